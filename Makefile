@@ -1,0 +1,76 @@
+VERSION := 0.1.0
+
+PREFIX     ?= /usr/local
+BINDIR     ?= $(PREFIX)/bin
+MANDIR     ?= $(PREFIX)/share/man
+CFLAGS     ?= -O2 -g
+CLANG      ?= clang
+BPFTOOL    ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+PKG_CONFIG ?= pkg-config
+B          ?= build
+
+PACKAGES := libbpf libmnl
+MACHINE  := $(shell $(CC) -dumpmachine)
+BPF_ARCH := $(if $(filter aarch64-%,$(MACHINE)),arm64,$(if $(filter x86_64-%,$(MACHINE)),x86,other))
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
+	    -Wmissing-prototypes -Wwrite-strings -Wno-missing-field-initializers \
+	    -Wno-format-nonliteral $(if $(WERROR),-Werror)
+RT_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DRT_VERSION='"$(VERSION)"' -I. -isystem $(B)/bpf \
+	       $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
+RT_CFLAGS := $(RT_CPPFLAGS) $(WARNINGS) -pthread -fPIC -fvisibility=hidden -MD -MP $(SANITIZE)
+RT_LIBS   := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
+BPF_FLAGS := -target bpf -D__TARGET_ARCH_$(BPF_ARCH) -I. $(shell $(PKG_CONFIG) --cflags libbpf) \
+	     -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+LINK       = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
+
+Q   := $(if $(filter 1,$(V)),,@)
+say  = $(if $(Q),@printf '  %-5s %s\n' $(1) $@)
+
+COMMANDS  := list watch
+CORE      := $(patsubst %.c,$(B)/%.o,$(wildcard libcore/*/*.c))
+CLI       := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/*/*.c))
+MAINS     := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/*.c))
+SKELETONS := $(patsubst %.bpf.c,$(B)/%.skel.h,$(wildcard bpf/*.bpf.c))
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all install uninstall clean
+
+all: $(B)/libcore.a $(B)/rdmatop
+
+$(B)/%.bpf.o: %.bpf.c
+	$(call say,BPF)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_FLAGS) -O2 -g -Wall $(if $(WERROR),-Werror) -MMD -MP -c $< -o $@
+
+# Linking drops the DWARF and keeps the BTF.
+$(B)/%.skel.h: $(B)/%.bpf.o
+	$(call say,SKEL)
+	$(Q)$(BPFTOOL) gen object $(@:.skel.h=.linked.o) $<
+	$(Q)$(BPFTOOL) gen skeleton $(@:.skel.h=.linked.o) name $(*F)_bpf >$@
+
+$(B)/%.o: %.c | $(SKELETONS)
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(RT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+
+$(B)/libcore.a: $(CORE)
+$(B)/libcli.a: $(CLI)
+$(B)/%.a:
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(B)/rdmatop: $(MAINS) $(B)/libcli.a $(B)/libcore.a
+	$(call say,LINK)
+	$(Q)$(LINK) $^ $(RT_LIBS) $(LDLIBS) -o $@
+
+install: all
+	$(Q)install -D -m 0755 $(B)/rdmatop "$(DESTDIR)$(BINDIR)/rdmatop"
+	$(Q)for name in $(COMMANDS); do ln -sf rdmatop "$(DESTDIR)$(BINDIR)/rdmatop-$$name"; done
+	$(Q)install -D -m 0644 -t "$(DESTDIR)$(MANDIR)/man1" man/*.1
+
+clean:
+	$(Q)rm -rf $(B)
+
+include tests/tests.mk
+-include $(shell find $(B)/bpf $(B)/cmd $(B)/libcore $(B)/tests -name '*.d' 2>/dev/null)

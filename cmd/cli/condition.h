@@ -1,0 +1,68 @@
+/* The grammar of --where and --fail-if, and whether a condition holds for one subject. */
+#pragma once
+
+#include <stdio.h>
+
+#include "cmd/cli/cell.h"
+#include "libcore/counter/meter.h"
+
+#define RATE_SUFFIX "_per_sec"
+#define TERM_NAME_MAX (RT_NAME_MAX + 16)
+
+enum comparison { CMP_LT, CMP_LE, CMP_EQ, CMP_NE, CMP_GE, CMP_GT };
+enum term_kind { TERM_FIELD, TERM_COUNTER, TERM_CLASS, TERM_PORTS, TERM_ACTIVE_PORTS };
+
+struct term {
+	char name[TERM_NAME_MAX];
+	char base[TERM_NAME_MAX]; /* the name without "_per_sec" */
+	char *value;
+	enum comparison comparison;
+	bool rate, null;
+
+	/* Set by condition_resolve(). */
+	enum term_kind kind;
+	int index; /* a field's position, a class, or a counter's place in subject.ids */
+	const struct column *column;
+	long double number;
+};
+
+struct condition {
+	const char *text;
+	struct term *terms;
+	size_t n_terms;
+};
+
+/* A host's selected ports. */
+struct census {
+	size_t ports, active, unknown;
+};
+
+struct subject {
+	const struct cell *cells;     /* or NULL, to judge a host */
+	const struct rt_meter *meter; /* or NULL */
+	const int *ids;		      /* of the counters that the terms name, in the meter's port */
+	struct census census;
+	const char *silence; /* why the port's counters are all unknown, or NULL */
+};
+
+/* In the order in which they decide a conjunction. */
+enum truth { TRUTH_FALSE, TRUTH_LEFT_OUT, TRUTH_UNDECIDED, TRUTH_TRUE };
+
+/* What a name stands for besides fields. */
+struct vocabulary {
+	struct table table;
+	bool census, deltas;
+	bool (*has_counter)(const void *context, const char *name);
+	const void *context;
+};
+
+/* Returns whether there was one. */
+bool cut_rate_suffix(char *name);
+/* `option` is for messages. Both return a status. */
+int condition_parse(struct condition *condition, const char *option, const char *text);
+int condition_resolve(struct condition *condition, const char *option,
+		      const struct vocabulary *vocabulary, int *n_ids);
+void condition_free(struct condition *condition);
+enum truth condition_test(const struct condition *condition, const struct subject *subject);
+/* The values behind a result, such as "errors is 3 (symbol_error +3)". */
+void condition_explain(const struct condition *condition, const struct subject *subject, FILE *out);

@@ -1,0 +1,193 @@
+#include "cmd/cli/condition.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define MOST_NAMED 8
+
+/* What is known of a number: it lies from `least` to `most`. */
+struct range {
+	enum cell_state state;
+	long double least, most;
+};
+
+static struct range exactly(long double value)
+{
+	return (struct range){ CELL_KNOWN, value, value };
+}
+
+static struct range range_of_cell(const struct column *column, const struct cell *cell)
+{
+	if (cell->state != CELL_KNOWN)
+		return (struct range){ cell->state, -INFINITY, INFINITY };
+	if (column->type == COL_TIME)
+		return exactly((long double)cell->uint / RT_SEC);
+	return exactly(column->type == COL_REAL ? cell->real : (long double)cell->uint);
+}
+
+static bool concerns(const struct term *term, const struct subject *subject, size_t id)
+{
+	return term->kind == TERM_CLASS ?
+		       rt_class_includes(subject->meter->port, (enum rt_class)term->index, id) :
+		       subject->ids[term->index] == (int)id;
+}
+
+/* A counter that has been read before, and this time was not. One that never was is left out. */
+static bool went_missing(const struct rt_meter *meter, size_t id)
+{
+	return meter->readings[id].seen && !rt_meter_delta(meter, (int)id);
+}
+
+static struct range range_of_rise(const struct term *term, const struct subject *subject)
+{
+	const struct rt_meter *meter = subject->meter;
+	struct rt_sum sum = { .exact = true };
+	const struct rt_delta *delta;
+	struct range range;
+	bool missing = false;
+
+	if (!meter)
+		return (struct range){ CELL_ABSENT };
+	if (term->kind == TERM_CLASS)
+		sum = rt_meter_sum(meter, (enum rt_class)term->index);
+	else if ((delta = rt_meter_delta(meter, subject->ids[term->index])))
+		sum = (struct rt_sum){ delta->value, delta->dt_ns, 1, rt_delta_exact(delta) };
+	for (size_t id = 0; id < meter->port->n_counters; id++)
+		missing |= concerns(term, subject, id) &&
+			   (subject->silence || (went_missing(meter, id) &&
+						 meter->port->counters[id].kind != RT_KIND_LEVEL));
+	if (!sum.members && !missing)
+		return (struct range){ CELL_ABSENT };
+	range = exactly((long double)sum.least);
+	if (term->rate)
+		range = exactly(sum.dt_ns ? (double)sum.least * 1e9 / (double)sum.dt_ns : 0);
+	if (missing || !sum.exact || (term->rate && !sum.dt_ns))
+		range = (struct range){ CELL_UNKNOWN, range.least, INFINITY };
+	return range;
+}
+
+static struct range range_of(const struct term *term, const struct subject *subject)
+{
+	const struct census *census = &subject->census;
+
+	switch (term->kind) {
+	case TERM_FIELD:
+		return subject->cells ? range_of_cell(term->column, &subject->cells[term->index]) :
+					(struct range){ CELL_ABSENT };
+	case TERM_PORTS:
+		return exactly(census->ports);
+	case TERM_ACTIVE_PORTS:
+		return (struct range){ census->unknown ? CELL_UNKNOWN : CELL_KNOWN, census->active,
+				       census->active + census->unknown };
+	default:
+		return range_of_rise(term, subject);
+	}
+}
+
+static enum truth truth_of(bool certainly, bool certainly_not)
+{
+	if (certainly)
+		return TRUTH_TRUE;
+	return certainly_not ? TRUTH_FALSE : TRUTH_UNDECIDED;
+}
+
+static bool is_text(const struct term *term)
+{
+	return term->kind == TERM_FIELD && term->column->type == COL_TEXT;
+}
+
+static enum truth test_term(const struct term *term, const struct subject *subject)
+{
+	struct range range = range_of(term, subject);
+	bool equal = term->comparison == CMP_EQ, same, apart;
+	long double value = term->number;
+
+	if (term->null)
+		return truth_of((range.state != CELL_KNOWN) == equal, true);
+	if (range.state == CELL_ABSENT)
+		return TRUTH_LEFT_OUT;
+	if (is_text(term) && range.state == CELL_KNOWN)
+		return truth_of(!strcmp(subject->cells[term->index].text, term->value) == equal, true);
+	switch (term->comparison) {
+	case CMP_LT:
+		return truth_of(range.most < value, range.least >= value);
+	case CMP_LE:
+		return truth_of(range.most <= value, range.least > value);
+	case CMP_GE:
+		return truth_of(range.least >= value, range.most < value);
+	case CMP_GT:
+		return truth_of(range.least > value, range.most <= value);
+	default:
+		same = range.least == value && range.most == value;
+		apart = value < range.least || value > range.most;
+		return equal ? truth_of(same, apart) : truth_of(apart, same);
+	}
+}
+
+enum truth condition_test(const struct condition *condition, const struct subject *subject)
+{
+	enum truth truth = TRUTH_TRUE;
+
+	for (size_t i = 0; i < condition->n_terms; i++) {
+		enum truth part = test_term(&condition->terms[i], subject);
+
+		/* "Left out" outranks false here, so that a gate that tested nothing is found out. */
+		if (part == TRUTH_LEFT_OUT)
+			return part;
+		truth = MIN(truth, part);
+	}
+	return truth;
+}
+
+static void explain_counters(const struct term *term, const struct subject *subject, FILE *out)
+{
+	const struct rt_meter *meter = subject->meter;
+	size_t named = 0;
+
+	for (size_t id = 0; id < meter->port->n_counters; id++) {
+		const struct rt_delta *delta = rt_meter_delta(meter, (int)id);
+		const struct rt_counter *counter = &meter->port->counters[id];
+
+		if (!concerns(term, subject, id) ||
+		    (delta ? rt_delta_exact(delta) && (!delta->value || term->kind != TERM_CLASS) :
+			     !went_missing(meter, id)))
+			continue;
+		if (named++ == MOST_NAMED) {
+			fputs(", ...", out);
+			break;
+		}
+		fprintf(out, "%s%s ", named > 1 ? ", " : " (", counter->name);
+		if (!delta)
+			fputs("unreadable", out);
+		else if (!rt_delta_exact(delta))
+			fputs(rt_status_name(delta->status), out);
+		else if (counter->kind == RT_KIND_LEVEL)
+			fputs("changed", out);
+		else
+			fprintf(out, "+%" PRIu64, delta->value);
+	}
+	if (named)
+		fputc(')', out);
+}
+
+void condition_explain(const struct condition *condition, const struct subject *subject, FILE *out)
+{
+	for (size_t i = 0; i < condition->n_terms; i++) {
+		const struct term *term = &condition->terms[i];
+		struct range range = range_of(term, subject);
+
+		fprintf(out, "%s%s is ", i ? ", " : "", term->name);
+		if (range.state != CELL_KNOWN && !(range.least > 0))
+			fputs("unknown", out);
+		else if (is_text(term))
+			fputs(subject->cells[term->index].text, out);
+		else
+			fprintf(out, range.least == floorl(range.least) ? "%s%.0Lf" : "%s%.9Lg",
+				range.state == CELL_KNOWN ? "" : "at least ", range.least);
+		if (subject->meter && !subject->silence &&
+		    (term->kind == TERM_CLASS || term->kind == TERM_COUNTER))
+			explain_counters(term, subject, out);
+	}
+	if (subject->silence)
+		fprintf(out, " (%s)", subject->silence);
+}

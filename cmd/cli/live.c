@@ -1,0 +1,211 @@
+#include "cmd/cli/live.h"
+
+#include "cmd/cli/process.h"
+#include "cmd/cli/say.h"
+
+/* Bounds the delay when a signal comes just before a wait. */
+#define LONGEST_WAIT (200 * RT_MS)
+
+int check_selection(const struct options *options, const struct rt_sites *sites)
+{
+	struct rt_selection selection = options_selection(options);
+	char stray[256], names[1500] = "none";
+	size_t length = 0;
+
+	if (!rt_selection_stray(&selection, sites, stray, sizeof(stray)))
+		return STATUS_FINE;
+	if (!sites->count)
+		return fail("no port matches '%s': there is no RDMA device", stray);
+	for (const struct rt_site *site = sites->sites; site < sites->sites + sites->count; site++) {
+		if (length + RT_NAME_MAX + IF_NAMESIZE + 32 > sizeof(names)) {
+			sprintf(names + length, ", ...");
+			break;
+		}
+		length += (size_t)sprintf(names + length, site->netdev[0] ? "%s%s/%u (%s)" : "%s%s/%u",
+					  length ? ", " : "", site->device.name, site->number,
+					  site->netdev);
+	}
+	return fail("no port matches '%s'; there are %s", stray, names);
+}
+
+static int scan_failure(int err, const struct options *options)
+{
+	if (err == -E2BIG)
+		return fail("there are more than %d ports, or a port has more than %d counters",
+			    RT_MAX_PORTS, RT_MAX_COUNTERS);
+	return fail_with(err, "cannot read the ports in %s/" RT_CLASS_DIR,
+			 options->sysfs ? options->sysfs : "/sys");
+}
+
+int live_open_host(struct rt_host *host, const struct options *options, struct rt_sites *sites)
+{
+	int err = rt_host_open(host, options->sysfs, own_host_name()), status;
+	struct rt_sites all = { 0 };
+
+	if (!err && (options->ports || sites))
+		err = rt_scan(&host->root, &all);
+	status = err ? scan_failure(err, options) : check_selection(options, &all);
+	if (sites)
+		*sites = all;
+	else
+		free(all.sites);
+	return status;
+}
+
+static enum rt_cadence want(void *context, const struct rt_counter *counter)
+{
+	struct live *live = context;
+
+	for (int role = 0; role < RT_TOTALS && counter->class == RT_CLASS_TRAFFIC; role++)
+		live->has_traffic |= strcmp(counter->name, rt_role_name(role)) == 0;
+	return live->config.want(live->config.context, counter);
+}
+
+int live_open(struct live *live, const struct options *options,
+	      const struct rt_sampler_config *config)
+{
+	struct rt_sampler_config own;
+	int err;
+
+	*live = (struct live){ .options = options, .config = *config, .end = RT_NEVER };
+	if (live_open_host(&live->host, options, NULL))
+		return STATUS_TROUBLE;
+	live->config.selection = options_selection(options);
+	live->config.interval_ns = options->interval;
+	if (options->duration && options->interval) {
+		live->config.interval_ns = MIN(options->interval, options->duration);
+		live->last_tick = options->duration / live->config.interval_ns;
+	}
+	live->config.ticks = options->count;
+	live->config.timeout_ns = options->timeout;
+	live->config.bpf = !GIVEN(options, NO_BPF);
+	live->config.detachable = true;
+	own = live->config;
+	own.want = want;
+	own.context = live;
+	err = rt_sampler_open(&live->sampler, &live->host, &own);
+	if (err)
+		return scan_failure(err, options);
+	live->stream = rt_sampler_stream(live->sampler);
+	return STATUS_FINE;
+}
+
+#define NO_FOLDERS \
+	"its driver keeps none, or it is only shared with this network namespace; " \
+	"if so, mount the host's /sys and use --sysfs"
+
+int live_require_traffic(const struct live *live, bool any_counter)
+{
+	const struct rt_port *port;
+
+	if (!rt_sampler_ports(live->sampler))
+		return live->options->exclude ?
+			       fail("there is no RDMA device that -x or RDMATOP_EXCLUDE leaves in") :
+			       fail("there is no RDMA device; " NO_DEVICE_HELP);
+	if (live->has_traffic || any_counter)
+		return STATUS_FINE;
+	port = rt_sampler_port(live->sampler, 0);
+	if (rt_sampler_lack(live->sampler, port) == RT_LACKS_FOLDERS)
+		return fail("%s/%u has no traffic counters: " NO_FOLDERS, port->device, port->number);
+	return fail("no selected port has a traffic counter; 'rdmatop list --counters' shows "
+		    "what there is, and --counters follows it");
+}
+
+static void tell_lack(const struct live *live, const struct rt_port *port)
+{
+	enum rt_lack lack = rt_sampler_lack(live->sampler, port);
+
+	if (lack == RT_LACKS_NAMES)
+		say_warning("%s/%u did not say in time which counters it has; some may be left out", port->device, port->number);
+	else if (lack == RT_LACKS_FOLDERS)
+		say_warning("%s/%u has no counter folders: " NO_FOLDERS, port->device, port->number);
+	else if (lack == RT_LACKS_RXE_BYTES && live->config.bpf && !live->config.once &&
+		 live->host.root.live)
+		say_warning("%s/%u: Soft-RoCE's bytes are unknown, since counting them takes BPF; "
+			    "run as root, or see why with -v",
+			    port->device, port->number);
+}
+
+static void tell(const struct live *live, const struct rt_item *item)
+{
+	const struct rt_port *port = item->port;
+	const char *cause = item->error == -ENODATA ? "it holds no number" : NULL;
+
+	if (item->type == RT_ITEM_ADDED && !live->quiet)
+		tell_lack(live, port);
+	else if (item->type == RT_ITEM_RENAMED)
+		say_warning("%s/%u is now %s/%u", item->text, port->number, port->device, port->number);
+	else if (item->type == RT_ITEM_REMOVED && item->vanished)
+		say_warning("%s/%u has gone", port->device, port->number);
+	else if (item->type == RT_ITEM_FAULT && item->count == 1)
+		say_warning("%s/%u: cannot read %s: %s", port->device, port->number, item->text,
+			    cause ? cause : strerror(-item->error));
+	else if (item->type == RT_ITEM_FAULT)
+		say_warning("%s/%u: cannot read %s and %zu more: %s", port->device, port->number,
+			    item->text, item->count - 1, cause ? cause : strerror(-item->error));
+}
+
+static void explain(const struct live *live)
+{
+	for (size_t i = 0; i < rt_sampler_ports(live->sampler); i++) {
+		const struct rt_port *port = rt_sampler_port(live->sampler, i);
+		char text[1024];
+
+		rt_sampler_explain(live->sampler, port, text, sizeof(text));
+		say("%s/%u: %s", port->device, port->number, text);
+	}
+}
+
+static void count_tick(struct live *live, uint64_t tick)
+{
+	const struct options *options = live->options;
+
+	if (!tick) {
+		if (options->duration)
+			live->end = rt_now() + options->duration;
+		if (GIVEN(options, VERBOSE))
+			explain(live);
+	} else if (!live->config.interval_ns) {
+		live->over = rt_now() >= live->end;
+	} else {
+		live->ticks++;
+		live->over = live->ticks == options->count || (live->last_tick && tick >= live->last_tick);
+	}
+}
+
+int live_next(struct live *live, struct rt_item *item, uint64_t deadline)
+{
+	int got;
+
+	if (live->wait_until == 0)
+		live->wait_until = rt_now() + LONGEST_WAIT;
+	got = live->stream->next(live->stream, item, MIN(deadline, live->wait_until));
+	if (rt_likely(got > 0 && item->type == RT_ITEM_SAMPLE))
+		return got;
+	live->wait_until = 0;
+	if (got > 0 && item->type == RT_ITEM_TICK)
+		count_tick(live, item->sample.tick);
+	else if (got > 0)
+		tell(live, item);
+	else if (got < 0 && got != -EAGAIN)
+		say_error(0, "the readers of the ports were killed");
+	return got;
+}
+
+static void name_stuck(void *context, const struct rt_port *port)
+{
+	(void)context;
+	say_warning("%s/%u is still holding a read; leaving without it", port->device, port->number);
+}
+
+void live_close(struct live *live)
+{
+	if (!live->options)
+		return;
+	/* A single read has had its time already. */
+	if (rt_sampler_close(live->sampler, rt_now() + (live->config.once ? 100 * RT_MS : RT_SEC),
+			     name_stuck, NULL))
+		process_note_stuck();
+	rt_host_close(&live->host);
+	*live = (struct live){ 0 };
+}

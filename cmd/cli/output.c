@@ -1,0 +1,175 @@
+#include "cmd/cli/output.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmd/cli/options.h"
+#include "cmd/cli/say.h"
+
+char *output_path(const char *pattern)
+{
+	char *path;
+	size_t length;
+	FILE *stream = must(open_memstream(&path, &length));
+
+	for (const char *at = pattern; *at; at++) {
+		if (*at != '%' || !at[1] || !strchr("hp%", at[1]))
+			fputc(*at, stream);
+		else if (*++at == 'p')
+			fprintf(stream, "%d", getpid());
+		else
+			for (const char *c = *at == 'h' ? own_host_name() : "%"; *c; c++)
+				fputc(*c == '/' ? '_' : *c, stream);
+	}
+	fclose(stream);
+	return must(path);
+}
+
+static char *temporary_name(const char *target)
+{
+	char *name;
+
+	/* Not *.prom or *.json, which a collector would pick up. */
+	return must(asprintf(&name, "%s.%d.%llx~", target, getpid(),
+			     (unsigned long long)(rt_now() & 0xffffff)) < 0 ?
+			    NULL :
+			    name);
+}
+
+/* A file without a name leaves nothing behind if we are killed; NFS can only give a named one. */
+static int open_replacement(struct output *out)
+{
+	char *folder;
+	int fd;
+
+	out->target = realpath(out->name, NULL);
+	if (!out->target)
+		out->target = must(strdup(out->name));
+	folder = must(strdup(out->target));
+	fd = open(dirname(folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+	free(folder);
+	if (fd >= 0)
+		return fd;
+	out->temporary = temporary_name(out->target);
+	return open(out->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+}
+
+static int install_replacement(struct output *out)
+{
+	char link[32];
+
+	if (fsync(out->fd))
+		return rt_errno();
+	if (!out->temporary) {
+		out->temporary = temporary_name(out->target);
+		snprintf(link, sizeof(link), "/proc/self/fd/%d", out->fd);
+		if (linkat(AT_FDCWD, link, AT_FDCWD, out->temporary, AT_SYMLINK_FOLLOW))
+			return rt_errno();
+	}
+	return rename(out->temporary, out->target) ? rt_errno() : 0;
+}
+
+/* /dev/stdout names whatever stdout is, which may be a log that is being appended to. */
+static int standard_descriptor(const char *path)
+{
+	if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+		return STDOUT_FILENO;
+	return strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
+}
+
+static int open_file(struct output *out, enum output_mode mode)
+{
+	const int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY;
+	struct stat st;
+
+	if (stat(out->name, &st) == 0 && !S_ISREG(st.st_mode))
+		return open(out->name, flags);
+	if (mode == OUTPUT_REPLACE)
+		return open_replacement(out);
+	return open(out->name, flags | O_CREAT | (mode == OUTPUT_NEW ? O_EXCL : O_TRUNC), 0666);
+}
+
+int output_open(struct output *out, const char *pattern, enum output_mode mode, int otherwise)
+{
+	*out = (struct output){ .fd = pattern ? standard_descriptor(pattern) : otherwise };
+	if (out->fd >= 0) {
+		out->name = must(strdup(out->fd == STDOUT_FILENO ? "standard output" : "standard error"));
+	} else {
+		out->name = output_path(pattern);
+		out->fd = open_file(out, mode);
+		if (out->fd < 0 && errno == EEXIST)
+			return fail("%s exists; --force overwrites it", out->name);
+		if (out->fd < 0)
+			return fail_with(rt_errno(), "cannot write %s", out->name);
+		out->owned = true;
+	}
+	out->terminal = isatty(out->fd);
+	return STATUS_FINE;
+}
+
+void output_flush(struct output *out)
+{
+	for (size_t done = 0; done < out->used && !out->error;) {
+		ssize_t length = write(out->fd, out->buffer + done, out->used - done);
+
+		if (length >= 0)
+			done += (size_t)length;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = out->fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			out->error = rt_errno();
+	}
+	out->used = 0;
+}
+
+void output_enlarge(struct output *out, size_t length)
+{
+	out->size = MAX(2 * (out->used + length), 4096);
+	out->buffer = must(realloc(out->buffer, out->size));
+}
+
+void output_write(struct output *out, const void *data, size_t length)
+{
+	output_advance(out, mempcpy(output_room(out, length + 1), data, length));
+	output_pause(out);
+}
+
+void output_printf(struct output *out, const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&text, format, args);
+	va_end(args);
+	output_write(out, must(length < 0 ? NULL : text), (size_t)length);
+	free(text);
+}
+
+int output_close(struct output *out, int status)
+{
+	bool replacing = out->target;
+
+	if (!replacing || status != STATUS_TROUBLE)
+		output_flush(out);
+	if (replacing && status != STATUS_TROUBLE && !out->error)
+		out->error = install_replacement(out);
+	if (out->owned && close(out->fd) && !out->error)
+		out->error = rt_errno();
+	if (out->temporary && (out->error || status == STATUS_TROUBLE))
+		unlink(out->temporary);
+	if (out->error && out->error != -EPIPE)
+		status = fail_with(out->error, "cannot write %s", out->name);
+	free(out->name);
+	free(out->target);
+	free(out->temporary);
+	free(out->buffer);
+	*out = (struct output){ 0 };
+	return status;
+}

@@ -1,0 +1,27 @@
+/* The way from a command's rows to its output and exit status. */
+#pragma once
+
+#include "cmd/cli/judge.h"
+#include "cmd/cli/say.h"
+#include "cmd/cli/writer.h"
+
+struct rows {
+	const struct options *options;
+	struct judge judge;
+	struct output out;
+	struct writer writer;
+	enum format format;
+	bool stream;
+};
+
+/* Parses the conditions. rows_close() is due even if this or rows_begin() fails. */
+int rows_open(struct rows *rows, const struct options *options, bool stream);
+/* Whether the field will be printed or tested. `main` says if a terminal's table has it. */
+bool rows_need(const struct rows *rows, const char *field, bool main);
+/* Checks the names in the options against the fields, and only then touches the output file. */
+int rows_begin(struct rows *rows, const struct vocabulary *vocabulary);
+/* Tests one row as a port's and a row's, and prints it if --where lets it through. */
+void rows_put(struct rows *rows, const struct subject *subject);
+/* Nobody is reading, or the disk is full. */
+bool rows_broken(const struct rows *rows);
+int rows_close(struct rows *rows, int status);

@@ -1,0 +1,82 @@
+#include "cmd/cli/say.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "cmd/cli/text.h"
+
+#define MESSAGE_MAX 2048
+
+static bool muted;
+static say_sink *redirected;
+
+void say_mute_warnings(bool mute)
+{
+	muted = mute;
+}
+
+void say_redirect(say_sink *sink)
+{
+	redirected = sink;
+}
+
+RT_PRINTF(3, 0) static void emit(const char *kind, int err, const char *format, va_list args)
+{
+	char raw[MESSAGE_MAX], line[MESSAGE_MAX * ESCAPE_GROWTH];
+
+	if (vsnprintf(raw, sizeof(raw), format, args) >= (int)sizeof(raw))
+		memcpy(raw + sizeof(raw) - 4, "...", 4);
+	*put_text(line, raw) = '\0';
+	if (redirected)
+		redirected(line);
+	else
+		fprintf(stderr, "rdmatop: %s%s%s%s\n", kind, line, err ? ": " : "",
+			err ? strerror(-err) : "");
+}
+
+void say(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	emit("", 0, format, args);
+	va_end(args);
+}
+
+void say_warning(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	if (!muted)
+		emit("warning: ", 0, format, args);
+	va_end(args);
+}
+
+void say_error(int err, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	emit("", err, format, args);
+	va_end(args);
+}
+
+int worse(int a, int b)
+{
+	static const int rank[] = { 0, 2, 3, 1 };
+
+	return rank[a] >= rank[b] ? a : b;
+}
+
+void *must(void *allocated)
+{
+	if (!allocated)
+		exit(fail("out of memory"));
+	return allocated;
+}
+
+void *must_alloc(size_t count, size_t size)
+{
+	return must(calloc(count ? count : 1, size));
+}

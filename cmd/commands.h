@@ -1,0 +1,5 @@
+#pragma once
+
+#include "cmd/cli/options.h"
+
+extern const struct command list_command, watch_command;

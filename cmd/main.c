@@ -1,0 +1,80 @@
+/* Runs the command named by the first argument, or by a link called rdmatop-COMMAND. */
+#include "cmd/cli/process.h"
+#include "cmd/cli/say.h"
+#include "cmd/commands.h"
+
+#define LINK_PREFIX "rdmatop-"
+
+static const struct command *const commands[] = {
+	&list_command,
+	&watch_command,
+};
+
+static const struct command *find(const char *name)
+{
+	for (size_t i = 0; i < RT_COUNT(commands); i++)
+		if (strcmp(commands[i]->name, name) == 0)
+			return commands[i];
+	return NULL;
+}
+
+static void usage(FILE *out)
+{
+	fputs("Usage: rdmatop COMMAND [OPTION...]\n\n"
+	      "Monitors RDMA ports: InfiniBand, RoCE, iWARP and EFA.\n\nCommands:\n",
+	      out);
+	for (size_t i = 0; i < RT_COUNT(commands); i++)
+		fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\nExamples:\n"
+	      "  rdmatop list\n"
+	      "  rdmatop watch mlx5_0 --json | jq .tx_gbps\n"
+	      "\n'rdmatop COMMAND --help' shows a command's options, and rdmatop(1) the rules they share.\n",
+	      out);
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+	struct options options;
+	int status = options_parse(&options, command, argc, argv);
+
+	if (!status && GIVEN(&options, HELP))
+		options_help(command);
+	else if (!status)
+		status = command->main(&options);
+	options_free(&options);
+	return status;
+}
+
+static int dispatch(int argc, char **argv)
+{
+	const char *program = basename(argv[0]), *word = argv[1];
+	const struct command *command = NULL;
+
+	if (strncmp(program, LINK_PREFIX, strlen(LINK_PREFIX)) == 0)
+		command = find(program + strlen(LINK_PREFIX));
+	if (command)
+		return run(command, argc, argv);
+	if (!word) {
+		usage(stderr);
+		return STATUS_TROUBLE;
+	}
+	command = find(word);
+	if (command)
+		return run(command, argc - 1, argv + 1);
+	if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0)
+		puts("rdmatop " RT_VERSION);
+	else if (strcmp(word, "help") != 0 && strcmp(word, "--help") != 0 && strcmp(word, "-h") != 0)
+		return fail("there is no command '%s'; see 'rdmatop --help'", word);
+	else if (argv[2] && find(argv[2]))
+		options_help(find(argv[2]));
+	else
+		usage(stdout);
+	return STATUS_FINE;
+}
+
+int main(int argc, char **argv)
+{
+	int status = argc ? process_prepare() : STATUS_TROUBLE;
+
+	process_exit(status ? status : dispatch(argc, argv));
+}

@@ -1,0 +1,71 @@
+#include "cmd/cli/live.h"
+#include "cmd/cli/process.h"
+#include "cmd/cli/rates.h"
+#include "cmd/commands.h"
+
+#define FLUSH_EVERY (20 * RT_MS)
+
+static int follow(struct live *live, struct rates *rates)
+{
+	struct rows *rows = &rates->rows;
+	uint64_t missed = 0, flushed = 0;
+	struct rt_item item;
+	int got;
+
+	while ((got = live_next(live, &item, RT_NEVER)) > 0 || got == -EAGAIN) {
+		if (got > 0)
+			rates_take(rates, &item);
+		if (got > 0 && item.type == RT_ITEM_SAMPLE)
+			missed += item.sample.missed;
+		if (got > 0 && item.type != RT_ITEM_TICK)
+			continue;
+		/* Short ticks arrive in batches, and leave in them too. */
+		if (got < 0 || live->config.interval_ns >= FLUSH_EVERY / 4 ||
+		    rt_now() - flushed >= FLUSH_EVERY) {
+			writer_flush(&rows->writer);
+			flushed = rt_now();
+		}
+		if (live->over || rows->judge.failed || rows_broken(rows) || process_stopping())
+			break;
+	}
+	if (missed && !rows_broken(rows))
+		say_warning("%llu port ticks were missed; the rates span them", (unsigned long long)missed);
+	return got < 0 && got != -EAGAIN ? STATUS_TROUBLE : STATUS_FINE;
+}
+
+static int watch_main(const struct options *options)
+{
+	struct live live = { 0 };
+	struct rates rates;
+	int status = rates_open(&rates, options);
+	bool counters = options->counters || options->fail_if.count || options->where.count;
+
+	process_catch_stop();
+	if (!status)
+		status = live_open(&live, options,
+				   &(struct rt_sampler_config){ .want = rates_want,
+								.context = &rates,
+								.thorough = counters || options->fields });
+	if (!status)
+		status = live_require_traffic(&live, options->counters);
+	if (!status)
+		status = rates_begin(&rates);
+	if (!status)
+		status = follow(&live, &rates);
+	status = rates_close(&rates, status);
+	live_close(&live);
+	return status;
+}
+
+const struct command watch_command = {
+	.name = "watch",
+	.summary = "print each port's rates, interval by interval",
+	.usage = "  rdmatop watch [PORTS...] [OPTION...]\n",
+	.examples = "  rdmatop watch mlx5_0 --json | jq .tx_gbps\n"
+		    "  rdmatop watch -i 5ms -d 2s --fields ts,device,tx_gbps\n"
+		    "  rdmatop watch --counters congestion --where 'congestion>0'\n"
+		    "  rdmatop watch -d 1m -q --fail-if 'link_changes>0'\n",
+	.main = watch_main,
+	.options = OPTS_ROWS | OPTS_LIVE | OPTS_TICKS | OPT(COUNTERS),
+	.default_interval = RT_SEC,
+};

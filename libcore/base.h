@@ -1,0 +1,136 @@
+/* What every part of libcore needs: clocks, bit sets and small macros. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <time.h>
+
+#define RT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define rt_container_of(ptr, type, member) ((type *)(void *)((char *)(ptr)-offsetof(type, member)))
+#define rt_likely(x) __builtin_expect(!!(x), 1)
+#define rt_unlikely(x) __builtin_expect(!!(x), 0)
+#define RT_PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
+
+#define RT_US UINT64_C(1000)
+#define RT_MS UINT64_C(1000000)
+#define RT_SEC UINT64_C(1000000000)
+#define RT_NEVER UINT64_MAX
+
+/* Two lines, because x86 prefetches them in pairs and some arm64 cores have lines this long. */
+#define RT_CACHE_LINE 128
+
+/* The result of a call that has just failed and set errno. Never 0. */
+static inline int rt_errno(void)
+{
+	int err = -errno;
+
+	return err < 0 ? err : -EIO;
+}
+
+static inline uint64_t rt_clock(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * RT_SEC + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t rt_now(void)
+{
+	return rt_clock(CLOCK_MONOTONIC);
+}
+
+/* Wall time less monotonic time, modulo 2^64. */
+static inline uint64_t rt_wall_offset(void)
+{
+	uint64_t before, wall, after;
+	int tries = 3;
+
+	do {
+		before = rt_now();
+		wall = rt_clock(CLOCK_REALTIME);
+		after = rt_now();
+	} while (after - before > 20 * RT_US && --tries);
+	return wall - (before + (after - before) / 2);
+}
+
+static inline struct timespec rt_timespec(uint64_t ns)
+{
+	return (struct timespec){ .tv_sec = (time_t)(ns / RT_SEC), .tv_nsec = (long)(ns % RT_SEC) };
+}
+
+/* Returns -EINTR if a signal came first. */
+static inline int rt_sleep_until(uint64_t deadline)
+{
+	struct timespec until = rt_timespec(deadline);
+
+	return -clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
+static inline size_t rt_align8(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+/* Copies what fits, and always terminates. */
+static inline void rt_copy(char *to, size_t size, const char *from)
+{
+	if (!memccpy(to, from, '\0', size))
+		to[size - 1] = '\0';
+}
+
+#define RT_COPY(array, from) rt_copy(array, sizeof(array), from)
+
+/* Makes room for one more item in an array that has only ever been sized by this function. */
+static inline int rt_grow(void *array, size_t count, size_t item_size)
+{
+	void *items;
+
+	if (count & (count - 1))
+		return 0;
+	memcpy(&items, array, sizeof(items));
+	items = reallocarray(items, count ? 2 * count : 1, item_size);
+	if (!items)
+		return -ENOMEM;
+	memcpy(array, &items, sizeof(items));
+	return 0;
+}
+
+#define RT_GROW(array, count) rt_grow(&(array), count, sizeof(*(array)))
+
+#define RT_HASH_START UINT64_C(0xcbf29ce484222325)
+
+/* FNV-1a. */
+static inline uint64_t rt_hash(uint64_t hash, const void *data, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		hash = (hash ^ ((const unsigned char *)data)[i]) * UINT64_C(0x100000001b3);
+	return hash;
+}
+
+static inline size_t rt_bits_words(size_t bits)
+{
+	return (bits + 63) / 64;
+}
+
+static inline bool rt_bits_test(const uint64_t *set, size_t bit)
+{
+	return set[bit / 64] >> (bit % 64) & 1;
+}
+
+static inline void rt_bits_set(uint64_t *set, size_t bit)
+{
+	set[bit / 64] |= UINT64_C(1) << (bit % 64);
+}
+
+/* Nested loops: `continue` works in the body, `break` does not. */
+#define rt_bits_for_each(bit, set, bits)                                               \
+	for (size_t word_ = 0, bit = 0; word_ < rt_bits_words(bits); word_++)          \
+		for (uint64_t left_ = (set)[word_];                                    \
+		     left_ && ((bit) = word_ * 64 + (size_t)__builtin_ctzll(left_), 1); \
+		     left_ &= left_ - 1)

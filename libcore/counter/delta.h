@@ -1,0 +1,72 @@
+/* Rate math, as pure functions. */
+#pragma once
+
+#include "libcore/counter/types.h"
+
+enum rt_status {
+	RT_STATUS_UNKNOWN, /* a reading is missing */
+	RT_STATUS_OK,
+	RT_STATUS_WRAPPED, /* and the value is right */
+	RT_STATUS_SATURATED,
+	RT_STATUS_RESET,
+	RT_STATUS_REBOOTED,
+	RT_STATUS_ADDED,
+	RT_STATUS_REMOVED,
+};
+
+/* `value` is scaled. Unless the delta is exact, it is only the least that the rise can have been. */
+struct rt_delta {
+	uint64_t value, dt_ns;
+	enum rt_status status;
+};
+
+static inline bool rt_delta_exact(const struct rt_delta *delta)
+{
+	return delta->status == RT_STATUS_OK || delta->status == RT_STATUS_WRAPPED;
+}
+
+static inline bool rt_delta_has_rate(const struct rt_delta *delta)
+{
+	return rt_delta_exact(delta) && delta->dt_ns;
+}
+
+static inline double rt_delta_per_sec(const struct rt_delta *delta)
+{
+	return (double)delta->value * 1e9 / (double)delta->dt_ns;
+}
+
+/* Of a count of bytes. */
+static inline double rt_delta_gbps(const struct rt_delta *delta)
+{
+	return (double)delta->value * 8 / (double)delta->dt_ns;
+}
+
+static inline uint64_t rt_counter_top(const struct rt_counter *counter)
+{
+	return UINT64_MAX >> (64 - counter->bits);
+}
+
+static inline bool rt_counter_saturated(const struct rt_counter *counter, uint64_t raw)
+{
+	return counter->kind == RT_KIND_SATURATES && raw == rt_counter_top(counter);
+}
+
+struct rt_delta rt_delta_of_fall(const struct rt_counter *counter, uint64_t before, uint64_t after,
+				 uint64_t dt_ns);
+
+/* Not for levels. A counter may turn out wider than it was described, and then counts on. */
+static inline struct rt_delta rt_delta(const struct rt_counter *counter, uint64_t before,
+				       uint64_t after, uint64_t dt_ns)
+{
+	struct rt_delta delta = { 0, dt_ns, RT_STATUS_OK };
+
+	if (rt_unlikely(after < before))
+		return rt_delta_of_fall(counter, before, after, dt_ns);
+	if (rt_unlikely(__builtin_mul_overflow(after - before, counter->scale, &delta.value)))
+		return (struct rt_delta){ 0, dt_ns, RT_STATUS_RESET };
+	if (rt_unlikely(rt_counter_saturated(counter, after)))
+		delta.status = RT_STATUS_SATURATED;
+	return delta;
+}
+
+const char *rt_status_name(enum rt_status status);

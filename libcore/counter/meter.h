@@ -1,0 +1,65 @@
+/* Turns a port's samples into deltas, each against that counter's own last reading. */
+#pragma once
+
+#include "libcore/counter/delta.h"
+
+struct rt_reading {
+	uint64_t raw, stamp;
+	struct rt_delta delta; /* a level's is 1 if it changed, else 0 */
+	bool seen;
+};
+
+struct rt_meter {
+	const struct rt_port *port;
+	struct rt_reading *readings;
+	bool vanished;
+	uint64_t *fresh; /* the counters that the latest sample had */
+	uint64_t dt_ns; /* between the last two samples; 0 if the latest was late or the first */
+	uint64_t answered; /* when the port last did */
+	uint64_t samples, now; /* how many it has had, and the time of the latest */
+};
+
+/* A rise over an interval, of one counter or of many. */
+struct rt_sum {
+	uint64_t least;
+	uint64_t dt_ns;
+	size_t members; /* counters that were compared */
+	bool exact;
+};
+
+int rt_meter_init(struct rt_meter *meter, const struct rt_port *port);
+void rt_meter_free(struct rt_meter *meter);
+void rt_meter_update(struct rt_meter *meter, const struct rt_sample *sample);
+
+/* As if a sample had come in which the port is gone: that is one change of its link. */
+void rt_meter_vanish(struct rt_meter *meter, uint64_t now);
+
+/* The delta that the latest sample gave counter `id`, which may be RT_NO_COUNTER; or NULL. */
+static inline const struct rt_delta *rt_meter_delta(const struct rt_meter *meter, int id)
+{
+	return id >= 0 && rt_bits_test(meter->fresh, (size_t)id) &&
+			       meter->readings[id].delta.status != RT_STATUS_UNKNOWN ?
+		       &meter->readings[id].delta :
+		       NULL;
+}
+
+/* Levels are read once a second; a reading that has outlived its turn says nothing of now. */
+#define RT_LEVEL_LIFE (1600 * RT_MS)
+
+static inline bool rt_meter_level(const struct rt_meter *meter, enum rt_role role, uint64_t *level)
+{
+	int id = meter->port->role[role];
+
+	if (id < 0 || !meter->readings[id].seen ||
+	    meter->now > meter->readings[id].stamp + RT_LEVEL_LIFE)
+		return false;
+	*level = meter->readings[id].raw;
+	return true;
+}
+
+/* A class's rise in the latest sample, with no event counted twice. */
+struct rt_sum rt_meter_sum(const struct rt_meter *meter, enum rt_class class);
+/* Whether link_changes looks at the counter of this name. */
+bool rt_witnesses_link(const char *name);
+/* Whether counter `id` has a part in that sum. */
+bool rt_class_includes(const struct rt_port *port, enum rt_class class, size_t id);

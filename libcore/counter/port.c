@@ -1,0 +1,36 @@
+#include "libcore/counter/catalogue.h"
+
+int rt_port_find(const struct rt_port *port, const char *name)
+{
+	for (size_t id = 0; id < port->n_counters; id++)
+		if (strcmp(port->counters[id].name, name) == 0)
+			return (int)id;
+	return RT_NO_COUNTER;
+}
+
+void rt_port_index(struct rt_port *port)
+{
+	for (int role = 0; role < RT_ROLES; role++)
+		port->role[role] = (int16_t)rt_port_find(port, rt_role_name(role));
+	for (size_t id = 0; id < port->n_counters; id++) {
+		const char *whole = rt_catalogue_whole(port->counters[id].name);
+
+		port->counters[id].whole = (int16_t)(whole ? rt_port_find(port, whole) : -1);
+	}
+}
+
+int rt_port_compare(const struct rt_port *a, const struct rt_port *b)
+{
+	int order = strverscmp(a->host, b->host);
+
+	if (!order)
+		order = strverscmp(a->device, b->device);
+	return order ? order : (a->number > b->number) - (a->number < b->number);
+}
+
+void rt_port_free(struct rt_port *port)
+{
+	if (port)
+		free(port->counters);
+	free(port);
+}

@@ -1,0 +1,29 @@
+/* What the sampler and the file readers have in common: they yield items through next(). */
+#pragma once
+
+#include "libcore/counter/types.h"
+
+enum rt_item_type {
+	RT_ITEM_ADDED,	 /* comes before a port's samples */
+	RT_ITEM_RENAMED, /* port->device has changed; `text` is the old name */
+	RT_ITEM_REMOVED, /* the port may be freed at the next call; `vanished` says why */
+	RT_ITEM_SAMPLE,
+	RT_ITEM_TICK,  /* every sample of tick `sample.tick` has been given */
+	RT_ITEM_FAULT, /* counter `text` and `count - 1` others cannot be read: `error` */
+};
+
+/* What an item points to is valid until the next call. */
+struct rt_item {
+	enum rt_item_type type;
+	struct rt_port *port;
+	struct rt_sample sample;
+	const char *text;
+	size_t count;
+	int error;
+	bool vanished; /* the device went away; otherwise it is excluded or described anew */
+};
+
+struct rt_stream {
+	/* 1 with an item, 0 at the end, -EAGAIN at `deadline` or on a signal, or another -errno. */
+	int (*next)(struct rt_stream *stream, struct rt_item *item, uint64_t deadline);
+};

@@ -1,0 +1,42 @@
+#include "libcore/counter/timing.h"
+
+#define POLLS_PER_PERIOD 50
+
+bool rt_timing_skewed(uint64_t last_read_ns, uint64_t read_ns, uint64_t dt_ns)
+{
+	uint64_t skew = MAX(last_read_ns, read_ns) - MIN(last_read_ns, read_ns);
+
+	/* Below a millisecond it is the scheduler's ordinary jitter, which no later read escapes. */
+	return skew > RT_MS && skew > dt_ns / 10;
+}
+
+uint64_t rt_timing_back_off(unsigned failures)
+{
+	return failures < 2 ? 0 : 250 * RT_MS << MIN(failures - 2, 7);
+}
+
+void rt_refresh_observe(struct rt_refresh *refresh, bool moved, uint64_t now)
+{
+	uint64_t period = refresh->period_ns, since = now - refresh->edge;
+
+	refresh->next_poll = now + period / POLLS_PER_PERIOD;
+	if (!refresh->stamp) {
+		refresh->stamp = refresh->edge = now;
+	} else if (moved) {
+		/*
+		 * The first values were stamped when we saw them, though they were one period older
+		 * than the first move. Later stamps are shifted alike, unless the source proves fast.
+		 */
+		if (!refresh->edges && since < period)
+			refresh->shift = period - since;
+		else if (refresh->edges == 1 && since < period / 2)
+			refresh->shift = 0;
+		if (refresh->edges++ && since > period - period / 10)
+			refresh->next_poll = now + period - period / 10;
+		refresh->edge = now;
+		refresh->stamp = MAX(refresh->stamp + 1, now + refresh->shift);
+	} else if (since > period + period / 2) {
+		/* A whole refresh has passed and moved nothing: a true zero, up to a period ago. */
+		refresh->stamp = MAX(refresh->stamp, now + refresh->shift - period);
+	}
+}

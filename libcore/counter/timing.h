@@ -1,0 +1,26 @@
+/* When a reading was really true, and when to try a failed one again. Pure functions. */
+#pragma once
+
+#include "libcore/base.h"
+
+/*
+ * A value is true at some instant of its read. While reads take equally long that cancels out of a
+ * rate; this says whether two differ so much that the rate between them could be 5% off.
+ */
+bool rt_timing_skewed(uint64_t last_read_ns, uint64_t read_ns, uint64_t dt_ns);
+
+/* How long to leave alone something that has failed `failures` times in a row. */
+uint64_t rt_timing_back_off(unsigned failures);
+
+/* Follows a source whose values move only once a period, by polling for the moments they do. */
+struct rt_refresh {
+	uint64_t period_ns;
+	uint64_t stamp;	    /* for the values last seen; 0 before the first look */
+	uint64_t next_poll; /* when to look again */
+	uint64_t edge;	    /* when they last moved, or were first seen */
+	uint64_t shift;
+	unsigned edges;
+};
+
+/* Notes a look at the source. If `stamp` does not advance, the values are old news. */
+void rt_refresh_observe(struct rt_refresh *refresh, bool moved, uint64_t now);

@@ -1,0 +1,98 @@
+#include "libcore/device/scan.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+int rt_scan_devices(const struct rt_root *root, struct rt_device **devices, size_t *count)
+{
+	struct rt_names list;
+	int err = rt_dir_list(&list, root->fd, RT_CLASS_DIR);
+
+	*count = 0;
+	*devices = err ? NULL : calloc(list.count + 1, sizeof(**devices));
+	if (!err && !*devices)
+		err = -ENOMEM;
+	for (size_t i = 0; !err && i < list.count; i++) {
+		char path[sizeof(RT_CLASS_DIR) + RT_NAME_MAX];
+		struct stat st;
+
+		snprintf(path, sizeof(path), RT_CLASS_DIR "/%s", list.names[i]);
+		if (fstatat(root->fd, path, &st, 0) || !S_ISDIR(st.st_mode))
+			continue;
+		RT_COPY((*devices)[*count].name, list.names[i]);
+		(*devices)[(*count)++].inode = st.st_ino;
+	}
+	free(list.names);
+	return err;
+}
+
+/* IPoIB and iWARP show their netdevs only on the bus device, each with its port less one. */
+static void find_bus_netdev(int dir, struct rt_site *site)
+{
+	struct rt_names list;
+
+	rt_dir_list(&list, dir, "device/net");
+	for (size_t i = 0; i < list.count && !site->netdev[0]; i++) {
+		char path[RT_NAME_MAX + 32];
+		uint64_t index;
+
+		snprintf(path, sizeof(path), "device/net/%s/dev_port", list.names[i]);
+		if (rt_read_number(dir, path, &index) == 0 && index + 1 == site->number)
+			RT_COPY(site->netdev, list.names[i]);
+	}
+	free(list.names);
+}
+
+static void find_netdev(int dir, struct rt_site *site)
+{
+	char path[64], name[RT_NAME_MAX];
+
+	snprintf(path, sizeof(path), "ports/%u/gid_attrs/ndevs/0", site->number);
+	if (rt_read_text(dir, path, name, sizeof(name)) == 0 ||
+	    rt_read_text(dir, "parent", name, sizeof(name)) == 0)
+		RT_COPY(site->netdev, name);
+	else
+		find_bus_netdev(dir, site);
+}
+
+int rt_scan_ports(const struct rt_root *root, const struct rt_device *device, struct rt_sites *all)
+{
+	int dir = rt_dir_open(root->fd, RT_CLASS_DIR "/%s", device->name), err;
+	size_t start = all->count;
+	struct rt_names list;
+
+	if (dir < 0)
+		return dir == -ENOENT ? 0 : dir;
+	err = rt_dir_list(&list, dir, "ports");
+	for (size_t i = 0; !err && i < list.count; i++) {
+		struct rt_site *site;
+		uint64_t number;
+
+		if (rt_parse_number(list.names[i], &number) || number > UINT32_MAX)
+			continue;
+		err = all->count == RT_MAX_PORTS ? -E2BIG : RT_GROW(all->sites, all->count);
+		if (err)
+			break;
+		site = &all->sites[all->count];
+		*site = (struct rt_site){ *device, (uint32_t)number, all->count == start, "" };
+		find_netdev(dir, site);
+		all->count++;
+	}
+	free(list.names);
+	rt_close(&dir);
+	return err;
+}
+
+int rt_scan(const struct rt_root *root, struct rt_sites *all)
+{
+	struct rt_device *devices;
+	size_t count;
+	int err = rt_scan_devices(root, &devices, &count);
+
+	*all = (struct rt_sites){ 0 };
+	for (size_t i = 0; !err && i < count; i++)
+		err = rt_scan_ports(root, &devices[i], all);
+	free(devices);
+	return err;
+}

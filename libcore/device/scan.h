@@ -1,0 +1,45 @@
+/* Finding devices and ports, and choosing among them. Nothing here waits for a device. */
+#pragma once
+
+#include <net/if.h>
+#include <sys/types.h>
+
+#include "libcore/device/sysfs.h"
+
+#define RT_MAX_PORTS 4096
+
+/* The inode outlasts a rename, and is new when a device of the same name returns. */
+struct rt_device {
+	char name[RT_NAME_MAX];
+	ino_t inode;
+};
+
+struct rt_site {
+	struct rt_device device;
+	uint32_t number;
+	bool first;		  /* of its device's ports */
+	char netdev[IF_NAMESIZE]; /* empty if it has none */
+};
+
+struct rt_sites {
+	struct rt_site *sites;
+	size_t count;
+};
+
+/* Comma lists of DEV, DEV/PORT, DEV:PORT, globs of those, and netdevs. Either may be NULL. */
+struct rt_selection {
+	const char *ports, *exclude;
+};
+
+int rt_scan_devices(const struct rt_root *root, struct rt_device **devices, size_t *count);
+/* Appends one device's ports, or every device's. -E2BIG beyond RT_MAX_PORTS. */
+int rt_scan_ports(const struct rt_root *root, const struct rt_device *device, struct rt_sites *all);
+int rt_scan(const struct rt_root *root, struct rt_sites *all);
+
+bool rt_selects(const struct rt_selection *selection, const struct rt_site *site);
+/* The place of a port that a file describes, for the same choice. */
+struct rt_site rt_site_of(const struct rt_port *port);
+bool rt_excludes(const struct rt_selection *selection, const struct rt_site *site);
+/* Finds a name in selection->ports that matches none of `all`. */
+bool rt_selection_stray(const struct rt_selection *selection, const struct rt_sites *all,
+			char *name, size_t size);

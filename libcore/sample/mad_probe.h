@@ -1,0 +1,31 @@
+/* The counter probe: one read of a file under counters/ yields the card's whole block. */
+#pragma once
+
+#include "bpf/mad.h"
+#include "libcore/counter/catalogue.h"
+
+struct rt_mad_probe;
+
+int rt_mad_probe_open(struct rt_mad_probe **probe, size_t slots);
+void rt_mad_probe_close(struct rt_mad_probe *probe);
+/* Hooks every loaded driver afresh, since a hook dies with its module. -ENOENT if there is none. */
+int rt_mad_probe_attach(struct rt_mad_probe *probe);
+/* The hooked functions, for a message. */
+const char *rt_mad_probe_hooks(const struct rt_mad_probe *probe);
+/* A slot for the thread `tid`, or NULL. */
+const volatile struct mad_slot *rt_mad_probe_claim(struct rt_mad_probe *probe, uint32_t tid);
+void rt_mad_probe_release(struct rt_mad_probe *probe, uint32_t tid);
+
+/* A sysfs read that should have filled a slot. */
+struct rt_mad_read {
+	uint32_t sequence, port;
+	uint64_t start_ns, end_ns;
+	const struct rt_pma_field *field;
+	uint64_t value; /* as the file gave it */
+};
+
+/* Whether a copy of the slot holds the block behind that very read. Pure. */
+bool rt_mad_block_valid(const struct mad_slot *slot, const struct rt_mad_read *read);
+/* False if the block has no such field. Pure. */
+bool rt_mad_block_get(const struct mad_slot *slot, const struct rt_pma_field *field,
+		      uint64_t *value);

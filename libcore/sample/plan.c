@@ -1,0 +1,231 @@
+#include "libcore/sample/plan.h"
+
+#include <stdio.h>
+
+static const struct rt_native rxe_natives[] = {
+	[RT_TX_BYTES] = { "tx_bytes", "tx_bytes", RT_SOURCE_RXE, false },
+	[RT_RX_BYTES] = { "rx_bytes", "rx_bytes", RT_SOURCE_RXE, false },
+};
+
+static bool is_pma(enum rt_source source)
+{
+	return source == RT_SOURCE_PMA || source == RT_SOURCE_PMA_WIDE;
+}
+
+static bool is_wide(const struct rt_plan *plan, enum rt_source source)
+{
+	if (is_pma(source))
+		return rt_inventory_find(&plan->inventory, "unicast_xmit_packets");
+	/* Only mlx4 and mlx5 have 32-bit hw_counters, and only they keep their traffic elsewhere. */
+	return plan->mapping && plan->mapping->source == RT_SOURCE_HW &&
+	       strcmp(plan->mapping->family, "mlx5") != 0;
+}
+
+static void describe(const struct rt_plan *plan, const struct rt_native *native,
+		     struct rt_counter *counter)
+{
+	rt_catalogue_describe(counter, native->name, native->source, is_wide(plan, native->source));
+	if (plan->inventory.stale_pma && native->source == RT_SOURCE_PMA_WIDE)
+		counter->kind = RT_KIND_WRAPS;
+}
+
+static enum rt_lane lane_for(const struct rt_plan *plan, enum rt_source source,
+			     enum rt_cadence cadence)
+{
+	bool traffic = source == RT_SOURCE_RXE || (plan->mapping && source == plan->mapping->source);
+
+	if (cadence == RT_READ_SLOW || (cadence == RT_READ_IF_FREE && !traffic))
+		return RT_LANE_SLOW;
+	return traffic ? RT_LANE_TRAFFIC : RT_LANE_EXTRA;
+}
+
+static struct rt_job *job_for(struct rt_plan *plan, enum rt_source source, enum rt_lane lane,
+			      bool alone)
+{
+	for (size_t i = 0; !alone && i < plan->n_jobs; i++)
+		if (plan->jobs[i].source == source && plan->jobs[i].lane == lane)
+			return &plan->jobs[i];
+	if (RT_GROW(plan->jobs, plan->n_jobs))
+		return NULL;
+	plan->jobs[plan->n_jobs] = (struct rt_job){ .source = source, .lane = lane };
+	return &plan->jobs[plan->n_jobs++];
+}
+
+/* Paths start at the device's folder, or at the netdev's. */
+static void locate(struct rt_input *input, uint32_t port)
+{
+	static const char *const folders[RT_SOURCES] = {
+		[RT_SOURCE_PMA_WIDE] = "counters/", [RT_SOURCE_PMA] = "counters/",
+		[RT_SOURCE_HW] = "hw_counters/",    [RT_SOURCE_EXT] = "counters_ext/",
+		[RT_SOURCE_LINK] = "",
+	};
+	const struct rt_native *native = input->native;
+
+	if (folders[native->source])
+		snprintf(input->path, sizeof(input->path), "ports/%u/%s%s", port,
+			 folders[native->source], native->file);
+	else
+		snprintf(input->path, sizeof(input->path), "%s%s",
+			 native->source == RT_SOURCE_DEVICE ? "hw_counters/" : "", native->file);
+	input->field = is_pma(native->source) ? rt_pma_field(native->file) : NULL;
+	input->parse = rt_parse_number;
+	if (native->source == RT_SOURCE_LINK && strstr(native->file, "state"))
+		input->parse = rt_parse_state;
+	else if (native->source == RT_SOURCE_LINK && strcmp(native->file, "rate") == 0)
+		input->parse = rt_parse_milli;
+}
+
+static int input_for(struct rt_job *job, const struct rt_native *native, uint32_t port)
+{
+	for (size_t i = 0; i < job->n_inputs; i++)
+		if (job->inputs[i].native == native)
+			return (int)i;
+	if (RT_GROW(job->inputs, job->n_inputs) || RT_GROW(job->order, job->n_inputs))
+		return -ENOMEM;
+	job->order[job->n_inputs] = (uint16_t)job->n_inputs;
+	job->inputs[job->n_inputs] = (struct rt_input){ .native = native, .fd = -1 };
+	locate(&job->inputs[job->n_inputs], port);
+	return (int)job->n_inputs++;
+}
+
+static int add_counter(struct rt_plan *plan, const struct rt_plan_options *options,
+		       struct rt_counter *counter, const struct rt_native **parts, size_t n_parts)
+{
+	enum rt_cadence cadence = options->want(options->context, counter);
+	struct rt_port *port = plan->port;
+	struct rt_output output = { .id = (uint16_t)port->n_counters, .n_parts = (uint16_t)n_parts };
+	enum rt_source source = parts[0]->source;
+	struct rt_job *job;
+
+	if (cadence == RT_READ_NEVER)
+		return 0;
+	counter->lane = (uint8_t)lane_for(plan, source, cadence);
+	job = job_for(plan, source, counter->lane,
+		      counter->lane == RT_LANE_SLOW && is_pma(source) && !options->blocks);
+	if (!job || RT_GROW(job->outputs, job->n_outputs) || RT_GROW(port->counters, port->n_counters))
+		return -ENOMEM;
+	for (size_t i = 0; i < n_parts; i++) {
+		int input = input_for(job, parts[i], port->number);
+
+		if (input < 0)
+			return input;
+		output.parts[i] = (uint16_t)input;
+	}
+	job->outputs[job->n_outputs++] = output;
+	port->counters[port->n_counters++] = *counter;
+	return 0;
+}
+
+static size_t find_parts(const struct rt_plan *plan, const struct rt_plan_options *options,
+			 enum rt_role role, const struct rt_native **parts)
+{
+	const char *const *names = plan->mapping ? plan->mapping->totals[role] : NULL;
+	size_t count = 0;
+
+	if (plan->inventory.flits && role <= RT_RX_BYTES && names && is_pma(plan->mapping->source))
+		return 0;
+	for (size_t i = 0; names && i < RT_MAX_PARTS && names[i]; i++) {
+		parts[count] = rt_inventory_find(&plan->inventory, names[i]);
+		count += parts[count] && parts[count]->source == parts[0]->source;
+	}
+	if (!count && options->rxe_bytes && role <= RT_RX_BYTES)
+		parts[count++] = &rxe_natives[role];
+	return count;
+}
+
+static int add_counters(struct rt_plan *plan, const struct rt_plan_options *options)
+{
+	const struct rt_native *parts[RT_MAX_PARTS];
+	struct rt_counter counter;
+	int err = 0;
+
+	for (int role = 0; !err && plan->mapping && role < RT_TOTALS; role++) {
+		size_t count = find_parts(plan, options, role, parts);
+
+		if (!count)
+			continue;
+		describe(plan, parts[0], &counter);
+		RT_COPY(counter.name, rt_role_name(role));
+		counter.class = RT_CLASS_TRAFFIC;
+		counter.scale = role <= RT_RX_BYTES ? plan->mapping->byte_scale : 1;
+		err = add_counter(plan, options, &counter, parts, count);
+	}
+	for (size_t i = 0; !err && i < plan->inventory.n_natives; i++) {
+		parts[0] = &plan->inventory.natives[i];
+		/* Some drivers have named a counter as we name its total. */
+		if (rt_port_find(plan->port, parts[0]->name) != RT_NO_COUNTER)
+			continue;
+		describe(plan, parts[0], &counter);
+		err = add_counter(plan, options, &counter, parts, 1);
+	}
+	return err;
+}
+
+int rt_plan_make(struct rt_plan *plan, struct rt_inventory *inventory, const struct rt_host *host,
+		 const struct rt_plan_options *options)
+{
+	struct rt_port *port = calloc(1, sizeof(*port));
+	int err = -ENOMEM;
+
+	*plan = (struct rt_plan){ .inventory = *inventory, .port = port };
+	if (port) {
+		RT_COPY(port->host, host->name);
+		RT_COPY(port->boot_id, host->boot_id);
+		RT_COPY(port->device, inventory->site.device.name);
+		RT_COPY(port->link_layer, inventory->link_layer);
+		RT_COPY(port->netdev, inventory->site.netdev);
+		if (inventory->guid[strspn(inventory->guid, "0:")])
+			RT_COPY(port->guid, inventory->guid);
+		port->number = inventory->site.number;
+		port->dev_index = inventory->dev_index;
+		plan->mapping = rt_inventory_mapping(inventory);
+		if (plan->mapping)
+			plan->refresh_ns = inventory->stale_pma ? RT_SEC : plan->mapping->refresh_ms * RT_MS;
+		err = add_counters(plan, options);
+	}
+	if (err)
+		rt_plan_free(plan);
+	else
+		rt_port_index(port);
+	return err;
+}
+
+void rt_plan_free(struct rt_plan *plan)
+{
+	for (struct rt_job *job = plan->jobs; job && job < plan->jobs + plan->n_jobs; job++) {
+		for (size_t i = 0; i < job->n_inputs; i++)
+			rt_close(&job->inputs[i].fd);
+		free(job->inputs);
+		free(job->outputs);
+		free(job->order);
+	}
+	free(plan->jobs);
+	rt_port_free(plan->port);
+	rt_inventory_free(&plan->inventory);
+	*plan = (struct rt_plan){ 0 };
+}
+
+bool rt_plan_needs_rxe_bytes(const struct rt_inventory *inventory,
+			     const struct rt_plan_options *options)
+{
+	const struct rt_mapping *mapping = rt_inventory_mapping(inventory);
+	struct rt_counter counter;
+
+	if (!mapping || strcmp(mapping->family, "rxe") != 0 ||
+	    rt_inventory_find(inventory, mapping->totals[RT_TX_BYTES][0]))
+		return false;
+	for (size_t i = 0; i < RT_COUNT(rxe_natives); i++) {
+		rt_catalogue_describe(&counter, rxe_natives[i].name, RT_SOURCE_RXE, true);
+		if (options->want(options->context, &counter) != RT_READ_NEVER)
+			return true;
+	}
+	return false;
+}
+
+bool rt_plan_reads(const struct rt_plan *plan, enum rt_source source)
+{
+	for (size_t i = 0; i < plan->n_jobs; i++)
+		if (plan->jobs[i].source == source)
+			return true;
+	return false;
+}

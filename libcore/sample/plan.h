@@ -1,0 +1,82 @@
+/* How one port is read: its counters, and the jobs that fetch them. Made once, ahead of sampling. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "libcore/device/inventory.h"
+
+enum rt_cadence {
+	RT_READ_NEVER,
+	RT_READ_SLOW,	 /* once a second */
+	RT_READ_IF_FREE, /* every tick if it comes with the traffic totals, else slow */
+	RT_READ_TICK,
+};
+
+/* Asked about every counter that a port has. */
+typedef enum rt_cadence rt_want_fn(void *context, const struct rt_counter *counter);
+
+struct rt_retry {
+	unsigned failures;
+	uint64_t at;
+};
+
+/* A native counter, as a job reads it. */
+struct rt_input {
+	const struct rt_native *native;
+	const struct rt_pma_field *field;
+	int (*parse)(const char *text, uint64_t *value);
+	char path[RT_NAME_MAX + 32];
+	int fd; /* stays open for the files of every tick */
+	uint64_t value;
+	bool ok; /* in the latest read */
+	struct rt_retry retry;
+	_Atomic int error; /* the first one, for the merger to report */
+	bool reported;
+};
+
+/* A counter of the port: the sum of some of its job's inputs. */
+struct rt_output {
+	uint16_t id, n_parts, parts[RT_MAX_PARTS];
+};
+
+enum rt_way { RT_WAY_UNREAD, RT_WAY_FILES, RT_WAY_PROBE, RT_WAY_NETLINK, RT_WAY_OWN };
+
+/* Counters that one source can give in one go, on one schedule. */
+struct rt_job {
+	enum rt_source source;
+	enum rt_lane lane;
+	struct rt_input *inputs;
+	struct rt_output *outputs;
+	uint16_t *order; /* the inputs, as their source lists them */
+	size_t n_inputs, n_outputs;
+	uint64_t due;	       /* for a slow job, or one that waits out a cache */
+	struct rt_retry retry; /* of the call that fetches them all */
+	bool ran; /* for the sample in hand */
+	uint64_t stamp, took;  /* of the latest read */
+	_Atomic int way;       /* enum rt_way, likewise */
+};
+
+struct rt_plan {
+	struct rt_inventory inventory;
+	const struct rt_mapping *mapping;
+	struct rt_port *port;
+	struct rt_job *jobs;
+	size_t n_jobs;
+	uint64_t refresh_ns; /* how often the traffic source moves; 0 if it is always fresh */
+};
+
+struct rt_plan_options {
+	rt_want_fn *want;
+	void *context;
+	bool rxe_bytes; /* Soft-RoCE's bytes are being counted */
+	bool blocks;	/* counters/ may come in blocks; otherwise slow files are spread out */
+};
+
+/* Takes over `inventory`, even on failure. */
+int rt_plan_make(struct rt_plan *plan, struct rt_inventory *inventory, const struct rt_host *host,
+		 const struct rt_plan_options *options);
+void rt_plan_free(struct rt_plan *plan);
+/* What the plan would ask of BPF. */
+bool rt_plan_needs_rxe_bytes(const struct rt_inventory *inventory,
+			     const struct rt_plan_options *options);
+bool rt_plan_reads(const struct rt_plan *plan, enum rt_source source);

@@ -1,0 +1,282 @@
+#include "libcore/sample/reader.h"
+
+#include <sys/prctl.h>
+
+#include "libcore/ring/futex.h"
+
+#define SLOW_PERIOD RT_SEC
+#define RING_MOST ((size_t)128 << 10)
+#define IDLE_NAP (10 * RT_MS)
+
+/* The jobs of one lane that ran for one sample. */
+struct pass {
+	uint64_t stamp, took;
+	bool any;
+};
+
+static size_t record_size(const struct rt_port *port, size_t values)
+{
+	return sizeof(struct rt_record) + (rt_bits_words(port->n_counters) + values) * sizeof(uint64_t);
+}
+
+static bool output_value(const struct rt_job *job, const struct rt_output *output, uint64_t *sum)
+{
+	*sum = 0;
+	for (size_t i = 0; i < output->n_parts; i++) {
+		if (!job->inputs[output->parts[i]].ok)
+			return false;
+		*sum += job->inputs[output->parts[i]].value;
+	}
+	return true;
+}
+
+/* Slow jobs are spread over the second, within a port and between ports. */
+static void reschedule(struct rt_reader *reader, struct rt_job *job, uint64_t now)
+{
+	size_t place = reader->stagger * 7 + (size_t)(job - reader->plan.jobs) * 37;
+	uint64_t interval = reader->schedule->interval;
+
+	if (job->lane != RT_LANE_SLOW) {
+		uint64_t apart = rt_job_cache_ns(job, &reader->sources);
+
+		job->due = apart ? now + apart + interval / 2 : 0;
+	} else if (!job->due) {
+		job->due = now + (interval >= SLOW_PERIOD / 2 ? SLOW_PERIOD :
+								SLOW_PERIOD / 101 * (1 + place % 101));
+	} else {
+		job->due = MAX(job->due + SLOW_PERIOD, now + SLOW_PERIOD / 2);
+	}
+}
+
+static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool all, uint64_t now)
+{
+	struct pass pass = { 0 };
+	uint64_t jobs = 0, offsets = 0;
+
+	for (size_t i = 0; i < reader->plan.n_jobs; i++) {
+		struct rt_job *job = &reader->plan.jobs[i];
+
+		if (job->lane != lane)
+			continue;
+		job->ran = all || now + reader->schedule->interval / 2 >= job->due;
+		if (!job->ran)
+			continue;
+		/* A cached value must have time to be replaced, or the last delta would be short. */
+		if (all && lane != RT_LANE_SLOW && job->due)
+			rt_sleep_until(MIN(job->due - reader->schedule->interval / 2, now + 100 * RT_MS));
+		rt_job_read(job, &reader->sources);
+		reschedule(reader, job, now);
+		for (size_t input = 0; input < job->n_inputs; input++)
+			pass.any |= job->inputs[input].ok;
+		offsets += job->stamp - now;
+		pass.took += job->took;
+		jobs++;
+	}
+	pass.stamp = jobs ? now + offsets / jobs : now;
+	return pass;
+}
+
+/* Polls a source that moves only now and then. */
+static struct pass follow(struct rt_reader *reader, uint64_t now)
+{
+	struct pass pass = read_lane(reader, RT_LANE_TRAFFIC, true, now);
+	const int16_t *role = reader->plan.port->role;
+	uint64_t digest = RT_HASH_START, value;
+
+	if (!pass.any) {
+		reader->refresh.next_poll = now + reader->refresh.period_ns / 10;
+		return pass;
+	}
+	for (const struct rt_job *job = reader->plan.jobs; job < reader->plan.jobs + reader->plan.n_jobs;
+	     job++)
+		for (size_t i = 0; job->lane == RT_LANE_TRAFFIC && i < job->n_outputs; i++)
+			for (int total = RT_TX_BYTES; total <= RT_RX_PACKETS; total++)
+				if (job->outputs[i].id == role[total] &&
+				    output_value(job, &job->outputs[i], &value))
+					digest = rt_hash(digest, &value, sizeof(value));
+	rt_refresh_observe(&reader->refresh, digest != reader->refresh_digest, pass.stamp);
+	reader->refresh_digest = digest;
+	pass.stamp = reader->refresh.stamp;
+	return pass;
+}
+
+/* Reads a lane of every tick, and withholds values whose time is too uncertain to give a rate. */
+static struct pass read_timed(struct rt_reader *reader, enum rt_lane lane, bool all, uint64_t now)
+{
+	uint64_t last_stamp = reader->accepted[lane].stamp, last_took = reader->accepted[lane].took;
+	const struct rt_schedule *schedule = reader->schedule;
+	struct pass pass;
+
+	if (lane == RT_LANE_TRAFFIC && reader->refresh.period_ns) {
+		pass = follow(reader, now);
+		pass.any &= pass.stamp > last_stamp + reader->refresh.period_ns / 2 || !last_stamp ||
+			    (all && pass.stamp > last_stamp);
+	} else {
+		pass = read_lane(reader, lane, all, now);
+		/* A read that was held up gets a second chance, if the interval has room for one. */
+		if (pass.any && !schedule->once && (schedule->interval || all) &&
+		    pass.took > 2 * last_took + MAX(RT_MS, schedule->interval / 100))
+			pass = read_lane(reader, lane, true, rt_now());
+		if (last_stamp && !all && rt_timing_skewed(last_took, pass.took, pass.stamp - last_stamp))
+			pass.any = false;
+	}
+	if (pass.any) {
+		reader->accepted[lane].stamp = pass.stamp;
+		reader->accepted[lane].took = pass.took;
+	}
+	return pass;
+}
+
+/* Returns one more than the highest id that it filled in. */
+static size_t fill(const struct rt_reader *reader, const struct pass *passes,
+		   struct rt_record *record)
+{
+	size_t words = rt_bits_words(reader->plan.port->n_counters), top = 0;
+	uint64_t *values = record->words + words;
+
+	memset(record->words, 0, words * sizeof(uint64_t));
+	for (const struct rt_job *job = reader->plan.jobs; job < reader->plan.jobs + reader->plan.n_jobs;
+	     job++) {
+		for (size_t i = 0; job->ran && passes[job->lane].any && i < job->n_outputs; i++) {
+			size_t id = job->outputs[i].id;
+
+			if (!output_value(job, &job->outputs[i], &values[id]))
+				continue;
+			rt_bits_set(record->words, id);
+			top = MAX(top, id + 1);
+		}
+	}
+	return top;
+}
+
+/* The first and the last sample are of everything, and wait for room. Returns whether it was sent. */
+static bool take(struct rt_reader *reader, uint64_t tick, bool last)
+{
+	const struct rt_port *port = reader->plan.port;
+	size_t size = record_size(port, port->n_counters), top;
+	struct pass passes[RT_LANES];
+	bool all = last || !tick;
+	struct rt_record *record;
+	uint64_t now;
+
+	while (!(record = rt_spsc_reserve(reader->ring, size, 0))) {
+		if (reader->order == RT_ORDER_STOP || (reader->schedule->interval && !all))
+			return false;
+		rt_spsc_wait_room(reader->ring, size, rt_now() + IDLE_NAP);
+	}
+	now = rt_now();
+	atomic_store_explicit(&reader->busy_since, now, memory_order_relaxed);
+	sem_wait(reader->card);
+	/* The traffic is read nearest to the tick: last for the baseline, and otherwise first. */
+	if (!tick)
+		passes[RT_LANE_SLOW] = read_lane(reader, RT_LANE_SLOW, true, now);
+	passes[RT_LANE_TRAFFIC] = read_timed(reader, RT_LANE_TRAFFIC, all, now);
+	passes[RT_LANE_EXTRA] = read_timed(reader, RT_LANE_EXTRA, all, now);
+	if (tick)
+		passes[RT_LANE_SLOW] = read_lane(reader, RT_LANE_SLOW, all, now);
+	sem_post(reader->card);
+
+	top = fill(reader, passes, record);
+	record->size = (uint32_t)record_size(port, top);
+	record->last = last;
+	record->tick = tick;
+	for (int lane = 0; lane < RT_LANES; lane++)
+		record->stamp[lane] = passes[lane].stamp;
+	record->mono_ns = reader->refresh.period_ns ? now : passes[RT_LANE_TRAFFIC].stamp;
+	atomic_store_explicit(&reader->busy_since, 0, memory_order_relaxed);
+	/* Back to back, a withheld read is simply done again, and a dead port must not spin. */
+	if (!reader->schedule->interval && !all && !top) {
+		if (reader->withheld++ < 3)
+			return false;
+		rt_sleep_until(now + IDLE_NAP);
+	}
+	reader->withheld = 0;
+	rt_spsc_commit(reader->ring, record->size);
+	rt_spsc_notify(reader->ring);
+	return true;
+}
+
+static enum rt_order wait_order(struct rt_reader *reader, enum rt_order least)
+{
+	uint32_t order;
+
+	while ((order = reader->order) < least)
+		rt_futex_wait(&reader->order, order, RT_NEVER);
+	return order;
+}
+
+/* Returns the tick to take. One that is over half an interval past is missed, not made up. */
+static uint64_t wait_tick(struct rt_reader *reader, uint64_t tick)
+{
+	const struct rt_schedule *schedule = reader->schedule;
+
+	while (schedule->interval && reader->order == RT_ORDER_RUN) {
+		uint64_t now = rt_now(), due;
+
+		tick = MAX(tick, (now - schedule->origin + schedule->interval / 2) / schedule->interval);
+		due = schedule->origin + tick * schedule->interval;
+		if (now >= due)
+			break;
+		if (reader->refresh.period_ns && now >= reader->refresh.next_poll) {
+			sem_wait(reader->card);
+			follow(reader, now);
+			sem_post(reader->card);
+			continue;
+		}
+		rt_futex_wait(&reader->order, RT_ORDER_RUN,
+			      reader->refresh.period_ns ? MIN(due, reader->refresh.next_poll) : due);
+	}
+	return tick;
+}
+
+static void run(struct rt_thread *thread)
+{
+	struct rt_reader *reader = rt_container_of(thread, struct rt_reader, thread);
+	const struct rt_schedule *schedule = reader->schedule;
+	uint64_t taken = 0;
+
+	prctl(PR_SET_TIMERSLACK, 1UL);
+	if (wait_order(reader, RT_ORDER_BASELINE) == RT_ORDER_STOP)
+		return;
+	take(reader, 0, schedule->once);
+	if (schedule->once)
+		return;
+	wait_order(reader, RT_ORDER_RUN);
+	for (uint64_t tick = wait_tick(reader, 1); reader->order == RT_ORDER_RUN;) {
+		bool last = tick == schedule->limit, sent = take(reader, tick, last);
+
+		if (last)
+			return;
+		taken = sent ? tick : taken;
+		tick = wait_tick(reader, tick + (sent || schedule->interval));
+	}
+	if (reader->order != RT_ORDER_FINISH)
+		return;
+	/* Too short a last interval would give a noisy rate. */
+	rt_futex_wait(&reader->order, RT_ORDER_FINISH,
+		      reader->accepted[RT_LANE_TRAFFIC].stamp + MIN(schedule->interval, 50 * RT_MS));
+	take(reader, MAX(schedule->last_tick, taken + 1), true);
+}
+
+int rt_reader_start(struct rt_reader *reader, struct rt_nursery *nursery)
+{
+	const struct rt_schedule *schedule = reader->schedule;
+	size_t record = record_size(reader->plan.port, reader->plan.port->n_counters);
+	size_t records = schedule->once ? 1 : 8 + 2 * RT_SEC / MAX(schedule->interval, RT_US);
+	size_t size = MAX(MIN(records * record, RING_MOST), 4 * record);
+	int err = rt_spsc_create(&reader->ring, roundup(size, rt_page_size()));
+
+	if (err)
+		return err;
+	rt_spsc_close_fd(reader->ring);
+	reader->refresh.period_ns = schedule->once ? 0 : reader->plan.refresh_ns;
+	return rt_thread_start(nursery, &reader->thread, run);
+}
+
+void rt_reader_order(struct rt_reader *reader, enum rt_order order)
+{
+	if (order > reader->order) {
+		reader->order = order;
+		rt_futex_wake(&reader->order);
+	}
+}

@@ -1,0 +1,58 @@
+/* The thread that reads one port on the ticks, and leaves its samples in a ring. */
+#pragma once
+
+#include <semaphore.h>
+
+#include "libcore/counter/timing.h"
+#include "libcore/ring/spsc.h"
+#include "libcore/sample/nursery.h"
+#include "libcore/sample/source.h"
+
+/* Readers look at `origin` only once told to run, and at `last_tick` once told to finish. */
+struct rt_schedule {
+	uint64_t interval; /* 0 is back to back */
+	uint64_t origin;   /* the time of tick 0 */
+	uint64_t limit;	   /* back to back: the last tick, or 0 */
+	uint64_t last_tick;
+	bool once;
+};
+
+/* A reader's orders only ever go up. */
+enum rt_order {
+	RT_ORDER_NONE,
+	RT_ORDER_BASELINE, /* take tick 0 */
+	RT_ORDER_RUN,
+	RT_ORDER_FINISH, /* take one more, of everything */
+	RT_ORDER_STOP,
+};
+
+/* In the ring. The presence bits follow, and then the values up to the last that is present. */
+struct rt_record {
+	uint32_t size, last;
+	uint64_t tick, mono_ns, stamp[RT_LANES];
+	uint64_t words[];
+};
+
+struct rt_reader {
+	struct rt_thread thread;
+	struct rt_plan plan;
+	struct rt_sources sources;
+	const struct rt_schedule *schedule;
+	struct rt_spsc *ring;
+	sem_t *card; /* limits the reads in flight on one adapter */
+	unsigned stagger;
+	_Atomic uint32_t order;
+	_Atomic uint64_t busy_since; /* 0 between reads */
+
+	/* The thread's own. */
+	struct {
+		uint64_t stamp, took;
+	} accepted[RT_LANES];
+	struct rt_refresh refresh;
+	uint64_t refresh_digest;
+	unsigned withheld;
+};
+
+/* `plan`, `sources`, `schedule`, `card` and `stagger` are the caller's to fill in first. */
+int rt_reader_start(struct rt_reader *reader, struct rt_nursery *nursery);
+void rt_reader_order(struct rt_reader *reader, enum rt_order order);

@@ -1,0 +1,50 @@
+/* Reads the selected ports side by side, and yields their samples by tick and then by port. */
+#pragma once
+
+#include "libcore/counter/stream.h"
+#include "libcore/sample/plan.h"
+
+struct rt_sampler;
+
+struct rt_sampler_config {
+	struct rt_selection selection;
+	rt_want_fn *want; /* called from open() and next(), for each port that they find */
+	void *context;
+	uint64_t interval_ns; /* 0 is back to back, where order holds within a port only */
+	uint64_t ticks;	      /* back to back: how many to take after tick 0, or 0 for no end */
+	uint64_t timeout_ns;  /* how long a device may take over the last tick, or the only one */
+	bool once;	      /* only tick 0 */
+	bool thorough; /* look for pause counters and optional ones, which takes time */
+	bool bpf;
+	bool detachable; /* the process must be able to exit while a device holds a read */
+};
+
+/* Why a port lacks something that it could have. */
+enum rt_lack {
+	RT_LACKS_NOTHING,
+	RT_LACKS_NAMES, /* the device did not say in time which counters it has */
+	RT_LACKS_FOLDERS,   /* the device is only shared with this network namespace */
+	RT_LACKS_RXE_BYTES, /* Soft-RoCE, without BPF */
+};
+
+/* `host` and the selection's strings must outlive the sampler. Reading starts at the first next(). */
+int rt_sampler_open(struct rt_sampler **sampler, struct rt_host *host,
+		    const struct rt_sampler_config *config);
+struct rt_stream *rt_sampler_stream(struct rt_sampler *sampler);
+/* Ends the stream after one more tick, taken now and of every counter. */
+void rt_sampler_finish(struct rt_sampler *sampler);
+
+size_t rt_sampler_ports(const struct rt_sampler *sampler);
+struct rt_port *rt_sampler_port(const struct rt_sampler *sampler, size_t index);
+enum rt_lack rt_sampler_lack(const struct rt_sampler *sampler, const struct rt_port *port);
+/* Says which source served the port's latest sample, and why. */
+void rt_sampler_explain(const struct rt_sampler *sampler, const struct rt_port *port, char *text,
+			size_t size);
+
+typedef void rt_stuck_fn(void *context, const struct rt_port *port);
+/*
+ * Waits for the readers until `deadline`. If one is still held by its device, this names it to
+ * `stuck`, leaves what that thread uses in place and returns -EBUSY.
+ */
+int rt_sampler_close(struct rt_sampler *sampler, uint64_t deadline, rt_stuck_fn *stuck,
+		     void *context);

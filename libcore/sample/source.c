@@ -1,0 +1,264 @@
+#include "libcore/sample/source.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "libcore/counter/timing.h"
+
+#define LONGEST_JIFFY (10 * RT_MS)
+
+int rt_sources_open(struct rt_sources *sources, const struct rt_plan *plan,
+		    const struct rt_root *root, bool streaming)
+{
+	const struct rt_site *site = &plan->inventory.site;
+
+	*sources = (struct rt_sources){
+		.inventory = &plan->inventory,
+		.device = rt_dir_open(root->fd, RT_CLASS_DIR "/%s", site->device.name),
+		.netdev = -1,
+		.keep_open = root->live && streaming,
+		.no_netlink = plan->inventory.dev_index < 0 ? -ENODEV : 0,
+	};
+	if (rt_plan_reads(plan, RT_SOURCE_NETDEV))
+		sources->netdev = rt_dir_open(root->fd, "class/net/%s", site->netdev);
+	return MIN(sources->device, 0);
+}
+
+void rt_sources_close(struct rt_sources *sources)
+{
+	rt_close(&sources->device);
+	rt_close(&sources->netdev);
+	rt_netlink_close(sources->netlink);
+	rt_ethtool_close(sources->ethtool);
+}
+
+/* Each failure may write to the kernel's log, so what keeps failing is tried ever less often. */
+static void note_try(struct rt_retry *retry, int err, uint64_t now)
+{
+	retry->failures = err ? retry->failures + 1 : 0;
+	retry->at = err ? now + rt_timing_back_off(retry->failures) : 0;
+}
+
+static void note_fault(struct rt_input *input, struct rt_sources *sources, int err)
+{
+	if (err == -ENODEV)
+		sources->removed = 1;
+	if (err == -ENODEV || input->error)
+		return;
+	input->error = err;
+	sources->faults++;
+}
+
+static void accept_value(struct rt_input *input, uint64_t value)
+{
+	input->value = value;
+	/* Drivers and dead PCI devices answer with all ones for what they cannot read. */
+	input->ok = value != UINT64_MAX;
+}
+
+/* Files stay open only while that leaves plenty of descriptors for everything else. */
+static bool can_spare(int fd)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur / 2;
+}
+
+static int fetch_text(struct rt_input *input, int dir, bool keep, char *text, size_t size)
+{
+	ssize_t length;
+
+	if (input->fd < 0 && keep) {
+		input->fd = openat(dir, input->path, O_RDONLY | O_CLOEXEC);
+		if (input->fd >= 0 && !can_spare(input->fd))
+			rt_close(&input->fd);
+	}
+	if (input->fd < 0)
+		return rt_read_text(dir, input->path, text, size);
+	length = pread(input->fd, text, size - 1, 0);
+	if (length < 0)
+		return rt_errno();
+	text[length] = '\0';
+	return 0;
+}
+
+static void read_file(const struct rt_job *job, struct rt_input *input, struct rt_sources *sources,
+		      uint64_t now)
+{
+	int dir = job->source == RT_SOURCE_NETDEV ? sources->netdev : sources->device, err;
+	char text[64];
+	uint64_t value;
+
+	if (input->ok || now < input->retry.at || !input->native->in_sysfs)
+		return;
+	err = fetch_text(input, dir, sources->keep_open && job->lane != RT_LANE_SLOW, text,
+			 sizeof(text));
+	if (!err)
+		err = input->parse(text, &value);
+	if (!err)
+		accept_value(input, value);
+	/* A port without a cable refuses `rate`. That is no fault, and it must be seen to end. */
+	if (err == -EINVAL && input->parse == rt_parse_milli)
+		return;
+	note_try(&input->retry, err, now);
+	if (err)
+		note_fault(input, sources, err);
+}
+
+/* Reads one file. Returns whether the probe caught the block behind it. */
+static bool read_block(struct rt_job *job, struct rt_sources *sources, uint64_t now)
+{
+	struct rt_mad_read read = { sources->slot->sequence, sources->inventory->site.number, now };
+	struct rt_input *lead = job->inputs, *end = job->inputs + job->n_inputs;
+	struct mad_slot slot;
+
+	while (lead < end && (!lead->field || now < lead->retry.at))
+		lead++;
+	if (lead == end)
+		return false;
+	read_file(job, lead, sources, now);
+	read.end_ns = rt_now();
+	read.field = lead->field;
+	read.value = lead->value;
+	slot = *sources->slot;
+	if (!lead->ok || !rt_mad_block_valid(&slot, &read))
+		return false;
+	for (struct rt_input *input = job->inputs; input < end; input++) {
+		uint64_t value;
+
+		if (rt_mad_block_get(&slot, input->field, &value))
+			accept_value(input, value);
+	}
+	job->stamp = slot.leave_ns;
+	job->took = slot.leave_ns - slot.enter_ns;
+	return true;
+}
+
+struct matching {
+	struct rt_job *job;
+	size_t next;
+};
+
+/* Names come in the same order every time, so after the first reply the first guess is right. */
+static int match_value(void *context, const char *name, uint64_t value)
+{
+	struct matching *matching = context;
+	struct rt_job *job = matching->job;
+
+	for (size_t i = matching->next; i < job->n_inputs; i++) {
+		struct rt_input *input = &job->inputs[job->order[i]];
+
+		if (input->native->file[0] == name[0] && strcmp(input->native->file, name) == 0) {
+			uint16_t found = job->order[i];
+
+			job->order[i] = job->order[matching->next];
+			job->order[matching->next++] = found;
+			accept_value(input, value);
+			break;
+		}
+	}
+	return 0;
+}
+
+static int match_attr(void *context, const char *name, const struct nlattr *value)
+{
+	return value ? match_value(context, name, mnl_attr_get_u64(value)) : 0;
+}
+
+static int read_netlink(struct rt_job *job, struct rt_sources *sources)
+{
+	const struct rt_inventory *inventory = sources->inventory;
+	int err = sources->netlink ? 0 : rt_netlink_open(&sources->netlink);
+
+	if (err) {
+		sources->no_netlink = err;
+		return 0;
+	}
+	err = rt_netlink_stats(sources->netlink, (uint32_t)inventory->dev_index,
+			       inventory->site.number, true, match_attr, &(struct matching){ job, 0 });
+	/* Too many counters for one reply, or a kernel before 5.3: only sysfs will do. */
+	if (err == -EMSGSIZE || err == -EOPNOTSUPP || err == -EPERM || err == -EACCES) {
+		sources->no_netlink = err;
+		return 0;
+	}
+	return err;
+}
+
+static int read_ethtool(struct rt_job *job, struct rt_sources *sources)
+{
+	int err = sources->ethtool ? 0 : rt_ethtool_open(&sources->ethtool, sources->inventory->ifindex);
+
+	return err ? err :
+		     rt_ethtool_pause(sources->ethtool, true, match_value, &(struct matching){ job, 0 });
+}
+
+static int read_rxe(struct rt_job *job, struct rt_sources *sources)
+{
+	struct rxe_bytes bytes;
+	int err = rt_rxe_probe_read(sources->rxe, (uint32_t)sources->inventory->dev_index, &bytes);
+
+	for (size_t i = 0; !err && i < job->n_inputs; i++)
+		accept_value(&job->inputs[i],
+			     job->inputs[i].native->name[0] == 't' ? bytes.tx : bytes.rx);
+	return err;
+}
+
+/* Runs a call that fetches all of a job's inputs. Returns whether it worked. */
+static bool read_at_once(struct rt_job *job, struct rt_sources *sources, uint64_t now,
+			 int (*read)(struct rt_job *, struct rt_sources *))
+{
+	int err;
+
+	if (now < job->retry.at)
+		return false;
+	err = read(job, sources);
+	note_try(&job->retry, err, now);
+	for (size_t i = 0; err && i < job->n_inputs; i++)
+		note_fault(&job->inputs[i], sources, err);
+	return !err;
+}
+
+void rt_job_read(struct rt_job *job, struct rt_sources *sources)
+{
+	enum rt_way way = RT_WAY_FILES;
+	uint64_t start = rt_now();
+	bool files = true;
+
+	for (size_t i = 0; i < job->n_inputs; i++)
+		job->inputs[i].ok = false;
+	if (job->source == RT_SOURCE_PMA_WIDE || job->source == RT_SOURCE_PMA) {
+		if (sources->slot && read_block(job, sources, start))
+			way = RT_WAY_PROBE;
+	} else if (job->source == RT_SOURCE_HW && !sources->no_netlink) {
+		files = read_at_once(job, sources, start, read_netlink);
+		way = sources->no_netlink ? RT_WAY_FILES : RT_WAY_NETLINK;
+	} else if (job->source == RT_SOURCE_ETHTOOL || job->source == RT_SOURCE_RXE) {
+		read_at_once(job, sources, start, job->source == RT_SOURCE_RXE ? read_rxe : read_ethtool);
+		way = RT_WAY_OWN;
+	}
+	/* Whatever is still missing: all of it, or the odd one such as `lifespan`. */
+	for (size_t i = 0; files && i < job->n_inputs; i++)
+		read_file(job, &job->inputs[i], sources, start);
+	if (way != RT_WAY_PROBE) {
+		job->took = rt_now() - start;
+		job->stamp = start + job->took / 2;
+	}
+	atomic_store_explicit(&job->way, way, memory_order_relaxed);
+}
+
+/* Another reader may have filled the cache, so a value can be a whole lifespan old. */
+uint64_t rt_job_cache_ns(const struct rt_job *job, const struct rt_sources *sources)
+{
+	char path[sizeof(job->inputs->path) + sizeof("lifespan")];
+	uint64_t lifespan_ms;
+
+	if ((job->source != RT_SOURCE_HW && job->source != RT_SOURCE_DEVICE) ||
+	    job->way != RT_WAY_FILES || !sources->keep_open)
+		return 0;
+	RT_COPY(path, job->inputs->path);
+	memcpy(strrchr(path, '/') + 1, "lifespan", sizeof("lifespan"));
+	if (rt_read_number(sources->device, path, &lifespan_ms))
+		lifespan_ms = 10;
+	return 4 * (lifespan_ms * RT_MS + LONGEST_JIFFY);
+}

@@ -1,0 +1,29 @@
+/* Carries out a plan's jobs: by files, the counter probe, netlink or ethtool. */
+#pragma once
+
+#include "libcore/device/ethtool.h"
+#include "libcore/sample/mad_probe.h"
+#include "libcore/sample/plan.h"
+#include "libcore/sample/rxe_probe.h"
+
+/* One port's handles, for one thread. Those that are missing are opened at first use. */
+struct rt_sources {
+	const struct rt_inventory *inventory;
+	int device, netdev; /* folders, which follow a rename */
+	bool keep_open;	    /* a plain tree's files are replaced, so they are opened for each read */
+	const volatile struct mad_slot *slot;
+	const struct rt_rxe_probe *rxe;
+	struct rt_netlink *netlink;
+	struct rt_ethtool *ethtool;
+	_Atomic int no_netlink;	  /* why hw_counters come from sysfs, or 0 */
+	_Atomic uint32_t faults;  /* advances when an input first fails */
+	_Atomic uint32_t removed; /* the device has answered that it is gone */
+};
+
+int rt_sources_open(struct rt_sources *sources, const struct rt_plan *plan,
+		    const struct rt_root *root, bool streaming);
+void rt_sources_close(struct rt_sources *sources);
+/* Sets each input's `ok` and `value`, and the job's `stamp` and `took`. May sleep for long. */
+void rt_job_read(struct rt_job *job, struct rt_sources *sources);
+/* How far apart the reads of a job that has just gone through the kernel's cache must be, or 0. */
+uint64_t rt_job_cache_ns(const struct rt_job *job, const struct rt_sources *sources);
