@@ -137,7 +137,8 @@ static int list_ports(struct rows *rows, struct live *live)
 		put_port(rows, live, &ports[i], census);
 		rt_meter_free(&ports[i].meter);
 	}
-	judge_test(&rows->judge, &(struct subject){ .census = census }, LEVEL_HOST, live->host.name);
+	judge_test(&rows->judge, &(struct subject){ .census = census }, LEVEL_HOST,
+		   live->host.name);
 	free(ports);
 	return got ? STATUS_TROUBLE : STATUS_FINE;
 }
@@ -152,7 +153,8 @@ static int list_main(const struct options *options)
 		status = rows_begin(&rows, &(struct vocabulary){ TABLE(columns), .census = true });
 	if (!status)
 		status = live_open(&live, options,
-				   &(struct rt_sampler_config){ .want = want, .context = &rows, .once = true });
+				   &(struct rt_sampler_config){
+					   .want = want, .context = &rows, .once = true });
 	live.quiet = true;
 	if (!status)
 		status = list_ports(&rows, &live);

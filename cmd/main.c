@@ -63,7 +63,8 @@ static int dispatch(int argc, char **argv)
 		return run(command, argc - 1, argv + 1);
 	if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0)
 		puts("rdmatop " RT_VERSION);
-	else if (strcmp(word, "help") != 0 && strcmp(word, "--help") != 0 && strcmp(word, "-h") != 0)
+	else if (strcmp(word, "help") != 0 && strcmp(word, "--help") != 0 &&
+		 strcmp(word, "-h") != 0)
 		return fail("there is no command '%s'; see 'rdmatop --help'", word);
 	else if (argv[2] && find(argv[2]))
 		options_help(find(argv[2]));

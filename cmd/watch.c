@@ -29,7 +29,8 @@ static int follow(struct live *live, struct rates *rates)
 			break;
 	}
 	if (missed && !rows_broken(rows))
-		say_warning("%llu port ticks were missed; the rates span them", (unsigned long long)missed);
+		say_warning("%llu port ticks were missed; the rates span them",
+			    (unsigned long long)missed);
 	return got < 0 && got != -EAGAIN ? STATUS_TROUBLE : STATUS_FINE;
 }
 
@@ -42,10 +43,11 @@ static int watch_main(const struct options *options)
 
 	process_catch_stop();
 	if (!status)
-		status = live_open(&live, options,
-				   &(struct rt_sampler_config){ .want = rates_want,
-								.context = &rates,
-								.thorough = counters || options->fields });
+		status = live_open(
+			&live, options,
+			&(struct rt_sampler_config){ .want = rates_want,
+						     .context = &rates,
+						     .thorough = counters || options->fields });
 	if (!status)
 		status = live_require_traffic(&live, options->counters);
 	if (!status)

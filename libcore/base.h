@@ -129,8 +129,8 @@ static inline void rt_bits_set(uint64_t *set, size_t bit)
 }
 
 /* Nested loops: `continue` works in the body, `break` does not. */
-#define rt_bits_for_each(bit, set, bits)                                               \
-	for (size_t word_ = 0, bit = 0; word_ < rt_bits_words(bits); word_++)          \
-		for (uint64_t left_ = (set)[word_];                                    \
+#define rt_bits_for_each(bit, set, bits)                                                \
+	for (size_t word_ = 0, bit = 0; word_ < rt_bits_words(bits); word_++)           \
+		for (uint64_t left_ = (set)[word_];                                     \
 		     left_ && ((bit) = word_ * 64 + (size_t)__builtin_ctzll(left_), 1); \
 		     left_ &= left_ - 1)

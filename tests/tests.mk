@@ -1,0 +1,78 @@
+# Tests, lint and benchmarks. scripts/suites runs what is built here.
+
+.PHONY: check check-lab lint bench asan tsan test-programs bench-programs format \
+	lint-format lint-tidy lint-shell lint-man lint-warnings
+
+UNITS    := $(patsubst %.c,$(B)/%.o,$(wildcard tests/unit/*.c))
+FUZZERS  := $(patsubst %.c,$(B)/%,$(wildcard tests/fuzz/*.c))
+PROGRAMS := $(patsubst %.c,$(B)/%,$(wildcard tests/programs/*.c))
+BENCHES  := $(patsubst %.c,$(B)/%,$(wildcard tests/bench/*.c))
+C_FILES  := $(shell find bpf cmd libcore tests -name '*.[ch]')
+# The module is built against a kernel's headers, and the BPF programs for another target.
+TIDY     := $(patsubst %,$(B)/tidy/%.ok,$(filter-out tests/lab/simhca.c,$(filter %.c,$(C_FILES))))
+SHELL_FILES := .ci/run $(wildcard scripts/* tests/*/*.bats tests/*.bash tests/*/*.bash tests/*/*.sh)
+
+$(B)/tests/unit/run: $(UNITS) $(B)/libcli.a $(B)/libcore.a
+	$(call say,LINK)
+	$(Q)$(LINK) $^ $(RT_LIBS) $(LDLIBS) -o $@
+
+$(FUZZERS): EXTRA := -fsanitize=fuzzer
+$(FUZZERS) $(PROGRAMS) $(BENCHES): %: %.o $(B)/libcli.a $(B)/libcore.a
+	$(call say,LINK)
+	$(Q)$(LINK) $^ $(EXTRA) $(RT_LIBS) $(LDLIBS) -o $@
+
+test-programs: $(PROGRAMS)
+bench-programs: $(BENCHES)
+
+asan:
+	$(Q)$(MAKE) B=$(B)/asan CC=$(CLANG) CFLAGS='-O1 -g' WERROR=1 \
+		SANITIZE='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all' \
+		$(B)/asan/rdmatop $(B)/asan/tests/unit/run $(FUZZERS:$(B)/%=$(B)/asan/%)
+
+tsan:
+	$(Q)$(MAKE) B=$(B)/tsan CC=$(CLANG) CFLAGS='-O1 -g' SANITIZE=-fsanitize=thread \
+		$(B)/tsan/tests/unit/run
+
+check:
+	$(Q)scripts/suites unit threads fuzz cli
+
+check-lab:
+	$(Q)scripts/suites lab-6.1 lab-6.12
+
+lint:
+	$(Q)scripts/suites lint
+
+format:
+	$(Q)clang-format -i $(C_FILES)
+
+lint-format:
+	$(Q)clang-format --dry-run -Werror $(C_FILES)
+
+lint-tidy: $(TIDY)
+
+$(B)/tidy/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(SKELETONS)
+	@mkdir -p $(@D)
+	$(Q)clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(RT_CPPFLAGS)) \
+		>$@.log 2>&1 || { cat $@.log; false; }
+	@touch $@
+
+lint-shell:
+	$(Q)shellcheck -x $(SHELL_FILES)
+
+lint-man:
+	$(Q)mandoc -Tlint -Wwarning man/*
+
+lint-warnings:
+	$(Q)$(MAKE) B=$(B)/strict WERROR=1 all $(B)/strict/tests/unit/run test-programs \
+		$(addsuffix .o,$(BENCHES:$(B)/%=$(B)/strict/%))
+
+# The ring to beat. Installing its package would bring in all of GTK.
+$(B)/sysprof/libsysprof-capture-4.a:
+	@mkdir -p $(@D)
+	$(Q)cd $(@D) && apt-get -qq download libsysprof-4-dev 2>/dev/null && dpkg -x ./*.deb root && \
+		cp root/usr/lib/*/$(@F) .
+
+$(B)/tests/bench/spsc: $(B)/sysprof/libsysprof-capture-4.a
+
+bench: all test-programs bench-programs
+	$(Q)tests/bench/run.sh $(ONLY)

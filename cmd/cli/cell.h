@@ -4,7 +4,13 @@
 #include "cmd/cli/text.h"
 #include "libcore/counter/types.h"
 
-enum column_type { COL_TEXT, COL_UINT, COL_REAL, COL_TIME, COL_BOOL };
+enum column_type {
+	COL_TEXT,
+	COL_UINT,
+	COL_REAL,
+	COL_TIME,
+	COL_BOOL
+};
 
 struct column {
 	const char *name;
@@ -14,8 +20,13 @@ struct column {
 	const char *values; /* the only ones that a text can have, as a comma list; or NULL */
 };
 
-/* Both kinds of nothing print alike. A condition passes over the first; the second it cannot decide. */
-enum cell_state { CELL_ABSENT, CELL_UNKNOWN, CELL_KNOWN };
+/* Both kinds of nothing print alike. A condition passes over the first; the second it cannot
+ * decide. */
+enum cell_state {
+	CELL_ABSENT,
+	CELL_UNKNOWN,
+	CELL_KNOWN
+};
 
 struct cell {
 	enum cell_state state;
@@ -27,13 +38,19 @@ struct cell {
 };
 
 /* Every table begins with these. */
-enum { COL_TS, COL_HOST, COL_DEVICE, COL_PORT, COMMON_COLUMNS };
+enum {
+	COL_TS,
+	COL_HOST,
+	COL_DEVICE,
+	COL_PORT,
+	COMMON_COLUMNS
+};
 
-#define COMMON_COLUMNS_TITLED(ts_title, host_title)                            \
-	{ "ts", ts_title, COL_TIME }, { "host", host_title, COL_TEXT },        \
-		{ "device", "DEVICE", COL_TEXT },                              \
-	{                                                                      \
-		"port", "PORT", COL_UINT                                       \
+#define COMMON_COLUMNS_TITLED(ts_title, host_title)                     \
+	{ "ts", ts_title, COL_TIME }, { "host", host_title, COL_TEXT }, \
+		{ "device", "DEVICE", COL_TEXT },                       \
+	{                                                               \
+		"port", "PORT", COL_UINT                                \
 	}
 
 #define STATE_VALUES "NOP,DOWN,INIT,ARMED,ACTIVE,ACTIVE_DEFER"
@@ -83,6 +100,10 @@ const char *table_names(struct table table, char *text, size_t size);
 /* The most that put_cell() can write. */
 size_t cell_size(const struct column *column, const struct cell *cell);
 
-enum format { FORMAT_TABLE, FORMAT_TSV, FORMAT_JSON };
+enum format {
+	FORMAT_TABLE,
+	FORMAT_TSV,
+	FORMAT_JSON
+};
 
 char *put_cell(char *to, const struct column *column, const struct cell *cell, enum format format);

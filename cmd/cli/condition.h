@@ -9,8 +9,21 @@
 #define RATE_SUFFIX "_per_sec"
 #define TERM_NAME_MAX (RT_NAME_MAX + 16)
 
-enum comparison { CMP_LT, CMP_LE, CMP_EQ, CMP_NE, CMP_GE, CMP_GT };
-enum term_kind { TERM_FIELD, TERM_COUNTER, TERM_CLASS, TERM_PORTS, TERM_ACTIVE_PORTS };
+enum comparison {
+	CMP_LT,
+	CMP_LE,
+	CMP_EQ,
+	CMP_NE,
+	CMP_GE,
+	CMP_GT
+};
+enum term_kind {
+	TERM_FIELD,
+	TERM_COUNTER,
+	TERM_CLASS,
+	TERM_PORTS,
+	TERM_ACTIVE_PORTS
+};
 
 struct term {
 	char name[TERM_NAME_MAX];
@@ -46,7 +59,12 @@ struct subject {
 };
 
 /* In the order in which they decide a conjunction. */
-enum truth { TRUTH_FALSE, TRUTH_LEFT_OUT, TRUTH_UNDECIDED, TRUTH_TRUE };
+enum truth {
+	TRUTH_FALSE,
+	TRUTH_LEFT_OUT,
+	TRUTH_UNDECIDED,
+	TRUTH_TRUE
+};
 
 /* What a name stands for besides fields. */
 struct vocabulary {

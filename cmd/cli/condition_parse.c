@@ -108,7 +108,8 @@ static const char *resolve_name(struct term *term, const struct vocabulary *voca
 		term->column = &vocabulary->table.columns[term->index];
 		return NULL;
 	}
-	if (vocabulary->census && (!strcmp(term->name, "ports") || !strcmp(term->name, "active_ports"))) {
+	if (vocabulary->census &&
+	    (!strcmp(term->name, "ports") || !strcmp(term->name, "active_ports"))) {
 		term->kind = term->name[0] == 'p' ? TERM_PORTS : TERM_ACTIVE_PORTS;
 		return NULL;
 	}
@@ -159,8 +160,9 @@ static int resolve_value(struct term *term, const char *option, const char *text
 		return STATUS_FINE;
 	}
 	/* Whole numbers keep all 64 bits; the others are rounded as the rates are. */
-	term->number = type == COL_TIME || !strpbrk(term->value, ".eE") ? strtold(term->value, &end) :
-									  strtod(term->value, &end);
+	term->number = type == COL_TIME || !strpbrk(term->value, ".eE") ?
+			       strtold(term->value, &end) :
+			       strtod(term->value, &end);
 	if (*end || end == term->value || !isfinite(term->number))
 		return fail("%s '%s': '%s' is not a number", option, text, term->value);
 	return STATUS_FINE;
@@ -169,7 +171,8 @@ static int resolve_value(struct term *term, const char *option, const char *text
 int condition_resolve(struct condition *condition, const char *option,
 		      const struct vocabulary *vocabulary, int *n_ids)
 {
-	for (struct term *term = condition->terms; term < condition->terms + condition->n_terms; term++) {
+	for (struct term *term = condition->terms; term < condition->terms + condition->n_terms;
+	     term++) {
 		const char *problem = resolve_name(term, vocabulary, n_ids);
 		char names[1500];
 

@@ -35,7 +35,8 @@ static bool concerns(const struct term *term, const struct subject *subject, siz
 /* A counter that has been read before, and this time was not. One that never was is left out. */
 static bool went_missing(const struct rt_meter *meter, size_t id)
 {
-	return meter->readings[id].seen && !rt_meter_delta(meter, (int)id);
+	return meter->readings[id].seen && !rt_meter_delta(meter, (int)id) &&
+ meter->port->counters[id].kind != RT_KIND_LEVEL;
 }
 
 static struct range range_of_rise(const struct term *term, const struct subject *subject)
@@ -53,9 +54,7 @@ static struct range range_of_rise(const struct term *term, const struct subject 
 	else if ((delta = rt_meter_delta(meter, subject->ids[term->index])))
 		sum = (struct rt_sum){ delta->value, delta->dt_ns, 1, rt_delta_exact(delta) };
 	for (size_t id = 0; id < meter->port->n_counters; id++)
-		missing |= concerns(term, subject, id) &&
-			   (subject->silence || (went_missing(meter, id) &&
-						 meter->port->counters[id].kind != RT_KIND_LEVEL));
+		missing |= concerns(term, subject, id) && (subject->silence || went_missing(meter, id));
 	if (!sum.members && !missing)
 		return (struct range){ CELL_ABSENT };
 	range = exactly((long double)sum.least);
@@ -107,7 +106,8 @@ static enum truth test_term(const struct term *term, const struct subject *subje
 	if (range.state == CELL_ABSENT)
 		return TRUTH_LEFT_OUT;
 	if (is_text(term) && range.state == CELL_KNOWN)
-		return truth_of(!strcmp(subject->cells[term->index].text, term->value) == equal, true);
+		return truth_of(!strcmp(subject->cells[term->index].text, term->value) == equal,
+				true);
 	switch (term->comparison) {
 	case CMP_LT:
 		return truth_of(range.most < value, range.least >= value);
@@ -131,7 +131,8 @@ enum truth condition_test(const struct condition *condition, const struct subjec
 	for (size_t i = 0; i < condition->n_terms; i++) {
 		enum truth part = test_term(&condition->terms[i], subject);
 
-		/* "Left out" outranks false here, so that a gate that tested nothing is found out. */
+		/* "Left out" outranks false here, so that a gate that tested nothing is found out.
+		 */
 		if (part == TRUTH_LEFT_OUT)
 			return part;
 		truth = MIN(truth, part);

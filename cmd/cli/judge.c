@@ -35,8 +35,8 @@ static enum level level_of(const struct condition *condition)
 {
 	enum level level = LEVEL_HOST;
 
-	for (const struct term *term = condition->terms; term < condition->terms + condition->n_terms;
-	     term++) {
+	for (const struct term *term = condition->terms;
+	     term < condition->terms + condition->n_terms; term++) {
 		if (term->kind == TERM_FIELD && term->index >= COMMON_COLUMNS)
 			return LEVEL_ROW;
 		if (term->kind != TERM_PORTS && term->kind != TERM_ACTIVE_PORTS)
@@ -50,9 +50,12 @@ int judge_resolve(struct judge *judge, const struct vocabulary *vocabulary)
 	int status = STATUS_FINE;
 
 	for (size_t i = 0; !status && i < judge->n_filters; i++)
-		status = condition_resolve(&judge->filters[i], "--where", vocabulary, &judge->n_ids);
-	for (struct gate *gate = judge->gates; !status && gate < judge->gates + judge->n_gates; gate++) {
-		status = condition_resolve(&gate->condition, "--fail-if", vocabulary, &judge->n_ids);
+		status =
+			condition_resolve(&judge->filters[i], "--where", vocabulary, &judge->n_ids);
+	for (struct gate *gate = judge->gates; !status && gate < judge->gates + judge->n_gates;
+	     gate++) {
+		status =
+			condition_resolve(&gate->condition, "--fail-if", vocabulary, &judge->n_ids);
 		gate->level = level_of(&gate->condition);
 	}
 	return status;
@@ -86,7 +89,8 @@ bool judge_names(const struct judge *judge, const char *name)
 bool judge_needs(const struct judge *judge, const struct rt_counter *counter)
 {
 	return judge_names(judge, counter->name) ||
-	       (counter->class >= RT_CLASS_ERRORS && judge_names(judge, rt_class_name(counter->class))) ||
+	       (counter->class >= RT_CLASS_ERRORS &&
+		judge_names(judge, rt_class_name(counter->class))) ||
 	       (rt_witnesses_link(counter->name) &&
 		judge_names(judge, rt_class_name(RT_CLASS_LINK_CHANGES)));
 }
@@ -115,7 +119,8 @@ static void name_object(char *object, size_t size, const struct subject *subject
 	const struct cell *cells = subject->cells;
 
 	if (!cells || cells[COL_DEVICE].state != CELL_KNOWN)
-		snprintf(object, size, "%s", cells && cells[COL_HOST].state ? cells[COL_HOST].text : host);
+		snprintf(object, size, "%s",
+			 cells && cells[COL_HOST].state ? cells[COL_HOST].text : host);
 	else
 		snprintf(object, size, cells[COL_PORT].state == CELL_KNOWN ? "%s %s/%llu" : "%s %s",
 			 cells[COL_HOST].state ? cells[COL_HOST].text : "-", cells[COL_DEVICE].text,
@@ -129,7 +134,8 @@ static char *describe(const struct gate *gate, const struct subject *subject, co
 	size_t length;
 	FILE *out = must(open_memstream(&message, &length));
 
-	fprintf(out, truth == TRUTH_TRUE ? "%s: %s holds: " : "%s: cannot tell whether %s: ", object,
+	fprintf(out,
+		truth == TRUTH_TRUE ? "%s: %s holds: " : "%s: cannot tell whether %s: ", object,
 		gate->condition.text);
 	condition_explain(&gate->condition, subject, out);
 	fclose(out);
@@ -151,7 +157,8 @@ static void forget(struct judge *judge, struct doubt *doubt)
 {
 	free(doubt->object);
 	free(doubt->message);
-	memmove(doubt, doubt + 1, (size_t)(judge->doubts + --judge->n_doubts - doubt) * sizeof(*doubt));
+	memmove(doubt, doubt + 1,
+		(size_t)(judge->doubts + --judge->n_doubts - doubt) * sizeof(*doubt));
 }
 
 static void note(struct judge *judge, const struct gate *gate, const struct subject *subject,
@@ -180,7 +187,8 @@ static void note(struct judge *judge, const struct gate *gate, const struct subj
 	} else if (truth == TRUTH_UNDECIDED) {
 		MUST_GROW(judge->doubts, judge->n_doubts);
 		judge->doubts[judge->n_doubts++] =
-			(struct doubt){ gate, must(strdup(object)), describe(gate, subject, object, truth),
+			(struct doubt){ gate, must(strdup(object)),
+					describe(gate, subject, object, truth),
 					lost_for_good(subject) };
 	}
 }
@@ -189,11 +197,13 @@ void judge_test(struct judge *judge, const struct subject *subject, unsigned lev
 		const char *host)
 {
 	for (struct gate *gate = judge->gates; gate < judge->gates + judge->n_gates; gate++) {
-		enum truth truth = gate->level & levels ? condition_test(&gate->condition, subject) :
-							  TRUTH_LEFT_OUT;
+		enum truth truth = gate->level & levels ?
+					   condition_test(&gate->condition, subject) :
+					   TRUTH_LEFT_OUT;
 
 		gate->tested |= truth != TRUTH_LEFT_OUT;
-		if (truth > TRUTH_LEFT_OUT || (truth == TRUTH_FALSE && judge->ongoing && judge->n_doubts))
+		if (truth > TRUTH_LEFT_OUT ||
+		    (truth == TRUTH_FALSE && judge->ongoing && judge->n_doubts))
 			note(judge, gate, subject, host, truth);
 	}
 }
@@ -216,7 +226,8 @@ static int verdict(struct judge *judge)
 
 	for (size_t i = 0; i < judge->n_gates && !judge->failed; i++)
 		if (!judge->gates[i].tested && !judge->empty_is_fine)
-			judge_doubt(judge, "cannot tell whether %s: there was no port that has it to test",
+			judge_doubt(judge,
+				    "cannot tell whether %s: there was no port that has it to test",
 				    judge->gates[i].condition.text);
 	if (judge->said > MOST_SAID)
 		say("and %zu more like these", judge->said - MOST_SAID);

@@ -5,7 +5,11 @@
 #include "cmd/cli/options.h"
 
 /* What a gate is put to. One that names a field beyond the common four is put to rows. */
-enum level { LEVEL_HOST = 1, LEVEL_PORT = 2, LEVEL_ROW = 4 };
+enum level {
+	LEVEL_HOST = 1,
+	LEVEL_PORT = 2,
+	LEVEL_ROW = 4
+};
 
 struct gate {
 	struct condition condition;
@@ -19,7 +23,7 @@ struct judge {
 	size_t n_filters, n_gates;
 	int n_ids;
 	bool allow_unknown, failed;
-	bool empty_is_fine; /* rows are events or processes, of which there may be none */
+	bool empty_is_fine;   /* rows are events or processes, of which there may be none */
 	struct doubt *doubts; /* what has been said already, or may yet be cleared up */
 	size_t n_doubts, said;
 	bool ongoing; /* subjects return, and a missing reading is made good by the next */

@@ -16,14 +16,15 @@ int check_selection(const struct options *options, const struct rt_sites *sites)
 		return STATUS_FINE;
 	if (!sites->count)
 		return fail("no port matches '%s': there is no RDMA device", stray);
-	for (const struct rt_site *site = sites->sites; site < sites->sites + sites->count; site++) {
+	for (const struct rt_site *site = sites->sites; site < sites->sites + sites->count;
+	     site++) {
 		if (length + RT_NAME_MAX + IF_NAMESIZE + 32 > sizeof(names)) {
 			sprintf(names + length, ", ...");
 			break;
 		}
-		length += (size_t)sprintf(names + length, site->netdev[0] ? "%s%s/%u (%s)" : "%s%s/%u",
-					  length ? ", " : "", site->device.name, site->number,
-					  site->netdev);
+		length += (size_t)sprintf(
+			names + length, site->netdev[0] ? "%s%s/%u (%s)" : "%s%s/%u",
+			length ? ", " : "", site->device.name, site->number, site->netdev);
 	}
 	return fail("no port matches '%s'; there are %s", stray, names);
 }
@@ -90,7 +91,7 @@ int live_open(struct live *live, const struct options *options,
 	return STATUS_FINE;
 }
 
-#define NO_FOLDERS \
+#define NO_FOLDERS                                                                  \
 	"its driver keeps none, or it is only shared with this network namespace; " \
 	"if so, mount the host's /sys and use --sysfs"
 
@@ -106,7 +107,8 @@ int live_require_traffic(const struct live *live, bool any_counter)
 		return STATUS_FINE;
 	port = rt_sampler_port(live->sampler, 0);
 	if (rt_sampler_lack(live->sampler, port) == RT_LACKS_FOLDERS)
-		return fail("%s/%u has no traffic counters: " NO_FOLDERS, port->device, port->number);
+		return fail("%s/%u has no traffic counters: " NO_FOLDERS, port->device,
+			    port->number);
 	return fail("no selected port has a traffic counter; 'rdmatop list --counters' shows "
 		    "what there is, and --counters follows it");
 }
@@ -116,9 +118,11 @@ static void tell_lack(const struct live *live, const struct rt_port *port)
 	enum rt_lack lack = rt_sampler_lack(live->sampler, port);
 
 	if (lack == RT_LACKS_NAMES)
-		say_warning("%s/%u did not say in time which counters it has; some may be left out", port->device, port->number);
+		say_warning("%s/%u did not say in time which counters it has; some may be left out",
+			    port->device, port->number);
 	else if (lack == RT_LACKS_FOLDERS)
-		say_warning("%s/%u has no counter folders: " NO_FOLDERS, port->device, port->number);
+		say_warning("%s/%u has no counter folders: " NO_FOLDERS, port->device,
+			    port->number);
 	else if (lack == RT_LACKS_RXE_BYTES && live->config.bpf && !live->config.once &&
 		 live->host.root.live)
 		say_warning("%s/%u: Soft-RoCE's bytes are unknown, since counting them takes BPF; "
@@ -134,7 +138,8 @@ static void tell(const struct live *live, const struct rt_item *item)
 	if (item->type == RT_ITEM_ADDED && !live->quiet)
 		tell_lack(live, port);
 	else if (item->type == RT_ITEM_RENAMED)
-		say_warning("%s/%u is now %s/%u", item->text, port->number, port->device, port->number);
+		say_warning("%s/%u is now %s/%u", item->text, port->number, port->device,
+			    port->number);
 	else if (item->type == RT_ITEM_REMOVED && item->vanished)
 		say_warning("%s/%u has gone", port->device, port->number);
 	else if (item->type == RT_ITEM_FAULT && item->count == 1)
@@ -169,7 +174,8 @@ static void count_tick(struct live *live, uint64_t tick)
 		live->over = rt_now() >= live->end;
 	} else {
 		live->ticks++;
-		live->over = live->ticks == options->count || (live->last_tick && tick >= live->last_tick);
+		live->over = live->ticks == options->count ||
+			     (live->last_tick && tick >= live->last_tick);
 	}
 }
 
@@ -195,7 +201,8 @@ int live_next(struct live *live, struct rt_item *item, uint64_t deadline)
 static void name_stuck(void *context, const struct rt_port *port)
 {
 	(void)context;
-	say_warning("%s/%u is still holding a read; leaving without it", port->device, port->number);
+	say_warning("%s/%u is still holding a read; leaving without it", port->device,
+		    port->number);
 }
 
 void live_close(struct live *live)

@@ -1,4 +1,5 @@
-/* This machine's ports, for a command: the sampler, with the messages and the limits of -d and -c. */
+/* This machine's ports, for a command: the sampler, with the messages and the limits of -d and -c.
+ */
 #pragma once
 
 #include "cmd/cli/options.h"

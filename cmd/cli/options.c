@@ -8,7 +8,14 @@
 
 #define LONG_ONLY 256
 
-enum kind { FLAG, TEXT, LIST, MANY, DURATION, NUMBER };
+enum kind {
+	FLAG,
+	TEXT,
+	LIST,
+	MANY,
+	DURATION,
+	NUMBER
+};
 
 struct spec {
 	char letter;
@@ -54,7 +61,8 @@ static void join(char **list, const char *more)
 {
 	char *joined;
 
-	must(asprintf(&joined, "%s%s%s", *list ? *list : "", *list ? "," : "", more) < 0 ? NULL : joined);
+	must(asprintf(&joined, "%s%s%s", *list ? *list : "", *list ? "," : "", more) < 0 ? NULL :
+											   joined);
 	free(*list);
 	*list = joined;
 }
@@ -81,9 +89,10 @@ static int store(struct options *options, int id, const char *value)
 		join(place, value);
 	else if (spec->kind == MANY)
 		append(place, value);
-	else if (spec->kind == DURATION && (parse_duration(value, number) || (!*number && id != OPT_INTERVAL)))
-		return fail("--%s: '%s' is not a time such as 100us, 5ms, 1.5s, 2m or 1h", spec->name,
-			    value);
+	else if (spec->kind == DURATION &&
+		 (parse_duration(value, number) || (!*number && id != OPT_INTERVAL)))
+		return fail("--%s: '%s' is not a time such as 100us, 5ms, 1.5s, 2m or 1h",
+			    spec->name, value);
 	else if (spec->kind == NUMBER && (rt_parse_number(value, number) || !*number))
 		return fail("--%s: '%s' is not a whole number above 0", spec->name, value);
 	return STATUS_FINE;
@@ -95,9 +104,11 @@ static void build_tables(const struct command *command, char *letters, struct op
 	for (int id = 0; id < OPTIONS; id++) {
 		if (!takes(command, id))
 			continue;
-		*longs++ = (struct option){ specs[id].name, specs[id].kind != FLAG, NULL, LONG_ONLY + id };
+		*longs++ = (struct option){ specs[id].name, specs[id].kind != FLAG, NULL,
+					    LONG_ONLY + id };
 		if (specs[id].letter)
-			letters += sprintf(letters, specs[id].kind == FLAG ? "%c" : "%c:", specs[id].letter);
+			letters += sprintf(letters,
+					   specs[id].kind == FLAG ? "%c" : "%c:", specs[id].letter);
 	}
 }
 
@@ -165,11 +176,12 @@ int options_parse(struct options *options, const struct command *command, int ar
 		if (found == -1)
 			return finish(options, command, argv + optind, word != NULL);
 		if (found == ':')
-			return fail("%s needs a value; see 'rdmatop %s --help'", word, command->name);
+			return fail("%s needs a value; see 'rdmatop %s --help'", word,
+				    command->name);
 		id = found == 1 ? 0 : identify(found, word);
 		if (id < 0)
-			return fail("%s has no option %s; see 'rdmatop %s --help'", command->name, word,
-				    command->name);
+			return fail("%s has no option %s; see 'rdmatop %s --help'", command->name,
+				    word, command->name);
 		status = found == 1 ? take_argument(options, command, optarg) :
 				      store(options, id, optarg ? optarg : "");
 		if (status)

@@ -32,8 +32,7 @@ enum option_id {
 
 #define OPT(name) (UINT64_C(1) << OPT_##name)
 #define OPTS_SELECT (OPT(PORTS) | OPT(EXCLUDE))
-#define OPTS_FORMAT \
-	(OPT(JSON) | OPT(TSV) | OPT(FIELDS) | OPT(NO_HEADER) | OPT(QUIET) | OPT(OUTPUT))
+#define OPTS_FORMAT (OPT(JSON) | OPT(TSV) | OPT(FIELDS) | OPT(NO_HEADER) | OPT(QUIET) | OPT(OUTPUT))
 #define OPTS_ROWS (OPTS_SELECT | OPTS_FORMAT | OPT(WHERE) | OPT(FAIL_IF) | OPT(ALLOW_UNKNOWN))
 #define OPTS_LIVE (OPT(SYSFS) | OPT(NO_BPF) | OPT(VERBOSE))
 #define OPTS_TICKS (OPT(INTERVAL) | OPT(DURATION) | OPT(COUNT))
@@ -54,7 +53,10 @@ struct options {
 	char **command; /* what follows "--", for commands that run one; else NULL */
 };
 
-enum arguments { ARGS_PORTS, ARGS_OTHER };
+enum arguments {
+	ARGS_PORTS,
+	ARGS_OTHER
+};
 
 struct command {
 	const char *name, *summary, *usage, *examples;

@@ -98,7 +98,8 @@ int output_open(struct output *out, const char *pattern, enum output_mode mode, 
 {
 	*out = (struct output){ .fd = pattern ? standard_descriptor(pattern) : otherwise };
 	if (out->fd >= 0) {
-		out->name = must(strdup(out->fd == STDOUT_FILENO ? "standard output" : "standard error"));
+		out->name = must(
+			strdup(out->fd == STDOUT_FILENO ? "standard output" : "standard error"));
 	} else {
 		out->name = output_path(pattern);
 		out->fd = open_file(out, mode);

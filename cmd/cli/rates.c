@@ -54,7 +54,8 @@ static bool is_named(const struct rates *rates, const struct rt_counter *counter
 	    (rt_witnesses_link(counter->name) &&
 	     (field_names(options, flaps) || rt_list_has(options->counters, flaps))))
 		return true;
-	return !options->fields && counter->kind != RT_KIND_LEVEL && named_by(options->counters, counter);
+	return !options->fields && counter->kind != RT_KIND_LEVEL &&
+	       named_by(options->counters, counter);
 }
 
 enum rt_cadence rates_want(void *context, const struct rt_counter *counter)
@@ -146,9 +147,9 @@ int rates_begin(struct rates *rates)
 	if (rates->hosts)
 		rates->columns[COL_HOST].title = "HOST";
 	for (size_t i = 0; i < rates->n_extras; i++)
-		rates->columns[RATE_COLUMNS + i] = (struct column){
-			rates->extras[i].name, rates->extras[i].name, COL_REAL, UNIT_COUNT
-		};
+		rates->columns[RATE_COLUMNS + i] =
+			(struct column){ rates->extras[i].name, rates->extras[i].name, COL_REAL,
+					 UNIT_COUNT };
 	vocabulary.table = (struct table){ rates->columns, count };
 	return rows_begin(&rates->rows, &vocabulary);
 }
@@ -172,14 +173,12 @@ static struct cell sum_cell(const struct rt_meter *meter, enum rt_class class)
 	return sum.exact ? CELL_NONE : CELL_DOUBT;
 }
 
+/* That of the first counter, which is a traffic total if any was read. */
 static struct cell interval_cell(const struct rt_meter *meter)
 {
-	for (int role = RT_TX_BYTES; role <= RT_RX_PACKETS; role++) {
-		const struct rt_delta *delta = rt_meter_delta(meter, meter->port->role[role]);
-
-		if (delta)
-			return cell_uint(delta->dt_ns);
-	}
+	rt_bits_for_each(id, meter->fresh, meter->port->n_counters)
+		if (meter->port->counters[id].lane != RT_LANE_SLOW && rt_meter_delta(meter, (int)id))
+			return cell_uint(meter->readings[id].delta.dt_ns);
 	return meter->dt_ns ? cell_uint(meter->dt_ns) : CELL_DOUBT;
 }
 
@@ -192,7 +191,8 @@ void rates_fill(struct cell *cells, const struct rt_meter *meter)
 				    cell_text(rt_state_name(state)) :
 				    CELL_DOUBT;
 	for (int role = 0; role < RT_TOTALS; role++)
-		cells[RATE_TX_GBPS + role] = rate_cell(meter, meter->port->role[role], role <= RT_RX_BYTES);
+		cells[RATE_TX_GBPS + role] =
+			rate_cell(meter, meter->port->role[role], role <= RT_RX_BYTES);
 	rt_meter_level(meter, RT_LINK_RATE, &mbps);
 	for (int side = 0; side < 2; side++) {
 		struct cell *util = &cells[RATE_TX_UTIL + side];
@@ -212,9 +212,10 @@ static void put_row(struct rates *rates, struct rated_port *rated, uint64_t wall
 	cells_of_port(cells, meter->port, wall_ns);
 	rates_fill(cells, meter);
 	for (size_t i = 0; i < rates->n_extras; i++)
-		cells[RATE_COLUMNS + i] = rates->extras[i].class >= 0 ?
-						  sum_cell(meter, (enum rt_class)rates->extras[i].class) :
-						  rate_cell(meter, rated->extra_ids[i], false);
+		cells[RATE_COLUMNS + i] =
+			rates->extras[i].class >= 0 ?
+				sum_cell(meter, (enum rt_class)rates->extras[i].class) :
+				rate_cell(meter, rated->extra_ids[i], false);
 	rows_put(&rates->rows,
 		 &(struct subject){ cells, meter, rated->term_ids, rates->census, silence });
 }

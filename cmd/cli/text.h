@@ -3,10 +3,16 @@
 
 #include "libcore/base.h"
 
-#define NUMBER_MAX 40	 /* bytes that any number here may take */
+#define NUMBER_MAX 40	/* bytes that any number here may take */
 #define ESCAPE_GROWTH 6 /* bytes that one byte of a name may become */
 
-enum unit { UNIT_PLAIN, UNIT_DECIMAL, UNIT_COUNT, UNIT_BYTES, UNIT_NS };
+enum unit {
+	UNIT_PLAIN,
+	UNIT_DECIMAL,
+	UNIT_COUNT,
+	UNIT_BYTES,
+	UNIT_NS
+};
 
 char *put_uint(char *to, uint64_t value);
 /* Nine significant digits, so that nothing but 0 is ever shown as 0. `value` is finite. */

@@ -60,11 +60,11 @@ static int choose(struct writer *writer, struct table table, const char *list)
 int writer_open(struct writer *writer, struct table table, const struct options *options,
 		struct output *out, enum format format, bool stream)
 {
-	*writer = (struct writer){ .out = out,
-				   .format = format,
-				   .quiet = GIVEN(options, QUIET),
-				   .stream = stream };
-	writer->header = !writer->quiet && !GIVEN(options, NO_HEADER) && writer->format != FORMAT_JSON;
+	*writer = (struct writer){
+		.out = out, .format = format, .quiet = GIVEN(options, QUIET), .stream = stream
+	};
+	writer->header =
+		!writer->quiet && !GIVEN(options, NO_HEADER) && writer->format != FORMAT_JSON;
 	return choose(writer, table, options->fields);
 }
 

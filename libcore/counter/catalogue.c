@@ -43,7 +43,8 @@ static void index_entries(void)
 								   (size_t)(end - star - 1) };
 			else
 				*bucket(name, (size_t)(end - name)) =
-					(struct pattern){ entry, name, NULL, (size_t)(end - name), 0 };
+					(struct pattern){ entry, name, NULL, (size_t)(end - name),
+							  0 };
 		}
 	}
 }
@@ -61,7 +62,8 @@ static const struct rt_class_entry *look_up(const char *name)
 	for (found = wild; found < wild + n_wild; found++)
 		if (length >= found->head_length + found->tail_length &&
 		    memcmp(name, found->head, found->head_length) == 0 &&
-		    memcmp(name + length - found->tail_length, found->tail, found->tail_length) == 0)
+		    memcmp(name + length - found->tail_length, found->tail, found->tail_length) ==
+			    0)
 			return found->entry;
 	return NULL;
 }
@@ -90,7 +92,9 @@ void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt
 	if (source == RT_SOURCE_PMA || (source == RT_SOURCE_PMA_WIDE && !wide))
 		field = rt_pma_field(name);
 
-	if (counter->class == RT_CLASS_GAUGE || (counter->class == RT_CLASS_LINK && strcmp(name, rt_role_name(RT_CARRIER_DOWNS)) != 0)) {
+	if (counter->class == RT_CLASS_GAUGE ||
+	    (counter->class == RT_CLASS_LINK &&
+	     strcmp(name, rt_role_name(RT_CARRIER_DOWNS)) != 0)) {
 		counter->kind = RT_KIND_LEVEL;
 	} else if (field && field->bits < 64) {
 		counter->kind = RT_KIND_SATURATES;
@@ -170,8 +174,14 @@ const char *rt_state_name(uint64_t state)
 const char *rt_phys_state_name(uint64_t state)
 {
 	static const char *const names[] = {
-		NULL,	  "Sleep",	       "Polling", "Disabled", "PortConfigurationTraining",
-		"LinkUp", "LinkErrorRecovery", "PhyTest",
+		NULL,
+		"Sleep",
+		"Polling",
+		"Disabled",
+		"PortConfigurationTraining",
+		"LinkUp",
+		"LinkErrorRecovery",
+		"PhyTest",
 	};
 
 	return state < RT_COUNT(names) ? names[state] : NULL;

@@ -5,7 +5,8 @@
 
 /* Where a native counter is read. */
 enum rt_source {
-	RT_SOURCE_PMA_WIDE, /* counters/: the traffic files, PortCountersExtended if the card has it */
+	RT_SOURCE_PMA_WIDE, /* counters/: the traffic files, PortCountersExtended if the card has it
+			     */
 	RT_SOURCE_PMA,	    /* counters/: the other files, PortCounters */
 	RT_SOURCE_HW,	    /* the port's hw_counters/, or netlink */
 	RT_SOURCE_DEVICE,   /* the device's hw_counters/ */

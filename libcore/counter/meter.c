@@ -150,7 +150,9 @@ struct rt_sum rt_meter_sum(const struct rt_meter *meter, enum rt_class class)
 	struct rt_sum sum = { .exact = true };
 
 	if (meter->vanished && class == RT_CLASS_LINK_CHANGES)
-		return (struct rt_sum){ 1, meter->now > meter->answered ? meter->now - meter->answered : 0, 1, true };
+		return (struct rt_sum){
+			1, meter->now > meter->answered ? meter->now - meter->answered : 0, 1, true
+		};
 	rt_bits_for_each(id, meter->fresh, port->n_counters) {
 		const struct rt_delta *delta = rt_meter_delta(meter, (int)id);
 

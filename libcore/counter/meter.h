@@ -13,8 +13,8 @@ struct rt_meter {
 	const struct rt_port *port;
 	struct rt_reading *readings;
 	bool vanished;
-	uint64_t *fresh; /* the counters that the latest sample had */
-	uint64_t dt_ns; /* between the last two samples; 0 if the latest was late or the first */
+	uint64_t *fresh;   /* the counters that the latest sample had */
+	uint64_t dt_ns;	   /* between the last two samples; 0 if the latest was late or the first */
 	uint64_t answered; /* when the port last did */
 	uint64_t samples, now; /* how many it has had, and the time of the latest */
 };

@@ -6,7 +6,8 @@ bool rt_timing_skewed(uint64_t last_read_ns, uint64_t read_ns, uint64_t dt_ns)
 {
 	uint64_t skew = MAX(last_read_ns, read_ns) - MIN(last_read_ns, read_ns);
 
-	/* Below a millisecond it is the scheduler's ordinary jitter, which no later read escapes. */
+	/* Below a millisecond it is the scheduler's ordinary jitter, which no later read escapes.
+	 */
 	return skew > RT_MS && skew > dt_ns / 10;
 }
 
@@ -25,7 +26,8 @@ void rt_refresh_observe(struct rt_refresh *refresh, bool moved, uint64_t now)
 	} else if (moved) {
 		/*
 		 * The first values were stamped when we saw them, though they were one period older
-		 * than the first move. Later stamps are shifted alike, unless the source proves fast.
+		 * than the first move. Later stamps are shifted alike, unless the source proves
+		 * fast.
 		 */
 		if (!refresh->edges && since < period)
 			refresh->shift = period - since;

@@ -71,12 +71,14 @@ static bool about_pause(const char *name)
 {
 	return strstr(name, "pause") || strstr(name, "pfc") || strstr(name, "xoff") ||
 	       strcmp(name, "rx_discards_phy") == 0 ||
-	       (strncmp(name, "rx_prio", 7) == 0 && (strstr(name, "discard") || strstr(name, "marked")));
+	       (strncmp(name, "rx_prio", 7) == 0 &&
+		(strstr(name, "discard") || strstr(name, "marked")));
 }
 
 static int learn_names(struct rt_ethtool *ethtool)
 {
-	struct ethtool_gstrings *strings = calloc(1, sizeof(*strings) + MAX_STATS * ETH_GSTRING_LEN);
+	struct ethtool_gstrings *strings =
+		calloc(1, sizeof(*strings) + MAX_STATS * ETH_GSTRING_LEN);
 	int err;
 
 	if (!strings)

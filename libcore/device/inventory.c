@@ -42,7 +42,8 @@ static int add_list(struct rt_inventory *inventory, const struct rt_names *list,
 
 	for (size_t i = 0; !err && i < list->count; i++) {
 		const char *name = list->names[i];
-		const struct rt_pma_field *field = source == RT_SOURCE_PMA ? rt_pma_field(name) : NULL;
+		const struct rt_pma_field *field =
+			source == RT_SOURCE_PMA ? rt_pma_field(name) : NULL;
 
 		err = add(inventory, name, name,
 			  field && field->wide_offset ? RT_SOURCE_PMA_WIDE : source, true);
@@ -138,7 +139,7 @@ static int add_counters(struct rt_inventory *inventory, int device, int port)
 	/* In switchdev mode mlx5 moves its own counters to the device. */
 	inventory->representor = !inventory->site.first && rt_names_have(&own, "rx_write_requests");
 	inventory->has_folders =
-		rt_names_have(&entries, "counters") || rt_names_have(&entries, "hw_counters");
+		rt_names_have(&entries, "counters") || rt_names_have(&entries, "hw_counters") || rt_names_have(&entries, "counters_ext") || own.count;
 	if (!err)
 		err = add_link(inventory, &entries);
 	if (!err && !inventory->representor)
@@ -166,7 +167,8 @@ int rt_inventory_take(struct rt_inventory *inventory, struct rt_host *host,
 		bool physical = identify(inventory, device);
 
 		inventory->dev_index = rt_host_index(host, site->device.name, inventory->guid);
-		rt_read_text(port, "link_layer", inventory->link_layer, sizeof(inventory->link_layer));
+		rt_read_text(port, "link_layer", inventory->link_layer,
+			     sizeof(inventory->link_layer));
 		err = add_counters(inventory, device, port);
 		if (!err)
 			err = add_netdev(inventory, host, physical);
@@ -182,7 +184,8 @@ int rt_inventory_take(struct rt_inventory *inventory, struct rt_host *host,
 bool rt_inventory_incomplete(const struct rt_inventory *inventory, bool thorough)
 {
 	return inventory->dev_index >= 0 &&
-	       (!inventory->has_folders || (thorough && strcmp(inventory->link_layer, "Ethernet") == 0));
+	       (!inventory->has_folders ||
+		(thorough && strcmp(inventory->link_layer, "Ethernet") == 0));
 }
 
 void rt_inventory_complete(struct rt_inventory *inventory)

@@ -21,7 +21,7 @@ struct rt_inventory {
 	size_t n_natives;
 	bool has_folders; /* false in a network namespace that the device is only shared with */
 	bool representor; /* of a switchdev device, whose traffic its first port reports */
-	bool flits; /* counters/ has no bytes, though it seems to */
+	bool flits;	  /* counters/ has no bytes, though it seems to */
 	bool stale_pma;	  /* counters/ moves once a second, and wraps */
 };
 

@@ -174,9 +174,9 @@ const char *rt_netlink_driver(struct rt_netlink *netlink, uint32_t index)
 {
 	/* enum rdma_driver_id */
 	static const char *const names[] = {
-		NULL,	  "mlx5", "mlx4",  "cxgb3",	 "cxgb4", "mthca", "bnxt_re", "ocrdma",
-		"nes",	  "irdma", "vmw_pvrdma", "qedr", "hns",	  "usnic", "rxe",     "hfi1",
-		"qib",	  "efa",  "siw",   "erdma",	 "mana",  "ionic",
+		NULL,  "mlx5",	"mlx4",	      "cxgb3", "cxgb4", "mthca", "bnxt_re", "ocrdma",
+		"nes", "irdma", "vmw_pvrdma", "qedr",  "hns",	"usnic", "rxe",	    "hfi1",
+		"qib", "efa",	"siw",	      "erdma", "mana",	"ionic",
 	};
 	struct nlmsghdr *request = rt_netlink_begin(netlink, RDMA_NLDEV_CMD_GET_CHARDEV, false);
 	int64_t id = 0;

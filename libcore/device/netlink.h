@@ -20,8 +20,8 @@ struct rt_attrs {
 };
 
 /* libmnl's own macros narrow a pointer difference. */
-#define rt_attr_for_each(attr, start, length)                                      \
-	for ((attr) = (start);                                                     \
+#define rt_attr_for_each(attr, start, length)                                                   \
+	for ((attr) = (start);                                                                  \
 	     mnl_attr_ok(attr, (int)((const char *)(start) + (length) - (const char *)(attr))); \
 	     (attr) = mnl_attr_next(attr))
 #define rt_attr_for_each_in(attr, nest) \

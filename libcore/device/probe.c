@@ -46,7 +46,8 @@ bool rt_probe_permitted(void)
 	struct capabilities caps = get_capabilities();
 	uint64_t permitted = (uint64_t)caps.sets[1].permitted << 32 | caps.sets[0].permitted;
 
-	return permitted >> CAP_SYS_ADMIN & 1 || (permitted >> CAP_BPF & permitted >> CAP_PERFMON & 1);
+	return permitted >> CAP_SYS_ADMIN & 1 ||
+	       (permitted >> CAP_BPF & permitted >> CAP_PERFMON & 1);
 }
 
 void rt_probe_enter(struct rt_probe_scope *scope)

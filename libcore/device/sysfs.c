@@ -146,7 +146,8 @@ static const char *parse_digits(const char *text, unsigned base, uint64_t *value
 			break;
 		if (digit >= base)
 			break;
-		if (__builtin_mul_overflow(sum, base, &sum) || __builtin_add_overflow(sum, digit, &sum))
+		if (__builtin_mul_overflow(sum, base, &sum) ||
+		    __builtin_add_overflow(sum, digit, &sum))
 			return NULL;
 	}
 	*value = sum;

@@ -12,7 +12,9 @@ static bool plausible(const struct rt_spsc *ring, uint64_t read_pos, uint64_t wr
 
 static struct rt_spsc_side side_at(const struct rt_spsc *ring, uint64_t pos)
 {
-	return (struct rt_spsc_side){ .pos = pos, .published = pos, .offset = pos % ring->map.size };
+	return (struct rt_spsc_side){ .pos = pos,
+				      .published = pos,
+				      .offset = pos % ring->map.size };
 }
 
 static int adopt(struct rt_spsc **out, struct rt_mirror *map)

@@ -64,7 +64,8 @@ void rt_spsc_release(struct rt_spsc *ring);
 bool rt_spsc_find_room(struct rt_spsc *ring, size_t length, size_t headroom);
 int rt_spsc_find_data(struct rt_spsc *ring);
 
-static inline void rt_spsc_step(const struct rt_spsc *ring, struct rt_spsc_side *side, size_t length)
+static inline void rt_spsc_step(const struct rt_spsc *ring, struct rt_spsc_side *side,
+				size_t length)
 {
 	side->pos += length;
 	side->available -= length;

@@ -78,7 +78,8 @@ static struct rt_member *member_at(const struct rt_crew *crew, const struct rt_s
 	return NULL;
 }
 
-static bool outdated(struct rt_crew *crew, const struct rt_member *member, const struct rt_site *site)
+static bool outdated(struct rt_crew *crew, const struct rt_member *member,
+		     const struct rt_site *site)
 {
 	struct rt_inventory inventory;
 	bool changed;
@@ -103,7 +104,8 @@ static int adopt(struct rt_crew *crew, const struct rt_device *device)
 		struct rt_member *member = member_at(crew, site);
 
 		if (member) {
-			member->leaving |= rt_excludes(selection, site) || outdated(crew, member, site);
+			member->leaving |=
+				rt_excludes(selection, site) || outdated(crew, member, site);
 			again |= member->leaving;
 		} else if (rt_selects(selection, site)) {
 			err = crew->members.count == RT_MAX_PORTS ?
@@ -151,7 +153,8 @@ static int list_devices(struct rt_crew *crew, bool *due, struct rt_known_device 
 
 		(*table)[i].device = devices[i];
 		(*table)[i].settled = old || !crew->devices;
-		(*table)[i].adopted = old && old->adopted && !strcmp(old->device.name, devices[i].name);
+		(*table)[i].adopted =
+			old && old->adopted && !strcmp(old->device.name, devices[i].name);
 		*due |= (*table)[i].settled && !(*table)[i].adopted;
 		crew->newcomers |= !(*table)[i].settled;
 	}

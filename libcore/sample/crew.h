@@ -7,7 +7,7 @@
 struct rt_member {
 	struct rt_reader reader;
 	uint64_t digest; /* of its inventory */
-	bool unnamed; /* its device would not say which counters it has besides */
+	bool unnamed;	 /* its device would not say which counters it has besides */
 	bool uncounted;	 /* it wants Soft-RoCE's bytes, and cannot have them */
 	bool started, leaving, vanished;
 	char old_name[RT_NAME_MAX]; /* set until a rename has been announced */
@@ -42,14 +42,16 @@ struct rt_crew {
 	bool newcomers; /* a device has appeared, and is taken on at the next rescan */
 };
 
-int rt_crew_open(struct rt_crew *crew, struct rt_host *host, const struct rt_sampler_config *config);
+int rt_crew_open(struct rt_crew *crew, struct rt_host *host,
+		 const struct rt_sampler_config *config);
 /* Adds members, and marks those that are renamed or leaving. */
 void rt_crew_rescan(struct rt_crew *crew);
 void rt_crew_order(struct rt_crew *crew, enum rt_order order);
 /* Its port stays valid until the next rescan. */
 void rt_crew_retire(struct rt_crew *crew, size_t index);
 struct rt_member *rt_crew_find(const struct rt_crew *crew, const struct rt_port *port);
-void rt_crew_explain(const struct rt_crew *crew, const struct rt_member *member, char *text, size_t size);
+void rt_crew_explain(const struct rt_crew *crew, const struct rt_member *member, char *text,
+		     size_t size);
 int rt_crew_close(struct rt_crew *crew, uint64_t deadline, rt_stuck_fn *stuck, void *context);
 
 /* In member.c: one port's reader, from its inventory to its end. */

@@ -21,9 +21,15 @@ static void explain_job(FILE *out, const struct rt_crew *crew, const struct rt_m
 			const struct rt_job *job)
 {
 	static const char *const places[RT_SOURCES] = {
-		"traffic in counters/", "the rest of counters/", "hw_counters",
-		"the device's hw_counters", "counters_ext/", "link state",
-		"carrier", "pause frames", "bytes",
+		"traffic in counters/",
+		"the rest of counters/",
+		"hw_counters",
+		"the device's hw_counters",
+		"counters_ext/",
+		"link state",
+		"carrier",
+		"pause frames",
+		"bytes",
 	};
 	int no_netlink = member->reader.sources.no_netlink;
 

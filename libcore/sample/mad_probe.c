@@ -96,10 +96,12 @@ int rt_mad_probe_attach(struct rt_mad_probe *probe)
 		rt_links_destroy(links, 2);
 		err = rt_kprobe_attach(&links[0], probe->bpf->progs.mad_enter, symbols[i], false);
 		if (!err)
-			err = rt_kprobe_attach(&links[1], probe->bpf->progs.mad_leave, symbols[i], true);
+			err = rt_kprobe_attach(&links[1], probe->bpf->progs.mad_leave, symbols[i],
+					       true);
 		if (!err)
-			length += (size_t)snprintf(probe->hooks + length, sizeof(probe->hooks) - length,
-						   "%s%s", length ? ", " : "", symbols[i]);
+			length += (size_t)snprintf(probe->hooks + length,
+						   sizeof(probe->hooks) - length, "%s%s",
+						   length ? ", " : "", symbols[i]);
 		else
 			rt_links_destroy(links, 2);
 		if (err && err != -ENOENT)

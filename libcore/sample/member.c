@@ -50,7 +50,8 @@ static void run_errand(struct rt_thread *thread)
 /* Asks on a thread of its own, which is abandoned if the answer does not come. */
 static bool complete(struct rt_crew *crew, struct rt_inventory *inventory)
 {
-	uint64_t patience = crew->stuck_errand ? 50 * RT_MS : MIN(crew->config.timeout_ns / 2, RT_SEC);
+	uint64_t patience =
+		crew->stuck_errand ? 50 * RT_MS : MIN(crew->config.timeout_ns / 2, RT_SEC);
 	struct errand *errand = calloc(1, sizeof(*errand));
 	bool asked = errand && rt_inventory_copy(&errand->inventory, inventory) == 0 &&
 		     rt_thread_start(crew->nursery, &errand->thread, run_errand) == 0;

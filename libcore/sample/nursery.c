@@ -10,7 +10,13 @@
 
 #define STACK_SIZE ((size_t)256 << 10)
 
-enum phase { STARTING, IDLE, REQUESTED, QUITTING, DEAD };
+enum phase {
+	STARTING,
+	IDLE,
+	REQUESTED,
+	QUITTING,
+	DEAD
+};
 
 struct rt_nursery {
 	bool separate;
@@ -85,7 +91,8 @@ static int serve(void *arg)
 static void *lend(void *arg)
 {
 	struct rt_nursery *nursery = arg;
-	int pid = clone(serve, nursery->stack + sizeof(nursery->stack), CLONE_VM | CLONE_FILES, arg);
+	int pid =
+		clone(serve, nursery->stack + sizeof(nursery->stack), CLONE_VM | CLONE_FILES, arg);
 
 	if (pid > 0)
 		syscall(SYS_wait4, pid, NULL, __WALL, NULL);

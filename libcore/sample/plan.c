@@ -16,7 +16,8 @@ static bool is_wide(const struct rt_plan *plan, enum rt_source source)
 {
 	if (is_pma(source))
 		return rt_inventory_find(&plan->inventory, "unicast_xmit_packets");
-	/* Only mlx4 and mlx5 have 32-bit hw_counters, and only they keep their traffic elsewhere. */
+	/* Only mlx4 and mlx5 have 32-bit hw_counters, and only they keep their traffic elsewhere.
+	 */
 	return plan->mapping && plan->mapping->source == RT_SOURCE_HW &&
 	       strcmp(plan->mapping->family, "mlx5") != 0;
 }
@@ -32,7 +33,8 @@ static void describe(const struct rt_plan *plan, const struct rt_native *native,
 static enum rt_lane lane_for(const struct rt_plan *plan, enum rt_source source,
 			     enum rt_cadence cadence)
 {
-	bool traffic = source == RT_SOURCE_RXE || (plan->mapping && source == plan->mapping->source);
+	bool traffic =
+		source == RT_SOURCE_RXE || (plan->mapping && source == plan->mapping->source);
 
 	if (cadence == RT_READ_SLOW || (cadence == RT_READ_IF_FREE && !traffic))
 		return RT_LANE_SLOW;
@@ -55,8 +57,10 @@ static struct rt_job *job_for(struct rt_plan *plan, enum rt_source source, enum 
 static void locate(struct rt_input *input, uint32_t port)
 {
 	static const char *const folders[RT_SOURCES] = {
-		[RT_SOURCE_PMA_WIDE] = "counters/", [RT_SOURCE_PMA] = "counters/",
-		[RT_SOURCE_HW] = "hw_counters/",    [RT_SOURCE_EXT] = "counters_ext/",
+		[RT_SOURCE_PMA_WIDE] = "counters/",
+		[RT_SOURCE_PMA] = "counters/",
+		[RT_SOURCE_HW] = "hw_counters/",
+		[RT_SOURCE_EXT] = "counters_ext/",
 		[RT_SOURCE_LINK] = "",
 	};
 	const struct rt_native *native = input->native;
@@ -93,7 +97,8 @@ static int add_counter(struct rt_plan *plan, const struct rt_plan_options *optio
 {
 	enum rt_cadence cadence = options->want(options->context, counter);
 	struct rt_port *port = plan->port;
-	struct rt_output output = { .id = (uint16_t)port->n_counters, .n_parts = (uint16_t)n_parts };
+	struct rt_output output = { .id = (uint16_t)port->n_counters,
+				    .n_parts = (uint16_t)n_parts };
 	enum rt_source source = parts[0]->source;
 	struct rt_job *job;
 
@@ -102,7 +107,8 @@ static int add_counter(struct rt_plan *plan, const struct rt_plan_options *optio
 	counter->lane = (uint8_t)lane_for(plan, source, cadence);
 	job = job_for(plan, source, counter->lane,
 		      counter->lane == RT_LANE_SLOW && is_pma(source) && !options->blocks);
-	if (!job || RT_GROW(job->outputs, job->n_outputs) || RT_GROW(port->counters, port->n_counters))
+	if (!job || RT_GROW(job->outputs, job->n_outputs) ||
+	    RT_GROW(port->counters, port->n_counters))
 		return -ENOMEM;
 	for (size_t i = 0; i < n_parts; i++) {
 		int input = input_for(job, parts[i], port->number);
@@ -180,7 +186,8 @@ int rt_plan_make(struct rt_plan *plan, struct rt_inventory *inventory, const str
 		port->dev_index = inventory->dev_index;
 		plan->mapping = rt_inventory_mapping(inventory);
 		if (plan->mapping)
-			plan->refresh_ns = inventory->stale_pma ? RT_SEC : plan->mapping->refresh_ms * RT_MS;
+			plan->refresh_ns =
+				inventory->stale_pma ? RT_SEC : plan->mapping->refresh_ms * RT_MS;
 		err = add_counters(plan, options);
 	}
 	if (err)

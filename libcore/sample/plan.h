@@ -1,4 +1,5 @@
-/* How one port is read: its counters, and the jobs that fetch them. Made once, ahead of sampling. */
+/* How one port is read: its counters, and the jobs that fetch them. Made once, ahead of sampling.
+ */
 #pragma once
 
 #include <stdatomic.h>
@@ -39,7 +40,13 @@ struct rt_output {
 	uint16_t id, n_parts, parts[RT_MAX_PARTS];
 };
 
-enum rt_way { RT_WAY_UNREAD, RT_WAY_FILES, RT_WAY_PROBE, RT_WAY_NETLINK, RT_WAY_OWN };
+enum rt_way {
+	RT_WAY_UNREAD,
+	RT_WAY_FILES,
+	RT_WAY_PROBE,
+	RT_WAY_NETLINK,
+	RT_WAY_OWN
+};
 
 /* Counters that one source can give in one go, on one schedule. */
 struct rt_job {
@@ -51,7 +58,7 @@ struct rt_job {
 	size_t n_inputs, n_outputs;
 	uint64_t due;	       /* for a slow job, or one that waits out a cache */
 	struct rt_retry retry; /* of the call that fetches them all */
-	bool ran; /* for the sample in hand */
+	bool ran;	       /* for the sample in hand */
 	uint64_t stamp, took;  /* of the latest read */
 	_Atomic int way;       /* enum rt_way, likewise */
 };

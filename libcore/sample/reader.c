@@ -16,7 +16,8 @@ struct pass {
 
 static size_t record_size(const struct rt_port *port, size_t values)
 {
-	return sizeof(struct rt_record) + (rt_bits_words(port->n_counters) + values) * sizeof(uint64_t);
+	return sizeof(struct rt_record) +
+	       (rt_bits_words(port->n_counters) + values) * sizeof(uint64_t);
 }
 
 static bool output_value(const struct rt_job *job, const struct rt_output *output, uint64_t *sum)
@@ -41,8 +42,9 @@ static void reschedule(struct rt_reader *reader, struct rt_job *job, uint64_t no
 
 		job->due = apart ? now + apart + interval / 2 : 0;
 	} else if (!job->due) {
-		job->due = now + (interval >= SLOW_PERIOD / 2 ? SLOW_PERIOD :
-								SLOW_PERIOD / 101 * (1 + place % 101));
+		job->due =
+			now + (interval >= SLOW_PERIOD / 2 ? SLOW_PERIOD :
+							     SLOW_PERIOD / 101 * (1 + place % 101));
 	} else {
 		job->due = MAX(job->due + SLOW_PERIOD, now + SLOW_PERIOD / 2);
 	}
@@ -61,9 +63,11 @@ static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool a
 		job->ran = all || now + reader->schedule->interval / 2 >= job->due;
 		if (!job->ran)
 			continue;
-		/* A cached value must have time to be replaced, or the last delta would be short. */
+		/* A cached value must have time to be replaced, or the last delta would be short.
+		 */
 		if (all && lane != RT_LANE_SLOW && job->due)
-			rt_sleep_until(MIN(job->due - reader->schedule->interval / 2, now + 100 * RT_MS));
+			rt_sleep_until(
+				MIN(job->due - reader->schedule->interval / 2, now + 100 * RT_MS));
 		rt_job_read(job, &reader->sources);
 		reschedule(reader, job, now);
 		for (size_t input = 0; input < job->n_inputs; input++)
@@ -87,8 +91,8 @@ static struct pass follow(struct rt_reader *reader, uint64_t now)
 		reader->refresh.next_poll = now + reader->refresh.period_ns / 10;
 		return pass;
 	}
-	for (const struct rt_job *job = reader->plan.jobs; job < reader->plan.jobs + reader->plan.n_jobs;
-	     job++)
+	for (const struct rt_job *job = reader->plan.jobs;
+	     job < reader->plan.jobs + reader->plan.n_jobs; job++)
 		for (size_t i = 0; job->lane == RT_LANE_TRAFFIC && i < job->n_outputs; i++)
 			for (int total = RT_TX_BYTES; total <= RT_RX_PACKETS; total++)
 				if (job->outputs[i].id == role[total] &&
@@ -109,15 +113,17 @@ static struct pass read_timed(struct rt_reader *reader, enum rt_lane lane, bool 
 
 	if (lane == RT_LANE_TRAFFIC && reader->refresh.period_ns) {
 		pass = follow(reader, now);
-		pass.any &= pass.stamp > last_stamp + reader->refresh.period_ns / 2 || !last_stamp ||
-			    (all && pass.stamp > last_stamp);
+		pass.any &= pass.stamp > last_stamp + reader->refresh.period_ns / 2 ||
+			    !last_stamp || (all && pass.stamp > last_stamp);
 	} else {
 		pass = read_lane(reader, lane, all, now);
-		/* A read that was held up gets a second chance, if the interval has room for one. */
+		/* A read that was held up gets a second chance, if the interval has room for one.
+		 */
 		if (pass.any && !schedule->once && (schedule->interval || all) &&
 		    pass.took > 2 * last_took + MAX(RT_MS, schedule->interval / 100))
 			pass = read_lane(reader, lane, true, rt_now());
-		if (last_stamp && !all && rt_timing_skewed(last_took, pass.took, pass.stamp - last_stamp))
+		if (last_stamp && !all &&
+		    rt_timing_skewed(last_took, pass.took, pass.stamp - last_stamp))
 			pass.any = false;
 	}
 	if (pass.any) {
@@ -135,8 +141,8 @@ static size_t fill(const struct rt_reader *reader, const struct pass *passes,
 	uint64_t *values = record->words + words;
 
 	memset(record->words, 0, words * sizeof(uint64_t));
-	for (const struct rt_job *job = reader->plan.jobs; job < reader->plan.jobs + reader->plan.n_jobs;
-	     job++) {
+	for (const struct rt_job *job = reader->plan.jobs;
+	     job < reader->plan.jobs + reader->plan.n_jobs; job++) {
 		for (size_t i = 0; job->ran && passes[job->lane].any && i < job->n_outputs; i++) {
 			size_t id = job->outputs[i].id;
 
@@ -149,7 +155,8 @@ static size_t fill(const struct rt_reader *reader, const struct pass *passes,
 	return top;
 }
 
-/* The first and the last sample are of everything, and wait for room. Returns whether it was sent. */
+/* The first and the last sample are of everything, and wait for room. Returns whether it was sent.
+ */
 static bool take(struct rt_reader *reader, uint64_t tick, bool last)
 {
 	const struct rt_port *port = reader->plan.port;
@@ -213,7 +220,8 @@ static uint64_t wait_tick(struct rt_reader *reader, uint64_t tick)
 	while (schedule->interval && reader->order == RT_ORDER_RUN) {
 		uint64_t now = rt_now(), due;
 
-		tick = MAX(tick, (now - schedule->origin + schedule->interval / 2) / schedule->interval);
+		tick = MAX(tick,
+			   (now - schedule->origin + schedule->interval / 2) / schedule->interval);
 		due = schedule->origin + tick * schedule->interval;
 		if (now >= due)
 			break;
@@ -224,7 +232,8 @@ static uint64_t wait_tick(struct rt_reader *reader, uint64_t tick)
 			continue;
 		}
 		rt_futex_wait(&reader->order, RT_ORDER_RUN,
-			      reader->refresh.period_ns ? MIN(due, reader->refresh.next_poll) : due);
+			      reader->refresh.period_ns ? MIN(due, reader->refresh.next_poll) :
+							  due);
 	}
 	return tick;
 }
@@ -254,7 +263,8 @@ static void run(struct rt_thread *thread)
 		return;
 	/* Too short a last interval would give a noisy rate. */
 	rt_futex_wait(&reader->order, RT_ORDER_FINISH,
-		      reader->accepted[RT_LANE_TRAFFIC].stamp + MIN(schedule->interval, 50 * RT_MS));
+		      reader->accepted[RT_LANE_TRAFFIC].stamp +
+			      MIN(schedule->interval, 50 * RT_MS));
 	take(reader, MAX(schedule->last_tick, taken + 1), true);
 }
 

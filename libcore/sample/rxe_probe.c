@@ -73,8 +73,7 @@ void rt_rxe_probe_remove(struct rt_rxe_probe *probe, uint32_t dev_index)
 		rt_links_destroy(probe->links, RT_COUNT(probe->links));
 }
 
-int rt_rxe_probe_read(const struct rt_rxe_probe *probe, uint32_t dev_index,
-		      struct rxe_bytes *bytes)
+int rt_rxe_probe_read(const struct rt_rxe_probe *probe, uint32_t dev_index, struct rxe_bytes *bytes)
 {
 	return bpf_map_lookup_elem(probe->map, &dev_index, bytes);
 }

@@ -6,7 +6,14 @@
 #define RESCAN RT_SEC
 #define RESCAN_SOON (200 * RT_MS)
 
-enum phase { START, ANNOUNCE, COLLECT, EMIT, CLOSE_TICK, ENDED };
+enum phase {
+	START,
+	ANNOUNCE,
+	COLLECT,
+	EMIT,
+	CLOSE_TICK,
+	ENDED
+};
 
 struct rt_sampler {
 	struct rt_stream stream;
@@ -142,13 +149,15 @@ static bool skip_missed(struct rt_sampler *sampler)
 static bool yield_fault(struct rt_member *member, struct rt_item *item)
 {
 	const struct rt_plan *plan = &member->reader.plan;
-	uint32_t faults = atomic_load_explicit(&member->reader.sources.faults, memory_order_acquire);
+	uint32_t faults =
+		atomic_load_explicit(&member->reader.sources.faults, memory_order_acquire);
 
 	if (rt_likely(faults == member->faults_seen))
 		return false;
 	*item = (struct rt_item){ .type = RT_ITEM_FAULT, .port = plan->port };
 	for (const struct rt_job *job = plan->jobs; job < plan->jobs + plan->n_jobs; job++) {
-		for (struct rt_input *input = job->inputs; input < job->inputs + job->n_inputs; input++) {
+		for (struct rt_input *input = job->inputs; input < job->inputs + job->n_inputs;
+		     input++) {
 			int error = input->error;
 
 			if (!error || input->reported || (item->count && error != item->error))
@@ -226,7 +235,8 @@ static bool emit_in_order(struct rt_sampler *sampler, struct rt_item *item)
 /* Each ring has a turn, which is as long as what it held when the turn began. */
 static bool emit_back_to_back(struct rt_sampler *sampler, struct rt_item *item)
 {
-	for (; sampler->cursor < sampler->crew.members.count; sampler->cursor++, sampler->budget = 0) {
+	for (; sampler->cursor < sampler->crew.members.count;
+	     sampler->cursor++, sampler->budget = 0) {
 		struct rt_member *member = sampler->crew.members.all[sampler->cursor];
 		struct rt_spsc *ring = member->reader.ring;
 		const struct rt_record *record;
@@ -390,7 +400,8 @@ static int next(struct rt_stream *stream, struct rt_item *item, uint64_t deadlin
 			err = await_tick(sampler, sampler->finish_by || !sampler->tick ?
 							  deadline :
 							  MIN(deadline, sampler->next_rescan));
-			if (err && rt_now() >= sampler->next_rescan && sampler->tick && !sampler->finish_by)
+			if (err && rt_now() >= sampler->next_rescan && sampler->tick &&
+			    !sampler->finish_by)
 				break;
 			if (err)
 				return err;
@@ -399,9 +410,11 @@ static int next(struct rt_stream *stream, struct rt_item *item, uint64_t deadlin
 			enter(sampler, EMIT);
 			break;
 		case EMIT:
-			if ((back_to_back(sampler) ? emit_back_to_back : emit_in_order)(sampler, item))
+			if ((back_to_back(sampler) ? emit_back_to_back : emit_in_order)(sampler,
+											item))
 				return 1;
-			*item = (struct rt_item){ .type = RT_ITEM_TICK, .sample.tick = sampler->tick };
+			*item = (struct rt_item){ .type = RT_ITEM_TICK,
+						  .sample.tick = sampler->tick };
 			enter(sampler, CLOSE_TICK);
 			return 1;
 		case CLOSE_TICK:
@@ -450,7 +463,8 @@ void rt_sampler_finish(struct rt_sampler *sampler)
 	start_ticking(sampler);
 	now = rt_now();
 	sampler->finish_by = now + sampler->crew.config.timeout_ns;
-	schedule->last_tick = schedule->interval ? (now - schedule->origin) / schedule->interval + 1 : 0;
+	schedule->last_tick =
+		schedule->interval ? (now - schedule->origin) / schedule->interval + 1 : 0;
 	rt_crew_order(&sampler->crew, RT_ORDER_FINISH);
 }
 

@@ -14,7 +14,7 @@ struct rt_sampler_config {
 	uint64_t ticks;	      /* back to back: how many to take after tick 0, or 0 for no end */
 	uint64_t timeout_ns;  /* how long a device may take over the last tick, or the only one */
 	bool once;	      /* only tick 0 */
-	bool thorough; /* look for pause counters and optional ones, which takes time */
+	bool thorough;	      /* look for pause counters and optional ones, which takes time */
 	bool bpf;
 	bool detachable; /* the process must be able to exit while a device holds a read */
 };
@@ -22,12 +22,13 @@ struct rt_sampler_config {
 /* Why a port lacks something that it could have. */
 enum rt_lack {
 	RT_LACKS_NOTHING,
-	RT_LACKS_NAMES, /* the device did not say in time which counters it has */
+	RT_LACKS_NAMES,	    /* the device did not say in time which counters it has */
 	RT_LACKS_FOLDERS,   /* the device is only shared with this network namespace */
 	RT_LACKS_RXE_BYTES, /* Soft-RoCE, without BPF */
 };
 
-/* `host` and the selection's strings must outlive the sampler. Reading starts at the first next(). */
+/* `host` and the selection's strings must outlive the sampler. Reading starts at the first next().
+ */
 int rt_sampler_open(struct rt_sampler **sampler, struct rt_host *host,
 		    const struct rt_sampler_config *config);
 struct rt_stream *rt_sampler_stream(struct rt_sampler *sampler);

@@ -176,7 +176,8 @@ static int read_netlink(struct rt_job *job, struct rt_sources *sources)
 		return 0;
 	}
 	err = rt_netlink_stats(sources->netlink, (uint32_t)inventory->dev_index,
-			       inventory->site.number, true, match_attr, &(struct matching){ job, 0 });
+			       inventory->site.number, true, match_attr,
+			       &(struct matching){ job, 0 });
 	/* Too many counters for one reply, or a kernel before 5.3: only sysfs will do. */
 	if (err == -EMSGSIZE || err == -EOPNOTSUPP || err == -EPERM || err == -EACCES) {
 		sources->no_netlink = err;
@@ -187,10 +188,13 @@ static int read_netlink(struct rt_job *job, struct rt_sources *sources)
 
 static int read_ethtool(struct rt_job *job, struct rt_sources *sources)
 {
-	int err = sources->ethtool ? 0 : rt_ethtool_open(&sources->ethtool, sources->inventory->ifindex);
+	int err = sources->ethtool ?
+			  0 :
+			  rt_ethtool_open(&sources->ethtool, sources->inventory->ifindex);
 
 	return err ? err :
-		     rt_ethtool_pause(sources->ethtool, true, match_value, &(struct matching){ job, 0 });
+		     rt_ethtool_pause(sources->ethtool, true, match_value,
+				      &(struct matching){ job, 0 });
 }
 
 static int read_rxe(struct rt_job *job, struct rt_sources *sources)
@@ -234,7 +238,8 @@ void rt_job_read(struct rt_job *job, struct rt_sources *sources)
 		files = read_at_once(job, sources, start, read_netlink);
 		way = sources->no_netlink ? RT_WAY_FILES : RT_WAY_NETLINK;
 	} else if (job->source == RT_SOURCE_ETHTOOL || job->source == RT_SOURCE_RXE) {
-		read_at_once(job, sources, start, job->source == RT_SOURCE_RXE ? read_rxe : read_ethtool);
+		read_at_once(job, sources, start,
+			     job->source == RT_SOURCE_RXE ? read_rxe : read_ethtool);
 		way = RT_WAY_OWN;
 	}
 	/* Whatever is still missing: all of it, or the odd one such as `lifespan`. */

@@ -42,7 +42,7 @@ static char *styles[MAX_DEVICES];
 static ulong failing, hung, unplugged;
 module_param(devices, uint, 0444);
 module_param(ports, uint, 0444);
-module_param_array(styles, charp, &n_styles, 0444); /* one a device; the last goes for the rest */
+module_param_array(styles, charp, &n_styles, 0444);  /* one a device; the last goes for the rest */
 module_param_array(percent, uint, &n_percent, 0444); /* each device's share of the rates */
 module_param(command_us, uint, 0644);		     /* how long one firmware command sleeps */
 module_param(tx_gbps, uint, 0444);
@@ -54,7 +54,7 @@ module_param(pattern, uint, 0644); /* if set, seeds a different value for each n
 module_param(pauses, uint, 0644);
 module_param(failing, ulong, 0644); /* mask: commands fail */
 module_param(hung, ulong, 0644);    /* mask: commands sleep, uninterruptibly, until it is cleared */
-module_param(unplugged, ulong, 0644);    /* mask: the link is down */
+module_param(unplugged, ulong, 0644); /* mask: the link is down */
 
 struct simhca {
 	struct ib_device ib;
@@ -156,18 +156,30 @@ static noinline int simhca_process_mad(struct ib_device *ib, int flags, u32 port
 }
 
 static const struct rdma_stat_desc mlx5_stats[] = {
-	{ "rx_write_requests" },     { "rx_read_requests" },
-	{ "rx_atomic_requests" },    { "out_of_buffer" },
-	{ "out_of_sequence" },	     { "duplicate_request" },
-	{ "rnr_nak_retry_err" },     { "packet_seq_err" },
-	{ "implied_nak_seq_err" },   { "local_ack_timeout_err" },
-	{ "resp_local_length_error" }, { "resp_cqe_error" },
-	{ "req_cqe_error" },	     { "req_remote_invalid_request" },
-	{ "req_remote_access_errors" }, { "resp_remote_access_errors" },
-	{ "resp_cqe_flush_error" },  { "req_cqe_flush_error" },
-	{ "roce_adp_retrans" },	     { "rp_cnp_ignored" },
-	{ "rp_cnp_handled" },	     { "np_ecn_marked_roce_packets" },
-	{ "np_cnp_sent" },	     { "rx_icrc_encapsulated" },
+	{ "rx_write_requests" },
+	{ "rx_read_requests" },
+	{ "rx_atomic_requests" },
+	{ "out_of_buffer" },
+	{ "out_of_sequence" },
+	{ "duplicate_request" },
+	{ "rnr_nak_retry_err" },
+	{ "packet_seq_err" },
+	{ "implied_nak_seq_err" },
+	{ "local_ack_timeout_err" },
+	{ "resp_local_length_error" },
+	{ "resp_cqe_error" },
+	{ "req_cqe_error" },
+	{ "req_remote_invalid_request" },
+	{ "req_remote_access_errors" },
+	{ "resp_remote_access_errors" },
+	{ "resp_cqe_flush_error" },
+	{ "req_cqe_flush_error" },
+	{ "roce_adp_retrans" },
+	{ "rp_cnp_ignored" },
+	{ "rp_cnp_handled" },
+	{ "np_ecn_marked_roce_packets" },
+	{ "np_cnp_sent" },
+	{ "rx_icrc_encapsulated" },
 };
 
 /* These begin with the four traffic counters. */
@@ -301,8 +313,8 @@ static const struct ib_device_ops ops = {
 };
 
 static const char pause_names[][ETH_GSTRING_LEN] = {
-	"rx_packets", "rx_pause_ctrl_phy", "tx_pause_ctrl_phy", "rx_prio3_pause",
-	"rx_prio3_pause_duration",
+	"rx_packets",	  "rx_pause_ctrl_phy",	     "tx_pause_ctrl_phy",
+	"rx_prio3_pause", "rx_prio3_pause_duration",
 };
 
 static int count_pause_stats(struct net_device *netdev, int set)

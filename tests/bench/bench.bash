@@ -1,0 +1,34 @@
+# What the benchmark scripts share.
+set -euo pipefail
+WORK=$(mktemp -d)
+trap 'rm -rf "$WORK"' EXIT
+cp build/rdmatop "$WORK/" # in the lab, the checkout is slow to reach
+PATH=$WORK:$PATH
+
+calc() { awk "BEGIN { printf \"%.${2-1}f\", $1 }"; }
+median() { sort -g | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'; }
+commands() { cat /sys/module/simhca/parameters/commands; }
+
+sim() {
+	if [[ -d /sys/module/simhca ]]; then rmmod simhca; fi
+	modprobe simhca "$@"
+}
+
+# ms RUNS COMMAND...: its median time.
+ms() {
+	local run start
+	for ((run = 0; run < $1; run++)); do
+		start=${EPOCHREALTIME/./}
+		"${@:2}" >/dev/null
+		echo "$((${EPOCHREALTIME/./} - start))e-3"
+	done | median | xargs printf '%.1f'
+}
+
+# measured COMMAND...: runs it, and sets SECONDS_TAKEN, CPU_PCT and PEAK_MB.
+measured() {
+	local kb
+	/usr/bin/time -o "$WORK/time" -f '%e %P %M' "$@"
+	read -r SECONDS_TAKEN CPU_PCT kb <"$WORK/time"
+	PEAK_MB=$(calc "$kb / 1000")
+	export SECONDS_TAKEN CPU_PCT PEAK_MB
+}

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Runs the benchmarks: all, or those named, as by `make bench ONLY='spsc watch'`.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+PATH=$PWD/build:$PWD/build/tests/bench:$PWD/build/tests/programs:$PATH
+
+parts=("$@")
+((${#parts[@]})) || parts=(spsc watch snapshot fleet)
+for part in "${parts[@]}"; do
+	echo "== $part"
+	if [[ -e tests/bench/$part.lab.sh ]]; then
+		echo '(in the lab, under emulation, on the simulated card)'
+		scripts/lab -t 900 bash "tests/bench/$part.lab.sh"
+	elif [[ -e tests/bench/$part.sh ]]; then
+		bash "tests/bench/$part.sh"
+	else
+		"build/tests/bench/$part"
+	fi
+done

@@ -1,0 +1,64 @@
+# What the suites on this machine and in the lab share.
+# shellcheck disable=SC2154 # bats sets output and stderr
+bats_require_minimum_version 1.5.0
+
+ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+PATH=${RDMATOP_BUILD:-$ROOT/build}:$ROOT/build/tests/programs:$PATH
+OUT=$BATS_TEST_TMPDIR/out
+ERR=$BATS_TEST_TMPDIR/err
+unset RDMATOP_EXCLUDE RDMATOP_HOST RDMATOP_SYSFS
+
+# holds FILTER [FILE]: the jq filter is true of the array of all rows, in FILE or else in $output.
+holds() {
+	local rows=${2-$BATS_TEST_TMPDIR/rows}
+	(($# > 1)) || echo "$output" >"$rows"
+	jq -se 'def near($x; $e): . != null and (. - $x | fabs) <= $e * $x;
+		def known(f): map(f | select(. != null));
+		def median: sort | .[length / 2 | floor];
+		def total(f): map(select(f != null) | f * .dt_ns / 1e9) | add;
+		def of($d): map(select(.device == $d));'"$1" "$rows" >/dev/null && return
+	echo "not true: $1" && head -n 12 "$rows" && cat "$ERR" 2>/dev/null
+	return 1
+}
+
+# eventually COMMAND...: it succeeds within 20 seconds.
+eventually() {
+	local end=$((SECONDS + 20))
+	until "$@"; do
+		((SECONDS < end)) || { echo "never true: $*" && cat "$ERR" && return 1; }
+		sleep 0.03
+	done
+}
+
+# start COMMAND...: in the background, with its output in $OUT and $ERR.
+start() {
+	: >"$OUT"
+	"$@" >"$OUT" 2>"$ERR" 3>&- &
+	PID=$!
+}
+
+has_lines() { (($(wc -l <"$OUT") >= $1)); }
+more_lines() { eventually has_lines $(($(wc -l <"$OUT") + $1)); }
+
+# finish [STATUS]: interrupts what was started, and checks how it ends.
+finish() {
+	kill -INT "$PID" 2>/dev/null || true
+	ends_with "${1-0}"
+}
+
+ends_with() {
+	local status=0
+	wait "$PID" || status=$?
+	PID=
+	((status == $1)) || { echo "exit status $status" && cat "$ERR" && return 1; }
+}
+
+stop_started() {
+	if [[ -n ${PID-} ]]; then kill -KILL "$PID" 2>/dev/null || true; fi
+}
+
+# refused TEXT ARGUMENT...: rdmatop exits 2, prints nothing, and says TEXT.
+refused() {
+	run -2 --separate-stderr rdmatop "${@:2}"
+	[[ -z $output && $stderr == *"$1"* ]] || { echo "$output $stderr" && return 1; }
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "libcore/base.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+#define REQUIRE(condition) ((condition) ? (void)0 : abort())

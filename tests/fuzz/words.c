@@ -1,0 +1,51 @@
+/* All that parses or escapes one string: conditions, times, sysfs text, port lists and names. */
+#include "cmd/cli/rates.h"
+#include "tests/fuzz/fuzz.h"
+
+static void harmless(const char *start, const char *end)
+{
+	for (; start < end; start++)
+		REQUIRE((unsigned char)*start >= ' ' && *start != 0x7f);
+}
+
+static void judge_with(const char *text)
+{
+	struct vocabulary vocabulary = { TABLE(rate_columns), true, true };
+	struct cell cells[RATE_COLUMNS] = {
+		[COL_DEVICE] = cell_text("mlx5_0"), [COL_PORT] = cell_uint(1)
+	};
+	struct condition condition;
+	int n_ids = 0;
+
+	if (!condition_parse(&condition, "--where", text) &&
+	    !condition_resolve(&condition, "--where", &vocabulary, &n_ids))
+		condition_test(&condition, &(struct subject){ .cells = cells });
+	condition_free(&condition);
+}
+
+static void discard(const char *line)
+{
+	harmless(line, line + strlen(line));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	char *text = must(strndup((const char *)data, size));
+	char *out = must_alloc(strlen(text) * ESCAPE_GROWTH + 1, 1);
+	uint64_t value;
+
+	say_redirect(discard);
+	judge_with(text);
+	parse_duration(text, &value);
+	rt_parse_number(text, &value);
+	rt_parse_milli(text, &value);
+	rt_parse_state(text, &value);
+	if (size < 24) /* fnmatch() itself takes exponential time on long runs of stars */
+		rt_selects(&(struct rt_selection){ text, text },
+			   &(struct rt_site){ { "mlx5_0" }, 1 });
+	harmless(out, put_text(out, text));
+	harmless(out, put_json_text(out, text));
+	free(out);
+	free(text);
+	return 0;
+}

@@ -1,0 +1,196 @@
+#include "libcore/counter/catalogue.h"
+#include "libcore/counter/meter.h"
+#include "libcore/counter/timing.h"
+#include "tests/unit/check.h"
+
+static struct rt_counter counter_of(const char *name, enum rt_source source)
+{
+	struct rt_counter counter;
+
+	rt_catalogue_describe(&counter, name, source, false);
+	return counter;
+}
+
+TEST(a_wrapping_counter_adds_up_to_the_truth)
+{
+	struct rt_counter counter = counter_of("rx_write_requests", RT_SOURCE_HW);
+	uint64_t truth = check_random() >> 20, start = truth, sum = 0, wraps = 0;
+
+	for (int i = 0; i < 100000; i++) {
+		uint64_t before = truth;
+		struct rt_delta delta;
+
+		truth += check_random() % 400000000;
+		delta = rt_delta(&counter, (uint32_t)before, (uint32_t)truth, RT_SEC);
+		CHECK(rt_delta_exact(&delta));
+		sum += delta.value;
+		wraps += delta.status == RT_STATUS_WRAPPED;
+	}
+	CHECK(sum == truth - start && wraps == (truth >> 32) - (start >> 32));
+}
+
+TEST(a_saturating_counter_gives_a_floor_and_never_a_false_zero)
+{
+	static const char *const names[] = { "local_link_integrity_errors", "link_downed",
+					     "symbol_error", "port_xmit_wait" };
+
+	for (int i = 0; i < 100000; i++) {
+		struct rt_counter counter = counter_of(names[i % 4], RT_SOURCE_PMA);
+		uint64_t top = rt_counter_top(&counter), before = check_random() % (2 * top);
+		uint64_t rise = check_random() % top;
+		struct rt_delta delta =
+			rt_delta(&counter, MIN(before, top), MIN(before + rise, top), RT_SEC);
+
+		CHECK(delta.value <= rise);
+		CHECK(before + rise < top ? delta.status == RT_STATUS_OK && delta.value == rise :
+					    delta.status == RT_STATUS_SATURATED);
+	}
+}
+
+TEST(a_reset_never_gives_a_spike)
+{
+	struct rt_counter wide = counter_of("tx_bytes", RT_SOURCE_HW);
+	struct rt_counter narrow = counter_of("out_of_sequence", RT_SOURCE_HW);
+
+	for (int i = 0; i < 100000; i++) {
+		uint64_t before = check_random() | 1024, after = check_random() % 1024;
+		struct rt_delta delta = rt_delta(&wide, before, after, RT_SEC);
+
+		CHECK(delta.status == RT_STATUS_RESET && !delta.value);
+		delta = rt_delta(&narrow, (uint32_t)before, after, RT_MS);
+		CHECK(delta.value <= 501000 && (delta.status == RT_STATUS_WRAPPED || !delta.value));
+	}
+	CHECK(rt_delta(&narrow, 500, 3, 3600 * RT_SEC).status == RT_STATUS_RESET);
+}
+
+TEST(a_counter_that_proves_wider_counts_on)
+{
+	struct rt_counter counter = counter_of("port_xmit_data", RT_SOURCE_PMA_WIDE);
+	struct rt_delta delta = rt_delta(&counter, UINT32_MAX - 1, UINT32_MAX + UINT64_C(9), 1);
+
+	CHECK(counter.bits == 32 && delta.status == RT_STATUS_OK && delta.value == 10);
+}
+
+struct bench {
+	struct rt_counter counters[8];
+	struct rt_port port;
+	struct rt_meter meter;
+};
+
+static void set_up(struct bench *bench, const char *const *names, size_t count)
+{
+	bench->port = (struct rt_port){ .counters = bench->counters, .n_counters = count };
+	for (size_t i = 0; i < count; i++)
+		bench->counters[i] = counter_of(names[i], RT_SOURCE_HW);
+	rt_port_index(&bench->port);
+	CHECK(rt_meter_init(&bench->meter, &bench->port) == 0);
+}
+
+static void feed(struct bench *bench, uint64_t now, uint64_t present, const uint64_t *values)
+{
+	rt_meter_update(&bench->meter, &(struct rt_sample){ .mono_ns = now,
+							    .stamp = { now },
+							    .present = &present,
+							    .values = values });
+}
+
+TEST(deltas_span_gaps_and_keep_the_total)
+{
+	uint64_t now = 1, sums[2] = { 0 }, values[2] = { 0 };
+	struct bench bench;
+
+	set_up(&bench, (const char *[]){ "tx_bytes", "rx_bytes" }, 2);
+	feed(&bench, now, 3, values);
+	for (int i = 0; i <= 50000; i++) {
+		uint64_t step = 1 + check_random() % RT_SEC;
+
+		now += step;
+		values[0] += 25 * step;
+		values[1] += 3 * step;
+		feed(&bench, now, i == 50000 ? 3 : check_random() & 3, values);
+		for (int id = 0; id < 2; id++) {
+			const struct rt_delta *delta = rt_meter_delta(&bench.meter, id);
+
+			CHECK(!delta || rt_delta_gbps(delta) == (id ? 24 : 200));
+			sums[id] += delta ? delta->value : 0;
+		}
+	}
+	CHECK(sums[0] == values[0] && sums[1] == values[1]);
+	rt_meter_free(&bench.meter);
+}
+
+TEST(a_reset_of_one_counter_casts_doubt_on_its_fellows)
+{
+	struct bench bench;
+
+	set_up(&bench, (const char *[]){ "tx_bytes", "rx_bytes", "rx_write_requests" }, 3);
+	feed(&bench, RT_SEC, 7, (uint64_t[]){ 1000000, 50, UINT32_MAX - 5 });
+	feed(&bench, 2 * RT_SEC, 7, (uint64_t[]){ 10, 70, 1 });
+	for (int id = 0; id < 3; id++)
+		CHECK(rt_meter_delta(&bench.meter, id)->status == RT_STATUS_RESET);
+	rt_meter_free(&bench.meter);
+}
+
+TEST(a_class_counts_no_event_twice_and_misses_none)
+{
+	struct bench bench;
+
+	set_up(&bench, (const char *[]){ "req_cqe_error", "req_cqe_flush_error", "resp_cqe_error" },
+	       3);
+	feed(&bench, 1, 7, (uint64_t[]){ 0, 0, 0 });
+	feed(&bench, 2, 7, (uint64_t[]){ 10, 7, 1 });
+	CHECK(rt_meter_sum(&bench.meter, RT_CLASS_APP_ERRORS).least == 11);
+	feed(&bench, 3, 7, (uint64_t[]){ 10, 9, 1 });
+	CHECK(rt_meter_sum(&bench.meter, RT_CLASS_APP_ERRORS).least == 2);
+	CHECK(rt_meter_sum(&bench.meter, RT_CLASS_ERRORS).members == 0);
+	rt_meter_free(&bench.meter);
+}
+
+TEST(a_slow_source_gives_no_false_zero_or_spike)
+{
+	for (int round = 0; round < 200; round++) {
+		uint64_t phase = check_random() % RT_SEC, now = 5 * RT_SEC, shown = 0, seen = 0,
+			 rates = 0;
+		struct rt_refresh refresh = { .period_ns = RT_SEC };
+		uint64_t last_value = 0;
+
+		for (; now < 15 * RT_SEC; now = refresh.next_poll) {
+			uint64_t value = (now + phase) / RT_SEC * RT_SEC;
+
+			rt_refresh_observe(&refresh, value != seen, now);
+			seen = value;
+			if (refresh.stamp <= shown)
+				continue;
+			if (shown) {
+				double rate = (double)(value - last_value) /
+					      (double)(refresh.stamp - shown);
+
+				CHECK(rate > 0.97 && rate < 1.03);
+				rates++;
+			}
+			shown = refresh.stamp;
+			last_value = value;
+		}
+		CHECK(rates >= 9);
+	}
+}
+
+TEST(an_idle_slow_source_comes_to_a_true_zero)
+{
+	struct rt_refresh refresh = { .period_ns = RT_SEC };
+
+	rt_refresh_observe(&refresh, false, RT_SEC);
+	rt_refresh_observe(&refresh, false, 2 * RT_SEC);
+	CHECK(refresh.stamp == RT_SEC);
+	rt_refresh_observe(&refresh, false, 3 * RT_SEC);
+	CHECK(refresh.stamp == 2 * RT_SEC);
+}
+
+TEST(a_held_up_read_is_distrusted_and_failures_back_off)
+{
+	CHECK(rt_timing_skewed(400 * RT_US, 3 * RT_SEC, 4 * RT_SEC));
+	CHECK(!rt_timing_skewed(3 * RT_SEC, 3 * RT_SEC + RT_MS, 3 * RT_SEC));
+	CHECK(!rt_timing_skewed(100 * RT_US, 600 * RT_US, RT_MS));
+	CHECK(!rt_timing_back_off(1) && rt_timing_back_off(3) == 2 * rt_timing_back_off(2));
+	CHECK(rt_timing_back_off(UINT32_MAX) == 32 * RT_SEC);
+}
