@@ -9,7 +9,7 @@ BPFTOOL    ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
 B          ?= build
 
-PACKAGES := libbpf libmnl
+PACKAGES := libbpf libmnl jansson zlib
 MACHINE  := $(shell $(CC) -dumpmachine)
 BPF_ARCH := $(if $(filter aarch64-%,$(MACHINE)),arm64,$(if $(filter x86_64-%,$(MACHINE)),x86,other))
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
@@ -24,9 +24,9 @@ BPF_FLAGS := -target bpf -D__TARGET_ARCH_$(BPF_ARCH) -I. $(shell $(PKG_CONFIG) -
 LINK       = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 
 Q   := $(if $(filter 1,$(V)),,@)
-say  = $(if $(Q),@printf '  %-5s %s\n' $(1) $@)
+say  = $(if $(if $(findstring s,$(firstword -$(MAKEFLAGS))),,$(Q)),@printf '  %-5s %s\n' $(1) $@)
 
-COMMANDS  := list watch
+COMMANDS  := list watch diff
 CORE      := $(patsubst %.c,$(B)/%.o,$(wildcard libcore/*/*.c))
 CLI       := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/*/*.c))
 MAINS     := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/*.c))

@@ -2,4 +2,4 @@
 
 #include "cmd/cli/options.h"
 
-extern const struct command list_command, watch_command;
+extern const struct command list_command, watch_command, diff_command;

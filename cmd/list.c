@@ -1,5 +1,4 @@
-#include "cmd/cli/live.h"
-#include "cmd/cli/rows.h"
+#include "cmd/cli/snapshots.h"
 #include "cmd/commands.h"
 
 enum {
@@ -143,7 +142,53 @@ static int list_ports(struct rows *rows, struct live *live)
 	return got ? STATUS_TROUBLE : STATUS_FINE;
 }
 
-static int list_main(const struct options *options)
+static void put_snapshot(struct rows *rows, const struct rt_snapshot *snapshot)
+{
+	bool prometheus = GIVEN(rows->options, PROMETHEUS), *keep = NULL;
+	struct cell cells[SNAP_COLUMNS];
+	struct subject subject = { .cells = cells };
+	size_t count = 0;
+
+	for (size_t port = 0; port < snapshot->n_ports; port++)
+		snapshot_count(&subject.census, snapshot, snapshot->ports[port]);
+	rows->writer.quiet |= prometheus;
+	rows->writer.header &= !prometheus;
+	for (size_t port = 0; port < snapshot->n_ports; port++) {
+		for (size_t i = 0; i < snapshot->ports[port]->n_entries; i++) {
+			snapshot_fill_held(cells, snapshot, snapshot->ports[port], i);
+			rows_put(rows, &subject);
+			MUST_GROW(keep, count);
+			keep[count++] = judge_keeps(&rows->judge, &subject);
+		}
+	}
+	if (prometheus && !GIVEN(rows->options, QUIET))
+		prometheus_write(&rows->out, snapshot, keep);
+	subject.cells = NULL;
+	judge_test(&rows->judge, &subject, LEVEL_HOST, own_host_name());
+	free(keep);
+}
+
+static int list_counters(const struct options *options)
+{
+	struct rt_snapshot snapshot = { 0 };
+	struct rows rows;
+	int status = rows_open(&rows, options, false);
+
+	if (!status && GIVEN(options, PROMETHEUS) &&
+	    options->given & (OPT(JSON) | OPT(TSV) | OPT(FIELDS)))
+		status = fail("--prometheus excludes --json, --tsv and --fields");
+	if (!status)
+		status = rows_begin(
+			&rows, &(struct vocabulary){ TABLE(snapshot_columns), .census = true });
+	if (!status)
+		status = snapshot_take(&snapshot, options, &rows.judge, false);
+	if (!status)
+		put_snapshot(&rows, &snapshot);
+	rt_snapshot_free(&snapshot);
+	return rows_close(&rows, status);
+}
+
+static int list_links(const struct options *options)
 {
 	struct live live = { 0 };
 	struct rows rows;
@@ -163,13 +208,22 @@ static int list_main(const struct options *options)
 	return status;
 }
 
+static int list_main(const struct options *options)
+{
+	return options->given & (OPT(SNAPSHOT) | OPT(PROMETHEUS)) ? list_counters(options) :
+								    list_links(options);
+}
+
 const struct command list_command = {
 	.name = "list",
 	.summary = "show the ports, or a snapshot of their counters",
 	.usage = "  rdmatop list [PORTS...] [OPTION...]\n",
-	.examples = "  rdmatop list\n"
-		    "  rdmatop list --fields device,state,rate_gbps --json\n"
-		    "  rdmatop list -q --fail-if 'active_ports<2' --fail-if 'rate_gbps<200'\n",
+	.examples =
+		"  rdmatop list\n"
+		"  rdmatop list --fields device,state,rate_gbps --json\n"
+		"  rdmatop list -q --fail-if 'active_ports<2' --fail-if 'rate_gbps<200'\n"
+		"  rdmatop list --counters --json -o %h.json\n"
+		"  rdmatop list --counters --prometheus -o /var/lib/prometheus/node-exporter/rdma.prom\n",
 	.main = list_main,
-	.options = OPTS_ROWS | OPTS_LIVE | OPT(TIMEOUT),
+	.options = OPTS_ROWS | OPTS_LIVE | OPT(TIMEOUT) | OPT(SNAPSHOT) | OPT(PROMETHEUS),
 };

@@ -1,4 +1,5 @@
 /* Runs the command named by the first argument, or by a link called rdmatop-COMMAND. */
+#include "cmd/cli/job.h"
 #include "cmd/cli/process.h"
 #include "cmd/cli/say.h"
 #include "cmd/commands.h"
@@ -8,6 +9,7 @@
 static const struct command *const commands[] = {
 	&list_command,
 	&watch_command,
+	&diff_command,
 };
 
 static const struct command *find(const char *name)
@@ -42,6 +44,10 @@ static int run(const struct command *command, int argc, char **argv)
 	else if (!status)
 		status = command->main(&options);
 	options_free(&options);
+	/* Even a mistake in the options must not pass for a status of the command's. */
+	for (int i = 1; command->runs && i < argc; i++)
+		if (strcmp(argv[i], "--") == 0)
+			return job_status(status);
 	return status;
 }
 

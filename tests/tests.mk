@@ -10,7 +10,8 @@ BENCHES  := $(patsubst %.c,$(B)/%,$(wildcard tests/bench/*.c))
 C_FILES  := $(shell find bpf cmd libcore tests -name '*.[ch]')
 # The module is built against a kernel's headers, and the BPF programs for another target.
 TIDY     := $(patsubst %,$(B)/tidy/%.ok,$(filter-out tests/lab/simhca.c,$(filter %.c,$(C_FILES))))
-SHELL_FILES := .ci/run $(wildcard scripts/* tests/*/*.bats tests/*.bash tests/*/*.bash tests/*/*.sh)
+SHELL_FILES := .ci/run $(wildcard scripts/* tests/*/*.bats tests/*.bash tests/*/*.bash tests/*/*.sh \
+	       docs/recipes/slurm-* docs/recipes/*.bats)
 
 $(B)/tests/unit/run: $(UNITS) $(B)/libcli.a $(B)/libcore.a
 	$(call say,LINK)

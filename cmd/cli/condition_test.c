@@ -36,7 +36,7 @@ static bool concerns(const struct term *term, const struct subject *subject, siz
 static bool went_missing(const struct rt_meter *meter, size_t id)
 {
 	return meter->readings[id].seen && !rt_meter_delta(meter, (int)id) &&
- meter->port->counters[id].kind != RT_KIND_LEVEL;
+	       meter->port->counters[id].kind != RT_KIND_LEVEL;
 }
 
 static struct range range_of_rise(const struct term *term, const struct subject *subject)
@@ -54,7 +54,8 @@ static struct range range_of_rise(const struct term *term, const struct subject 
 	else if ((delta = rt_meter_delta(meter, subject->ids[term->index])))
 		sum = (struct rt_sum){ delta->value, delta->dt_ns, 1, rt_delta_exact(delta) };
 	for (size_t id = 0; id < meter->port->n_counters; id++)
-		missing |= concerns(term, subject, id) && (subject->silence || went_missing(meter, id));
+		missing |= concerns(term, subject, id) &&
+			   (subject->silence || went_missing(meter, id));
 	if (!sum.members && !missing)
 		return (struct range){ CELL_ABSENT };
 	range = exactly((long double)sum.least);

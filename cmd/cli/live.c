@@ -40,17 +40,11 @@ static int scan_failure(int err, const struct options *options)
 
 int live_open_host(struct rt_host *host, const struct options *options, struct rt_sites *sites)
 {
-	int err = rt_host_open(host, options->sysfs, own_host_name()), status;
-	struct rt_sites all = { 0 };
+	int err = rt_host_open(host, options->sysfs, own_host_name());
 
-	if (!err && (options->ports || sites))
-		err = rt_scan(&host->root, &all);
-	status = err ? scan_failure(err, options) : check_selection(options, &all);
-	if (sites)
-		*sites = all;
-	else
-		free(all.sites);
-	return status;
+	if (!err && sites)
+		err = rt_scan(&host->root, sites);
+	return err ? scan_failure(err, options) : STATUS_FINE;
 }
 
 static enum rt_cadence want(void *context, const struct rt_counter *counter)
@@ -65,11 +59,18 @@ static enum rt_cadence want(void *context, const struct rt_counter *counter)
 int live_open(struct live *live, const struct options *options,
 	      const struct rt_sampler_config *config)
 {
+	bool some = options->ports || options->exclude;
+	struct rt_sites sites = { 0 };
 	struct rt_sampler_config own;
 	int err;
 
-	*live = (struct live){ .options = options, .config = *config, .end = RT_NEVER };
-	if (live_open_host(&live->host, options, NULL))
+	*live = (struct live){
+		.options = options, .config = *config, .lenient = live->lenient, .end = RT_NEVER
+	};
+	err = live_open_host(&live->host, options, some ? &sites : NULL) ||
+	      (!live->lenient && check_selection(options, &sites));
+	free(sites.sites);
+	if (err)
 		return STATUS_TROUBLE;
 	live->config.selection = options_selection(options);
 	live->config.interval_ns = options->interval;
@@ -87,6 +88,7 @@ int live_open(struct live *live, const struct options *options,
 	err = rt_sampler_open(&live->sampler, &live->host, &own);
 	if (err)
 		return scan_failure(err, options);
+	live->host_ports = some ? sites.count : rt_sampler_ports(live->sampler);
 	live->stream = rt_sampler_stream(live->sampler);
 	return STATUS_FINE;
 }

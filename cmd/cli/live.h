@@ -14,13 +14,15 @@ struct live {
 	struct rt_sampler *sampler;
 	struct rt_stream *stream;
 	struct rt_sampler_config config;
-	bool has_traffic; /* some port offers one of the five totals */
-	bool quiet;	  /* counters are not what the command is after */
-	bool over;	  /* -d or -c has run out */
+	bool has_traffic;  /* some port offers one of the five totals */
+	bool lenient;	   /* set before live_open(): a name may match nothing */
+	size_t host_ports; /* selected or not */
+	bool quiet;	   /* counters are not what the command is after */
+	bool over;	   /* -d or -c has run out */
 	uint64_t ticks, last_tick, end, wait_until;
 };
 
-/* Opens the host and checks that each name in the selection matches a port. */
+/* Opens the host, and lists its ports unless `sites` is NULL. */
 int live_open_host(struct rt_host *host, const struct options *options, struct rt_sites *sites);
 /* Complains of a name that matches none of `sites`, and lists them. */
 int check_selection(const struct options *options, const struct rt_sites *sites);

@@ -177,7 +177,8 @@ static struct cell sum_cell(const struct rt_meter *meter, enum rt_class class)
 static struct cell interval_cell(const struct rt_meter *meter)
 {
 	rt_bits_for_each(id, meter->fresh, meter->port->n_counters)
-		if (meter->port->counters[id].lane != RT_LANE_SLOW && rt_meter_delta(meter, (int)id))
+		if (meter->port->counters[id].lane != RT_LANE_SLOW &&
+		    rt_meter_delta(meter, (int)id))
 			return cell_uint(meter->readings[id].delta.dt_ns);
 	return meter->dt_ns ? cell_uint(meter->dt_ns) : CELL_DOUBT;
 }

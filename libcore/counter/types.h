@@ -73,6 +73,7 @@ struct rt_port {
 	uint32_t number;
 	uint32_t generation; /* tells apart the ports of one stream */
 	int64_t dev_index;   /* the kernel's, new at each registration; -1 if unknown */
+	bool joined;	     /* it came after the stream had begun */
 	int16_t role[RT_ROLES];
 	struct rt_counter *counters; /* a counter's id is its place here */
 	size_t n_counters;

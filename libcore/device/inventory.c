@@ -138,8 +138,9 @@ static int add_counters(struct rt_inventory *inventory, int device, int port)
 		err = rt_dir_list(&own, device, "hw_counters");
 	/* In switchdev mode mlx5 moves its own counters to the device. */
 	inventory->representor = !inventory->site.first && rt_names_have(&own, "rx_write_requests");
-	inventory->has_folders =
-		rt_names_have(&entries, "counters") || rt_names_have(&entries, "hw_counters") || rt_names_have(&entries, "counters_ext") || own.count;
+	inventory->has_folders = rt_names_have(&entries, "counters") ||
+				 rt_names_have(&entries, "hw_counters") ||
+				 rt_names_have(&entries, "counters_ext") || own.count;
 	if (!err)
 		err = add_link(inventory, &entries);
 	if (!err && !inventory->representor)

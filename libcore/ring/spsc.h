@@ -96,6 +96,9 @@ static inline int rt_spsc_commit(struct rt_spsc *ring, size_t length)
 	if (rt_unlikely(length % 8 || length > ring->writer.available))
 		return -EINVAL;
 	rt_spsc_step(ring, &ring->writer, length);
+	/* The reader last had these lines, and getting them back is slow. */
+	for (size_t line = 0; line < MIN(length, 256); line += 64)
+		__builtin_prefetch(ring->map.body + ring->writer.offset + 1024 + line, 1);
 	/* Pairs with the acquire in rt_spsc_find_data(). */
 	atomic_store_explicit(&header->write_pos, ring->writer.pos, memory_order_release);
 	return 0;

@@ -188,7 +188,7 @@ static void yield_sample(struct rt_sampler *sampler, struct rt_member *member,
 		memcpy(sample->stamp, record->stamp, sizeof(sample->stamp));
 		sample->present = record->words;
 		sample->values = record->words + rt_bits_words(port->n_counters);
-		sample->missed = member->last_tick || (member->sampled && !member->joined) ?
+		sample->missed = member->last_tick || (member->sampled && !port->joined) ?
 					 record->tick - member->last_tick - 1 :
 					 0;
 		sample->late = false;
@@ -267,7 +267,7 @@ static bool announce(struct rt_sampler *sampler, struct rt_item *item)
 
 		if (!member->announced) {
 			member->announced = true;
-			member->joined = sampler->tick > 0;
+			news.port->joined = sampler->tick > 0;
 			news.type = RT_ITEM_ADDED;
 		} else if (member->old_name[0]) {
 			RT_COPY(sampler->old_name, member->old_name);

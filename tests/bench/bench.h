@@ -9,7 +9,8 @@
 
 static inline int bench_compare(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 static inline double bench_median(double *figures, size_t count)
@@ -18,5 +19,6 @@ static inline double bench_median(double *figures, size_t count)
 	return figures[count / 2];
 }
 
-#define MUST(condition) \
-	((condition) ? (void)0 : (fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition), exit(1)))
+#define MUST(condition)          \
+	((condition) ? (void)0 : \
+		       (fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #condition), exit(1)))

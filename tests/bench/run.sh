@@ -3,6 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 PATH=$PWD/build:$PWD/build/tests/bench:$PWD/build/tests/programs:$PATH
+PATH=$PATH:/usr/sbin:${XDG_CACHE_HOME:-$HOME/.cache}/rdmatop-lab/peers/usr/bin
 
 parts=("$@")
 ((${#parts[@]})) || parts=(spsc watch snapshot fleet)

@@ -12,7 +12,8 @@ void *mapped_ring_buffer_new_readwrite(size_t size);
 void mapped_ring_buffer_unref(void *ring);
 void *mapped_ring_buffer_allocate(void *ring, size_t length);
 void mapped_ring_buffer_advance(void *ring, size_t length);
-bool mapped_ring_buffer_drain(void *ring, bool (*fn)(const void *, size_t *, void *), void *context);
+bool mapped_ring_buffer_drain(void *ring, bool (*fn)(const void *, size_t *, void *),
+			      void *context);
 
 struct race {
 	void *ring;
@@ -30,7 +31,8 @@ static inline void fill(uint64_t *words, size_t length, uint64_t number)
 
 static void *write_ours(void *context)
 {
-	const struct race race = { ((struct race *)context)->ring, ((struct race *)context)->length };
+	const struct race race = { ((struct race *)context)->ring,
+				   ((struct race *)context)->length };
 
 	for (uint64_t number = 0; number < RECORDS; number++) {
 		uint64_t *words;
@@ -45,7 +47,8 @@ static void *write_ours(void *context)
 
 static void *write_theirs(void *context)
 {
-	const struct race race = { ((struct race *)context)->ring, ((struct race *)context)->length };
+	const struct race race = { ((struct race *)context)->ring,
+				   ((struct race *)context)->length };
 
 	for (uint64_t number = 0; number < RECORDS; number++) {
 		uint64_t *words;
@@ -114,7 +117,8 @@ int main(void)
 			double figures[2][ROUNDS];
 
 			for (int round = 0; round < 2 * ROUNDS; round++)
-				figures[round % 2][round / 2] = run(round % 2, length, pauses[pause]);
+				figures[round % 2][round / 2] =
+					run(round % 2, length, pauses[pause]);
 			for (int side = 0; side < 2; side++)
 				best[side] = MIN(best[side], bench_median(figures[side], ROUNDS));
 		}

@@ -1,0 +1,196 @@
+#include "cmd/cli/job.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cmd/cli/process.h"
+#include "cmd/cli/say.h"
+
+#define OWN_STATUS_BASE 120
+#define ARRIVAL (30 * RT_MS)	  /* for a signal to a whole group or cgroup to reach all of it */
+#define SAME_SIGNAL (150 * RT_MS) /* two copies this close together are one */
+
+static const int passed_on[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
+
+static pid_t child, witness;
+static int gate = -1, to_witness = -1, status;
+static bool ended;
+static volatile sig_atomic_t child_stirred;
+
+static sigset_t passed_set(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < RT_COUNT(passed_on); i++)
+		sigaddset(&set, passed_on[i]);
+	return set;
+}
+
+static void on_signal(int signal)
+{
+	int saved = errno;
+
+	if (signal == SIGCHLD)
+		child_stirred = 1;
+	else
+		send(to_witness, &(char){ (char)signal }, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+	errno = saved;
+}
+
+/* Otherwise `pkill rdmatop` would seem to have reached the job too. */
+static void hide_name(char **command)
+{
+	while (command[1])
+		command++;
+	memset(program_invocation_name, 0,
+	       (size_t)(strchr(*command, '\0') - program_invocation_name));
+	prctl(PR_SET_NAME, "signal-witness");
+}
+
+/*
+ * A signal does not say whether it was sent to us alone, or to a group that has the job in it too.
+ * This process is in that group: it passes on the signals that we got and it did not.
+ */
+static _Noreturn void bear_witness(int from_parent, char **command)
+{
+	sigset_t set = passed_set();
+	uint64_t last[NSIG] = { 0 };
+	struct pollfd fds[2];
+	char signal;
+
+	dup2(from_parent, 0);
+	closefrom(1);
+	hide_name(command);
+	fds[0] = (struct pollfd){ .fd = 0, .events = POLLIN };
+	fds[1] = (struct pollfd){ .fd = signalfd(-1, &set, SFD_NONBLOCK), .events = POLLIN };
+	while (poll(fds, 2, -1) >= 0 || errno == EINTR) {
+		struct signalfd_siginfo info;
+		uint64_t asked = rt_now();
+
+		if (fds[0].revents && read(0, &signal, 1) != 1)
+			break;
+		if (fds[0].revents)
+			rt_sleep_until(asked + ARRIVAL);
+		while (read(fds[1].fd, &info, sizeof(info)) > 0)
+			if (getpgid(child) == getpgrp())
+				last[info.ssi_signo] = rt_now();
+		if (fds[0].revents && last[(int)signal] + SAME_SIGNAL < asked) {
+			kill(child, signal);
+			last[(int)signal] = getpgid(child) == getpgrp() ? 0 : asked;
+		}
+	}
+	_exit(0);
+}
+
+static _Noreturn void become(char **command, int from_parent, const sigset_t *mask)
+{
+	char go;
+	int err;
+
+	process_restore();
+	sigprocmask(SIG_SETMASK, mask, NULL);
+	if (read(from_parent, &go, 1) != 1)
+		_exit(0);
+	execvp(command[0], command);
+	err = rt_errno();
+	say_error(err, "cannot run %s", command[0]);
+	_exit(err == -ENOENT ? 127 : 126);
+}
+
+/* Returns 0 in the child, which gets its end of a socket in `*fd`, as the parent does. */
+static pid_t fork_with_socket(int *fd)
+{
+	int pair[2];
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair))
+		return -1;
+	pid = fork();
+	close(pair[pid == 0]);
+	*fd = pair[pid != 0];
+	return pid;
+}
+
+int job_start(char **command)
+{
+	const struct sigaction action = { .sa_handler = on_signal,
+					  .sa_flags = SA_RESTART | SA_NOCLDSTOP };
+	sigset_t set = passed_set(), mask;
+	int err;
+
+	sigprocmask(SIG_BLOCK, &set, &mask);
+	process_set_signal(SIGCHLD, &action);
+	for (size_t i = 0; i < RT_COUNT(passed_on); i++)
+		process_set_signal(passed_on[i], &action);
+	child = fork_with_socket(&gate);
+	if (!child)
+		become(command, gate, &mask);
+	witness = child < 0 ? -1 : fork_with_socket(&to_witness);
+	if (!witness)
+		bear_witness(to_witness, command);
+	err = rt_errno();
+	sigdelset(&mask, SIGCHLD);
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	return witness < 0 ? fail_with(err, "cannot start %s", command[0]) : STATUS_FINE;
+}
+
+void job_release(void)
+{
+	send(gate, "", 1, MSG_NOSIGNAL);
+}
+
+pid_t job_pid(void)
+{
+	return child;
+}
+
+/* The job is left unreaped, so that its id is nobody else's while the witness may use it. */
+static void look(int flags)
+{
+	siginfo_t info = { 0 };
+
+	while (waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT | flags) && errno == EINTR)
+		continue;
+	if (!info.si_pid)
+		return;
+	ended = true;
+	status = info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
+}
+
+bool job_running(void)
+{
+	if (child_stirred && !ended) {
+		child_stirred = 0;
+		look(WNOHANG);
+	}
+	return !ended;
+}
+
+void job_wait(void)
+{
+	if (!ended)
+		look(0);
+}
+
+int job_status(int own)
+{
+	if (child > 0) {
+		close(gate);
+		job_wait();
+	}
+	if (witness > 0) {
+		kill(witness, SIGKILL);
+		waitpid(witness, NULL, 0);
+	}
+	if (child > 0)
+		waitpid(child, NULL, 0);
+	if (status)
+		return status;
+	return own ? OWN_STATUS_BASE + own : 0;
+}

@@ -1,0 +1,50 @@
+/* Snapshots, for commands: taken now, read from a file, and written as rows. */
+#pragma once
+
+#include "cmd/cli/live.h"
+#include "cmd/cli/rows.h"
+#include "libcore/store/snapshot.h"
+
+enum {
+	SNAP_COUNTER = COMMON_COLUMNS,
+	SNAP_CLASS,
+	SNAP_VALUE,
+	SNAP_SATURATED,
+	SNAP_BOOT_ID,
+	SNAP_MONO_NS,
+	SNAP_KIND,
+	SNAP_BITS,
+	SNAP_SCALE,
+	SNAP_GUID,
+	SNAP_DEV_INDEX,
+	SNAP_HOST_PORTS,
+	SNAP_NETDEV,
+	SNAP_VALUE_MOD,
+	SNAP_FORMAT,
+	SNAP_COLUMNS,
+};
+
+#define CLASS_VALUES "other,traffic,link,gauge,errors,app_errors,retransmits,congestion"
+
+extern const struct column snapshot_columns[SNAP_COLUMNS];
+
+/* Whether a snapshot or a recording has this counter. */
+bool snapshot_keeps(const struct rt_counter *counter);
+/* Reads every counter of the selected ports. `judge` hears of those that did not answer.
+ * If `lenient`, a name in the selection may match nothing. */
+int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, struct judge *judge,
+		  bool lenient);
+/* Reports what is wrong with an input. */
+int feed_failure(const struct rt_feed *feed, const char *path, int err);
+
+struct cell value_cell(const struct rt_counter *counter, const struct rt_entry *entry);
+/* One row. `entry->counter` is not looked at. */
+void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct rt_counter *counter,
+		   const struct rt_entry *entry, uint64_t wall_ns, int64_t host_ports);
+void snapshot_fill_held(struct cell *cells, const struct rt_snapshot *snapshot,
+			const struct rt_held_port *held, size_t index);
+void snapshot_count(struct census *census, const struct rt_snapshot *snapshot,
+		    const struct rt_held_port *held);
+
+/* For node_exporter's textfile collector. `keep` has a flag for each entry, port after port. */
+void prometheus_write(struct output *out, const struct rt_snapshot *snapshot, const bool *keep);

@@ -1,0 +1,25 @@
+groups:
+  - name: rdma
+    rules:
+      - alert: RdmaPortDown
+        expr: rdmatop_link_state != 4
+        for: 2m
+        annotations:
+          summary: "{{ $labels.device }}/{{ $labels.port }} is not active"
+      - alert: RdmaErrors
+        expr: increase(rdmatop_events_total{class="errors"}[10m]) > 0
+        annotations:
+          summary: "{{ $labels.counter }} is rising on {{ $labels.device }}/{{ $labels.port }}"
+      - alert: RdmaCounterSaturated
+        expr: rdmatop_saturated{class="errors"} == 1
+        annotations:
+          summary: "{{ $labels.counter }} on {{ $labels.device }}/{{ $labels.port }} can count no more"
+      - alert: RdmaPortSilent
+        expr: rdmatop_port_answered == 0
+        for: 2m
+        annotations:
+          summary: "{{ $labels.device }}/{{ $labels.port }} does not answer"
+      - alert: RdmaSnapshotStale
+        expr: time() - rdmatop_snapshot_timestamp_seconds > 300
+        annotations:
+          summary: "rdmatop has stopped writing its file"

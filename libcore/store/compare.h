@@ -1,0 +1,45 @@
+/* What changed between two snapshots, port by port. */
+#pragma once
+
+#include "libcore/counter/meter.h"
+#include "libcore/store/snapshot.h"
+
+/* One host's ports in a finished snapshot. */
+struct rt_side {
+	const struct rt_snapshot *snapshot;
+	struct rt_held_port *const *ports;
+	size_t count;
+	bool whole; /* if it has no port: the host was looked at, and had none */
+};
+
+/* Either may be NULL. */
+struct rt_pair {
+	struct rt_held_port *before, *after;
+};
+
+enum rt_fate {
+	RT_FATE_KEPT,
+	RT_FATE_RELOADED, /* its driver, or the card itself, is a new one */
+	RT_FATE_REBOOTED,
+	RT_FATE_ADDED,
+	RT_FATE_VANISHED,
+	RT_FATE_LEFT_OUT_BEFORE, /* a snapshot lacks it, though the host may have had it */
+	RT_FATE_LEFT_OUT_AFTER,
+};
+
+/* The meter's port has the counters of both sides; `entries` gives each one's two readings. */
+struct rt_comparison {
+	struct rt_port port;
+	struct rt_meter meter;
+	const struct rt_entry *(*entries)[2];
+	enum rt_fate fate;
+	bool answered; /* both times */
+};
+
+/* Pairs by GUID and number, else by name. `pairs` has room for both sides; returns how many. */
+size_t rt_pair_ports(struct rt_pair *pairs, const struct rt_side *before,
+		     const struct rt_side *after);
+/* `comparison` starts as zeros, and is reused. */
+int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
+	       const struct rt_side *before, const struct rt_side *after);
+void rt_comparison_free(struct rt_comparison *comparison);

@@ -1,0 +1,13 @@
+/* Makes snapshots of the first and the last values of a stream. It uses port->user. */
+#pragma once
+
+#include "libcore/store/snapshot.h"
+
+struct rt_gathering {
+	struct rt_snapshot *first; /* may be NULL */
+	struct rt_snapshot *last;
+	struct rt_gathered *ports;
+};
+
+int rt_gather(struct rt_gathering *gathering, const struct rt_item *item);
+void rt_gathering_free(struct rt_gathering *gathering);

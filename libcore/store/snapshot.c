@@ -1,0 +1,210 @@
+#include "libcore/store/snapshot.h"
+
+#include <stdio.h>
+
+#include "libcore/counter/catalogue.h"
+
+static void free_port(struct rt_held_port *held)
+{
+	free(held->entries);
+	free(held);
+}
+
+void rt_snapshot_free(struct rt_snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->n_ports; i++)
+		free_port(snapshot->ports[i]);
+	free(snapshot->ports);
+	free(snapshot->counters);
+	rt_map_free(&snapshot->port_index);
+	rt_map_free(&snapshot->counter_index);
+	*snapshot = (struct rt_snapshot){ 0 };
+}
+
+static int add_port(struct rt_snapshot *snapshot, const void *key, size_t length)
+{
+	struct rt_held_port *held;
+
+	if (snapshot->n_ports == RT_SNAPSHOT_MAX_PORTS)
+		return -E2BIG;
+	held = calloc(1, sizeof(*held));
+	if (!held || RT_GROW(snapshot->ports, snapshot->n_ports) ||
+	    rt_map_put(&snapshot->port_index, key, length, snapshot->n_ports)) {
+		free(held);
+		return -ENOMEM;
+	}
+	held->gone = true;
+	snapshot->ports[snapshot->n_ports] = held;
+	return (int)snapshot->n_ports++;
+}
+
+int rt_snapshot_port(struct rt_snapshot *snapshot, const struct rt_port *port, uint64_t wall_ns,
+		     struct rt_held_port **out)
+{
+	char key[RT_HOST_MAX + RT_NAME_MAX + 16];
+	int length =
+		snprintf(key, sizeof(key), "%s%c%s/%u", port->host, 0, port->device, port->number);
+	ssize_t index = rt_map_get(&snapshot->port_index, key, (size_t)length);
+	struct rt_held_port *held;
+	bool same;
+
+	if (index < 0)
+		index = add_port(snapshot, key, (size_t)length);
+	if (index < 0)
+		return (int)index;
+	*out = held = snapshot->ports[index];
+	same = !held->gone && strcmp(held->port.boot_id, port->boot_id) == 0 &&
+	       held->port.dev_index == port->dev_index;
+	if (!same && !held->gone && wall_ns < held->wall_ns) {
+		*out = NULL;
+	} else if (!same) {
+		*held = (struct rt_held_port){ .port = *port,
+					       .entries = held->entries,
+					       .host_ports = -1 };
+		held->port.counters = NULL;
+		held->port.n_counters = 0;
+	}
+	return 0;
+}
+
+/* The index has each description, after a NUL, and each bare name. */
+ssize_t rt_snapshot_counter(struct rt_snapshot *snapshot, const struct rt_counter *counter)
+{
+	char key[RT_NAME_MAX + 4] = { 0, (char)(counter->class << 4 | counter->kind),
+				      (char)counter->bits, (char)counter->scale };
+	size_t length = (size_t)(stpcpy(key + 4, counter->name) - key);
+	ssize_t index = rt_map_get(&snapshot->counter_index, key, length);
+
+	if (index >= 0)
+		return index;
+	snapshot->homonyms |= rt_map_get(&snapshot->counter_index, key + 4, length - 4) >= 0;
+	if (RT_GROW(snapshot->counters, snapshot->n_counters) ||
+	    rt_map_put(&snapshot->counter_index, key + 4, length - 4, 0) ||
+	    rt_map_put(&snapshot->counter_index, key, length, snapshot->n_counters))
+		return -ENOMEM;
+	snapshot->counters[snapshot->n_counters] = *counter;
+	snapshot->counters[snapshot->n_counters].lane = RT_LANE_TRAFFIC;
+	return (ssize_t)snapshot->n_counters++;
+}
+
+void rt_held_note_time(struct rt_held_port *held, uint64_t mono_ns, uint64_t wall_ns)
+{
+	if (mono_ns >= held->mono_ns) {
+		held->mono_ns = mono_ns;
+		held->wall_ns = wall_ns;
+	}
+}
+
+int rt_held_append(struct rt_held_port *held, const struct rt_entry *entry)
+{
+	if (held->n_entries == RT_MAX_COUNTERS)
+		return -E2BIG;
+	if (RT_GROW(held->entries, held->n_entries))
+		return -ENOMEM;
+	held->entries[held->n_entries++] = *entry;
+	return 0;
+}
+
+int rt_snapshot_put(const struct rt_snapshot *snapshot, struct rt_held_port *held,
+		    const struct rt_entry *entry, uint64_t wall_ns)
+{
+	const char *name = snapshot->counters[entry->counter].name;
+
+	rt_held_note_time(held, entry->mono_ns, wall_ns);
+	for (struct rt_entry *own = held->entries; own && own < held->entries + held->n_entries;
+	     own++) {
+		/* There is more than one description of a name only if cards or releases differ. */
+		if (own->counter != entry->counter &&
+		    (!snapshot->homonyms ||
+		     strcmp(snapshot->counters[own->counter].name, name) != 0))
+			continue;
+		if (entry->mono_ns >= own->mono_ns)
+			*own = *entry;
+		return 0;
+	}
+	return rt_held_append(held, entry);
+}
+
+static int compare_ports(const void *a, const void *b)
+{
+	return rt_port_compare(&(*(struct rt_held_port *const *)a)->port,
+			       &(*(struct rt_held_port *const *)b)->port);
+}
+
+/* In snapshots appended one to another, a port that the newest lacks lives on in the older. */
+static void mark_outlived(struct rt_held_port **ports, size_t count)
+{
+	const struct rt_held_port *newest = ports[0];
+
+	for (size_t i = 1; i < count; i++)
+		if (ports[i]->wall_ns > newest->wall_ns)
+			newest = ports[i];
+	for (size_t left = count; newest->host_ports > 0 && left > (size_t)newest->host_ports;
+	     left--) {
+		struct rt_held_port *oldest = NULL;
+
+		for (size_t i = 0; i < count; i++)
+			if (!ports[i]->gone && (!oldest || ports[i]->wall_ns < oldest->wall_ns))
+				oldest = ports[i];
+		if (oldest)
+			oldest->gone = true;
+	}
+}
+
+static void drop_gone(struct rt_snapshot *snapshot)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < snapshot->n_ports; i++) {
+		if (snapshot->ports[i]->gone)
+			free_port(snapshot->ports[i]);
+		else
+			snapshot->ports[kept++] = snapshot->ports[i];
+	}
+	snapshot->n_ports = kept;
+}
+
+size_t rt_snapshot_host_size(const struct rt_snapshot *snapshot, size_t start)
+{
+	size_t end = start;
+
+	while (end < snapshot->n_ports &&
+	       strcmp(snapshot->ports[end]->port.host, snapshot->ports[start]->port.host) == 0)
+		end++;
+	return end - start;
+}
+
+void rt_snapshot_finish(struct rt_snapshot *snapshot)
+{
+	rt_map_free(&snapshot->port_index);
+	drop_gone(snapshot);
+	if (snapshot->n_ports)
+		qsort(snapshot->ports, snapshot->n_ports, sizeof(*snapshot->ports), compare_ports);
+	for (size_t start = 0, count; start < snapshot->n_ports; start += count) {
+		count = rt_snapshot_host_size(snapshot, start);
+		mark_outlived(&snapshot->ports[start], count);
+	}
+	drop_gone(snapshot);
+}
+
+const struct rt_entry *rt_snapshot_entry(const struct rt_snapshot *snapshot,
+					 const struct rt_held_port *held, const char *name)
+{
+	for (size_t i = 0; i < held->n_entries; i++)
+		if (strcmp(snapshot->counters[held->entries[i].counter].name, name) == 0)
+			return &held->entries[i];
+	return NULL;
+}
+
+bool rt_snapshot_answered(const struct rt_snapshot *snapshot, const struct rt_held_port *held)
+{
+	const struct rt_entry *state =
+		rt_snapshot_entry(snapshot, held, rt_role_name(RT_LINK_STATE));
+	size_t i = 0;
+
+	if (state)
+		return state->known;
+	while (i < held->n_entries && !held->entries[i].known)
+		i++;
+	return i < held->n_entries || !i;
+}

@@ -1,0 +1,64 @@
+/* One reading of every counter of some ports, of any number of hosts. docs/formats.md has the file.
+ */
+#pragma once
+
+#include "libcore/counter/stream.h"
+#include "libcore/map.h"
+#include "libcore/store/feed.h"
+
+#define RT_SNAPSHOT_FORMAT 1
+#define RT_SNAPSHOT_MAX_PORTS 2000000
+/* From here on a double, and so jq, cannot hold every integer. */
+#define RT_EXACT_IN_DOUBLE (UINT64_C(1) << 53)
+#define RT_VALUE_MODULUS 65536
+
+struct rt_entry {
+	uint64_t raw, mono_ns;
+	uint32_t counter; /* in rt_snapshot.counters */
+	bool known;
+};
+
+struct rt_held_port {
+	struct rt_port port; /* has no counters of its own */
+	struct rt_entry *entries;
+	size_t n_entries;
+	uint64_t mono_ns, wall_ns; /* of its newest entry */
+	int64_t host_ports;	   /* how many its host had, selected or not; -1 if unknown */
+	bool gone;
+};
+
+struct rt_snapshot {
+	struct rt_held_port **ports;
+	struct rt_counter *counters; /* each description once */
+	size_t n_ports, n_counters;
+	struct rt_map port_index, counter_index;
+	bool homonyms; /* some name has more than one description */
+	bool json;     /* the form of the file that it came from */
+};
+
+void rt_snapshot_free(struct rt_snapshot *snapshot);
+
+/*
+ * The port of that host, device and number, which is added if need be. One of another boot or
+ * registration gives way to the newer; `*held` is NULL if that is not this one.
+ */
+int rt_snapshot_port(struct rt_snapshot *snapshot, const struct rt_port *port, uint64_t wall_ns,
+		     struct rt_held_port **held);
+/* Returns its place in snapshot->counters. */
+ssize_t rt_snapshot_counter(struct rt_snapshot *snapshot, const struct rt_counter *counter);
+/* Keeps the newer of this and what the port has of the same name. -E2BIG past RT_MAX_COUNTERS. */
+int rt_snapshot_put(const struct rt_snapshot *snapshot, struct rt_held_port *held,
+		    const struct rt_entry *entry, uint64_t wall_ns);
+int rt_held_append(struct rt_held_port *held, const struct rt_entry *entry);
+void rt_held_note_time(struct rt_held_port *held, uint64_t mono_ns, uint64_t wall_ns);
+/* Sorts the ports, and drops those that have gone. Nothing can be added afterwards. */
+void rt_snapshot_finish(struct rt_snapshot *snapshot);
+/* How many ports from `start` on are of one host. */
+size_t rt_snapshot_host_size(const struct rt_snapshot *snapshot, size_t start);
+const struct rt_entry *rt_snapshot_entry(const struct rt_snapshot *snapshot,
+					 const struct rt_held_port *held, const char *name);
+/* Whether the port has said anything. One that has not is stuck or broken. */
+bool rt_snapshot_answered(const struct rt_snapshot *snapshot, const struct rt_held_port *held);
+
+/* Adds a file's rows. -EBADMSG leaves the cause in feed->problem. */
+int rt_snapshot_read(struct rt_snapshot *snapshot, struct rt_feed *feed);

@@ -1,0 +1,272 @@
+#include "libcore/counter/catalogue.h"
+#include "libcore/store/fields.h"
+#include "libcore/store/snapshot.h"
+
+/* Rounding to a double and then to 17 digits moves a 64-bit value by less than this. */
+#define MOST_ROUNDING 4096
+
+enum {
+	TS,
+	HOST,
+	DEVICE,
+	PORT,
+	COUNTER,
+	CLASS,
+	VALUE,
+	BOOT_ID,
+	MONO_NS,
+	KIND,
+	BITS,
+	SCALE,
+	GUID,
+	DEV_INDEX,
+	HOST_PORTS,
+	OPTIONAL,
+	NETDEV = OPTIONAL,
+	VALUE_MOD,
+	FORMAT,
+	FIELDS,
+};
+
+static const char *const names[FIELDS] = {
+	"ts",	 "host",      "device",	    "port",   "counter",   "class",
+	"value", "boot_id",   "mono_ns",    "kind",   "bits",	   "scale",
+	"guid",	 "dev_index", "host_ports", "netdev", "value_mod", "format",
+};
+
+struct reading {
+	struct rt_fields fields;
+	struct rt_snapshot *snapshot;
+	struct rt_port port; /* of the last row */
+	struct rt_held_port *held;
+	uint32_t counter; /* of the last row */
+	int bad;	  /* a field that does not parse, or -1 */
+};
+
+static int complain(struct reading *reading, int field, const char *what)
+{
+	const char *text = reading->fields.values[field].text;
+
+	return rt_feed_complain(reading->fields.feed, "line %llu: %s '%.60s' %s",
+				(unsigned long long)reading->fields.line, names[field],
+				text ? text : "null", what);
+}
+
+static const char *digits(const char *text, uint64_t *value)
+{
+	const char *at = text;
+
+	for (*value = 0; (unsigned)(*at - '0') < 10; at++)
+		if (__builtin_mul_overflow(*value, 10, value) ||
+		    __builtin_add_overflow(*value, (unsigned)(*at - '0'), value))
+			return NULL;
+	return at == text ? NULL : at;
+}
+
+/* Plain digits, with ".0" at most. */
+static bool whole_number(const char *text, uint64_t *value)
+{
+	const char *end = digits(text, value);
+
+	return end && (!*end || (*end == '.' && !end[1 + strspn(end + 1, "0")]));
+}
+
+/* What jq makes of a large number. */
+static bool large_number(const char *text, uint64_t *value)
+{
+	char *end;
+	long double number = strtold(text, &end);
+
+	*value = number >= 0x1p64L ? UINT64_MAX : number >= 0 ? (uint64_t)number : 0;
+	return !*end && number >= RT_EXACT_IN_DOUBLE && number <= 0x1p64L + MOST_ROUNDING;
+}
+
+static uint64_t number(struct reading *reading, int field, uint64_t least, uint64_t most)
+{
+	const char *text = reading->fields.values[field].text;
+	uint64_t value;
+
+	if (text && (whole_number(text, &value) || large_number(text, &value)) && value >= least &&
+	    value <= most)
+		return value;
+	reading->bad = field;
+	return least;
+}
+
+static int64_t number_or_none(struct reading *reading, int field)
+{
+	return reading->fields.values[field].text ? (int64_t)number(reading, field, 0, UINT32_MAX) :
+						    -1;
+}
+
+static uint64_t seconds(struct reading *reading, int field)
+{
+	const char *text = reading->fields.values[field].text;
+	uint64_t ns = 0, place = RT_SEC;
+	const char *at = text ? digits(text, &ns) : NULL;
+
+	if (at && !__builtin_mul_overflow(ns, RT_SEC, &ns)) {
+		if (*at == '.')
+			while ((unsigned)(*++at - '0') < 10)
+				ns += (place /= 10) * (unsigned)(*at - '0');
+		if (!*at)
+			return ns;
+	}
+	reading->bad = field;
+	return 0;
+}
+
+/* Returns whether the text differs from what was there. */
+static bool text_to(struct reading *reading, int field, char *to, size_t size, bool required)
+{
+	const char *text = reading->fields.values[field].text;
+
+	if (!text)
+		text = "";
+	if (rt_likely(strcmp(to, text) == 0 && (*text || !required)))
+		return false;
+	if (strlen(text) >= size || (required && !*text))
+		reading->bad = field;
+	rt_copy(to, size, text);
+	return true;
+}
+
+#define TEXT_TO(field, array, required) text_to(reading, field, array, sizeof(array), required)
+
+static int read_port(struct reading *reading, uint64_t wall_ns)
+{
+	uint32_t port_number = (uint32_t)number(reading, PORT, 0, UINT32_MAX);
+	int64_t dev_index = number_or_none(reading, DEV_INDEX);
+	struct rt_port *port = &reading->port;
+	bool other = port->number != port_number || port->dev_index != dev_index;
+
+	port->number = port_number;
+	port->dev_index = dev_index;
+	other |= TEXT_TO(HOST, port->host, true);
+	other |= TEXT_TO(DEVICE, port->device, true);
+	other |= TEXT_TO(BOOT_ID, port->boot_id, false);
+	TEXT_TO(GUID, port->guid, false);
+	TEXT_TO(NETDEV, port->netdev, false);
+	if (reading->bad >= 0 || (!other && reading->held))
+		return 0;
+	return rt_snapshot_port(reading->snapshot, port, wall_ns, &reading->held);
+}
+
+static int choice(struct reading *reading, int field, int (*parse)(const char *))
+{
+	const char *text = reading->fields.values[field].text;
+	int value = text ? parse(text) : -1;
+
+	if (value < 0)
+		reading->bad = field;
+	return MAX(value, 0);
+}
+
+static int read_counter(struct reading *reading, struct rt_counter *counter)
+{
+	const struct rt_snapshot *snapshot = reading->snapshot;
+	const struct rt_counter *guess;
+	ssize_t index;
+
+	counter->name[0] = '\0';
+	TEXT_TO(COUNTER, counter->name, true);
+	counter->class = (uint8_t)choice(reading, CLASS, rt_class_parse);
+	counter->kind = (uint8_t)choice(reading, KIND, rt_kind_parse);
+	counter->bits = (uint8_t)number(reading, BITS, 1, 64);
+	counter->scale = (uint8_t)number(reading, SCALE, 1, UINT8_MAX);
+	guess = ++reading->counter < snapshot->n_counters ? &snapshot->counters[reading->counter] :
+							    NULL;
+	if (reading->bad >= 0 ||
+	    (guess && guess->class == counter->class && guess->kind == counter->kind &&
+	     guess->bits == counter->bits && guess->scale == counter->scale &&
+	     strcmp(guess->name, counter->name) == 0))
+		return 0;
+	index = rt_snapshot_counter(reading->snapshot, counter);
+	reading->counter = (uint32_t)index;
+	return index < 0 ? (int)index : 0;
+}
+
+/* The low bits that a row repeats beside a large value give back what rounding took from it. */
+static int read_value(struct reading *reading, unsigned scale, struct rt_entry *entry)
+{
+	const char *text = reading->fields.values[VALUE].text;
+	int64_t low = number_or_none(reading, VALUE_MOD);
+	uint64_t value;
+
+	entry->known = text;
+	if (!text)
+		return 0;
+	if (!whole_number(text, &value) && (low < 0 || !large_number(text, &value)))
+		return complain(reading, VALUE,
+				"is not a whole number of 64 bits with all its digits");
+	if (value >= RT_EXACT_IN_DOUBLE && !reading->fields.values[VALUE_MOD].given)
+		return complain(reading, VALUE, "may have been rounded, and value_mod is missing");
+	if (value >= RT_EXACT_IN_DOUBLE - MOST_ROUNDING && low >= 0) {
+		int16_t off = (int16_t)((uint64_t)low - value);
+
+		if (abs(off) > MOST_ROUNDING)
+			return complain(reading, VALUE, "disagrees with value_mod");
+		value += (uint64_t)off;
+	}
+	if (value % scale)
+		return complain(reading, VALUE, "is not a multiple of its scale");
+	entry->raw = value / scale;
+	return 0;
+}
+
+static int read_row(struct reading *reading)
+{
+	const struct rt_field *values = reading->fields.values;
+	struct rt_counter counter = { .whole = RT_NO_COUNTER };
+	struct rt_entry entry = { 0 };
+	int64_t host_ports;
+	uint64_t wall_ns;
+	int err;
+
+	if (number_or_none(reading, FORMAT) > RT_SNAPSHOT_FORMAT)
+		return complain(reading, FORMAT, "is newer than this rdmatop can read");
+	for (int field = 0; field < OPTIONAL; field++)
+		if (!values[field].given)
+			return rt_feed_complain(
+				reading->fields.feed,
+				"line %llu: there is no field '%s'; a snapshot is whole "
+				"rows of 'rdmatop list --counters'",
+				(unsigned long long)reading->fields.line, names[field]);
+	wall_ns = seconds(reading, TS);
+	entry.mono_ns = number(reading, MONO_NS, 0, UINT64_MAX);
+	host_ports = number_or_none(reading, HOST_PORTS);
+	err = read_port(reading, wall_ns);
+	if (!err)
+		err = read_counter(reading, &counter);
+	if (!err)
+		err = read_value(reading, counter.scale, &entry);
+	if (!err && reading->bad >= 0)
+		return complain(reading, reading->bad, "is not what a snapshot has there");
+	if (err || !reading->held)
+		return err;
+	if (entry.mono_ns >= reading->held->mono_ns)
+		reading->held->host_ports = host_ports;
+	entry.counter = reading->counter;
+	return rt_snapshot_put(reading->snapshot, reading->held, &entry, wall_ns);
+}
+
+int rt_snapshot_read(struct rt_snapshot *snapshot, struct rt_feed *feed)
+{
+	struct reading reading = { .snapshot = snapshot, .bad = -1 };
+	int got;
+
+	rt_fields_init(&reading.fields, feed, names, FIELDS);
+	while ((got = rt_fields_next(&reading.fields)) > 0) {
+		got = read_row(&reading);
+		if (got)
+			break;
+	}
+	snapshot->json = reading.fields.json;
+	if (got == -E2BIG)
+		return rt_feed_complain(feed,
+					"it has over %d ports, or a port with over %d counters",
+					RT_SNAPSHOT_MAX_PORTS, RT_MAX_COUNTERS);
+	if (!got && !reading.fields.n_columns && !snapshot->n_ports)
+		return rt_feed_complain(feed, "it is empty");
+	return got;
+}

@@ -1,0 +1,97 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2154,SC2016
+load lab
+
+RECIPES=$ROOT/docs/recipes
+
+@test "a retransmit gate passes on a clean link, and fails under loss" {
+	gate() {
+		serve ib_send_bw -n 300 -s 8192 -u "$1"
+		rdmatop diff -q --fail-if 'retransmits>0' -- ib_send_bw -d rxe1 -x 1 -F -n 300 -s 8192 -u "$1" 127.0.0.1
+	}
+	run -0 gate 20
+	eventually eval '! listening 18515'
+	tc qdisc add dev lab1 root netem loss 3%
+	run gate 14
+	tc qdisc del dev lab1 root
+	[ "$status" = 121 ]
+	[[ $output == *'rxe1/1: retransmits>0 holds'*'completer_retry_err +'* ]]
+}
+
+@test "a pulled cable is a link change, even once it is back" {
+	run -121 rdmatop diff -q --fail-if 'link_changes>0' -- \
+		sh -c 'ip link set cable0 down; sleep 0.3; ip link set cable0 up; sleep 1.2'
+	[[ $output == *'rxe0/1: link_changes>0 holds'* && $output != *rxe1* ]]
+}
+
+@test "a removed card fails the port count, and one that has returned is not compared" {
+	sim
+	rdmatop list --counters 'mlx5_*' -o /tmp/before --fail-if 'active_ports<2'
+	set_sim absent 2
+	run -1 rdmatop list 'mlx5_*' --fail-if 'active_ports<2'
+	set_sim absent 0
+	run -1 --separate-stderr rdmatop diff /tmp/before --json --where 'counter==tx_bytes' --fail-if 'link_changes>0'
+	holds 'map([.device, .status]) == [["mlx5_0", "ok"], ["mlx5_1", "reset"]] and (.[0].per_sec | near(25e9; 0.05))'
+}
+
+@test "a snapshot agrees with cat, rdma statistic and node_exporter" {
+	sim devices=1 tx_gbps=0 rx_gbps=0 pattern=3 errors=5
+	start prometheus-node-exporter --web.listen-address=127.0.0.1:9100 --collector.disable-defaults --collector.infiniband
+	rdmatop list --counters --no-header --fields device,counter,value | sort >/tmp/ours
+	agrees() { sort >/tmp/theirs && (($(wc -l </tmp/theirs) >= $1)) && [ -z "$(comm -13 /tmp/ours /tmp/theirs)" ]; }
+	grep . "$CLASS"/*/ports/1/*counters/* | awk -F '[/:]' -v OFS='\t' '{ print $5, $9, $10 }' | agrees 70
+	rdma -j statistic show | jq -r '.[] | .ifname as $d | del(.ifindex, .ifname, .port) | to_entries[] | [$d, .key, .value] | @tsv' | agrees 50
+	eventually curl -sfo /tmp/metrics 127.0.0.1:9100/metrics
+	sed -n 's/^node_infiniband_\(.*\)_total{device="\(mlx5_0\)".*} /\2 \1 /p' /tmp/metrics | sed '
+		s/port_data_transmitted_bytes/tx_bytes/; s/port_data_received_bytes/rx_bytes/; s/vl15/VL15/
+		s/port_\(.*\)_received/port_rcv_\1/; s/port_\(.*\)_transmitted/port_xmit_\1/; s/port_transmit/port_xmit/
+		s/port_receive/port_rcv/; s/_packets_received/_rcv_packets/; s/_packets_transmitted/_xmit_packets/' |
+		awk '{ printf "%s\t%s\t%.0f\n", $1, $2, $3 }' | agrees 20
+}
+
+@test "with the probe every counter costs at most 8 commands a port" {
+	sim devices=1 pattern=1
+	before=$(commands)
+	run -0 rdmatop watch mlx5_0 --counters '*' -i 50ms -c 19 --json --no-warn
+	(($(commands) - before <= 8 * 20))
+	holds 'known(.VL15_dropped_per_sec) | length > 10 and max == 0'
+}
+
+@test "a RoCE port has its pause frames, counted once" {
+	sim devices=1 styles=roce
+	run -121 rdmatop diff -p sim0 --json -o "$OUT" --where 'counter==rx_prio3_pause' --fail-if 'congestion==7' -- \
+		sh -c "echo 7 >$SIM/pauses"
+	holds 'map([.device, .class, .delta]) == [["mlx5_0", "congestion", 7]]' "$OUT"
+}
+
+@test "the Slurm prolog and epilog drain a node only for a fault during the job" {
+	sim errors=3
+	printf '#!/bin/sh\necho "$@"\n' >/tmp/bin/scontrol && chmod +x /tmp/bin/scontrol
+	export SLURM_JOB_ID=7 SLURMD_NODENAME=lab
+	"$RECIPES/slurm-prolog"
+	run -0 "$RECIPES/slurm-epilog"
+	[ -z "$output" ]
+	"$RECIPES/slurm-prolog" && set_sim errors 4
+	run -0 "$RECIPES/slurm-epilog"
+	[[ $output == 'update NodeName=lab State=DRAIN Reason='*'symbol_error +1'* ]]
+	RDMA_PORTS=5 run -1 "$RECIPES/slurm-prolog"
+}
+
+@test "the cron lines are silent until something is wrong, and the bats gate bites" {
+	sim && mkdir -p /var/lib/prometheus/node-exporter
+	cron() { sed -n 's/^\*.* root //p' "$RECIPES/rdmatop.cron" | sh; }
+	[ -z "$(cron 2>&1 && cron 2>&1)" ]
+	grep -q '^rdmatop_tx_bytes_total{device="mlx5_1"' /var/lib/prometheus/node-exporter/rdma.prom
+	set_sim errors 1
+	[[ $(cron 2>&1) == *'errors>0 holds'* ]]
+	LOAD="echo 2 >$SIM/errors" run -1 bats --tap "$RECIPES/gate.bats"
+	[[ $output == *$'\nok 1 '*'not ok 2 '* ]]
+}
+
+@test "the DaemonSet's container writes its file, with its mounts and no capabilities" {
+	sim devices=1 styles=roce
+	/usr/bin/python3 "$ROOT/tests/lab/pod.py" "$RECIPES/daemonset.yaml" >/tmp/pod.sh
+	rm -f /var/lib/prometheus/node-exporter/rdma.prom
+	start unshare -mpf --kill-child --mount-proc sh -e /tmp/pod.sh
+	eventually grep -qs rx_prio3_pause /var/lib/prometheus/node-exporter/rdma.prom
+}
