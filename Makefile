@@ -1,21 +1,25 @@
 VERSION := 0.1.0
+SONAME  := librdmatop.so.0
 
 PREFIX     ?= /usr/local
 BINDIR     ?= $(PREFIX)/bin
+LIBDIR     ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
 MANDIR     ?= $(PREFIX)/share/man
 CFLAGS     ?= -O2 -g
 CLANG      ?= clang
 BPFTOOL    ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+OBJCOPY    ?= objcopy
 PKG_CONFIG ?= pkg-config
 B          ?= build
 
-PACKAGES := libbpf libmnl jansson zlib
+PACKAGES := libbpf libmnl jansson zlib libzstd
 MACHINE  := $(shell $(CC) -dumpmachine)
 BPF_ARCH := $(if $(filter aarch64-%,$(MACHINE)),arm64,$(if $(filter x86_64-%,$(MACHINE)),x86,other))
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
 	    -Wmissing-prototypes -Wwrite-strings -Wno-missing-field-initializers \
 	    -Wno-format-nonliteral $(if $(WERROR),-Werror)
-RT_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DRT_VERSION='"$(VERSION)"' -I. -isystem $(B)/bpf \
+RT_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DRT_VERSION='"$(VERSION)"' -I. -Ilibcore/capture -isystem $(B)/bpf \
 	       $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
 RT_CFLAGS := $(RT_CPPFLAGS) $(WARNINGS) -pthread -fPIC -fvisibility=hidden -MD -MP $(SANITIZE)
 RT_LIBS   := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
@@ -26,7 +30,7 @@ LINK       = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 Q   := $(if $(filter 1,$(V)),,@)
 say  = $(if $(if $(findstring s,$(firstword -$(MAKEFLAGS))),,$(Q)),@printf '  %-5s %s\n' $(1) $@)
 
-COMMANDS  := list watch diff
+COMMANDS  := list watch diff record report export mark
 CORE      := $(patsubst %.c,$(B)/%.o,$(wildcard libcore/*/*.c))
 CLI       := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/*/*.c))
 MAINS     := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/*.c))
@@ -36,7 +40,7 @@ SKELETONS := $(patsubst %.bpf.c,$(B)/%.skel.h,$(wildcard bpf/*.bpf.c))
 .SECONDARY:
 .PHONY: all install uninstall clean
 
-all: $(B)/libcore.a $(B)/rdmatop
+all: $(B)/libcore.a $(B)/rdmatop $(B)/librdmatop.so $(B)/librdmatop.a
 
 $(B)/%.bpf.o: %.bpf.c
 	$(call say,BPF)
@@ -64,10 +68,29 @@ $(B)/rdmatop: $(MAINS) $(B)/libcli.a $(B)/libcore.a
 	$(call say,LINK)
 	$(Q)$(LINK) $^ $(RT_LIBS) $(LDLIBS) -o $@
 
+# The capture API and what it needs of libcore, with every other symbol made local.
+$(B)/rdmatop-api.o: $(B)/libcore/capture/capture.o $(B)/libcore.a
+	$(call say,LINK)
+	$(Q)$(CC) -r -nostdlib $^ -o $@ && $(OBJCOPY) --localize-hidden $@
+
+$(B)/librdmatop.a: $(B)/rdmatop-api.o
+$(B)/librdmatop.so: $(B)/rdmatop-api.o
+	$(call say,LINK)
+	$(Q)$(LINK) -shared -Wl,-soname,$(SONAME) $< $(RT_LIBS) $(LDLIBS) -o $@
+	$(Q)ln -sf $(@F) $(B)/$(SONAME)
+
 install: all
 	$(Q)install -D -m 0755 $(B)/rdmatop "$(DESTDIR)$(BINDIR)/rdmatop"
 	$(Q)for name in $(COMMANDS); do ln -sf rdmatop "$(DESTDIR)$(BINDIR)/rdmatop-$$name"; done
 	$(Q)install -D -m 0644 -t "$(DESTDIR)$(MANDIR)/man1" man/*.1
+	$(Q)install -D -m 0644 -t "$(DESTDIR)$(MANDIR)/man3" man/*.3
+	$(Q)install -D -m 0644 -t "$(DESTDIR)$(INCLUDEDIR)" libcore/capture/rdmatop.h
+	$(Q)install -D -m 0644 -t "$(DESTDIR)$(LIBDIR)" $(B)/librdmatop.a
+	$(Q)install -m 0644 $(B)/librdmatop.so "$(DESTDIR)$(LIBDIR)/$(SONAME)"
+	$(Q)ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/librdmatop.so"
+	$(Q)install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
+	$(Q)sed 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' \
+		libcore/capture/rdmatop.pc.in >"$(DESTDIR)$(LIBDIR)/pkgconfig/rdmatop.pc"
 
 clean:
 	$(Q)rm -rf $(B)

@@ -2,4 +2,5 @@
 
 #include "cmd/cli/options.h"
 
-extern const struct command list_command, watch_command, diff_command;
+extern const struct command list_command, watch_command, diff_command, record_command,
+	report_command, export_command, mark_command;

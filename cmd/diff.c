@@ -1,26 +1,56 @@
 #include <sys/stat.h>
 
 #include "cmd/cli/changes.h"
+#include "cmd/cli/inputs.h"
 #include "cmd/cli/job.h"
 #include "cmd/commands.h"
+#include "libcore/store/gather.h"
 
 struct diff {
 	const struct options *options;
 	struct rows rows;
 	struct rt_snapshot before, after;
-	bool same_hosts;
+	bool same_hosts, damaged;
+	bool recording; /* the last file was one */
 };
 
-static int load(struct rt_snapshot *snapshot, const char *path)
+static int replay(struct diff *diff, struct rt_gathering gathering, const char *path,
+		  struct rt_feed *feed)
+{
+	struct inputs inputs;
+	struct rt_item item;
+
+	inputs_adopt(&inputs, diff->options, &path, feed);
+	while (inputs_next(&inputs, &item))
+		must(rt_gather(&gathering, &item) ? NULL : diff);
+	inputs_close(&inputs);
+	rt_gathering_free(&gathering);
+	diff->damaged |= inputs.damaged;
+	return inputs.status;
+}
+
+/* Gives the file's newest values, or for a recording that is `alone` also its oldest. */
+static int load(struct diff *diff, struct rt_snapshot *snapshot, const char *path, bool alone)
 {
 	struct rt_feed feed;
-	int err = rt_feed_open(&feed, path);
+	int err = rt_feed_open(&feed, path), status;
 
 	if (!err)
-		err = rt_snapshot_read(snapshot, &feed);
+		err = rt_feed_need(&feed, 1);
+	diff->recording = !err && rt_is_recording(&feed);
+	if (diff->recording && alone) {
+		status = replay(diff, (struct rt_gathering){ &diff->before, &diff->after }, path,
+				&feed);
+		rt_snapshot_finish(&diff->after);
+	} else if (diff->recording) {
+		status = replay(diff, (struct rt_gathering){ NULL, snapshot }, path, &feed);
+	} else {
+		err = err ? err : rt_snapshot_read(snapshot, &feed);
+		status = err ? feed_failure(&feed, path, err) : STATUS_FINE;
+	}
 	rt_snapshot_finish(snapshot);
 	rt_feed_close(&feed);
-	return err ? feed_failure(&feed, path, err) : STATUS_FINE;
+	return status;
 }
 
 /* A name may be that of a port which has since gone, or has only now come. */
@@ -125,7 +155,9 @@ static int update(struct diff *diff, const char *pattern)
 			status = changes_begin(
 				&diff->rows, (const struct rt_snapshot *[]){ &diff->after, NULL });
 	} else {
-		status = load(&diff->before, path);
+		status = load(diff, &diff->before, path, false);
+		if (!status && diff->recording)
+			status = fail("%s is a recording, which --update would destroy", path);
 		if (!status)
 			status = compare_with_now(diff, path);
 	}
@@ -159,12 +191,13 @@ static int around_command(struct diff *diff)
 
 static int of_files(struct diff *diff, const struct texts *files)
 {
-	int status = load(&diff->before, files->all[0]);
+	int status = load(diff, &diff->before, files->all[0], files->count == 1);
 
-	if (!status && files->count == 1)
+	if (!status && files->count == 1 && !diff->recording)
 		return compare_with_now(diff, files->all[0]);
-	if (!status)
-		status = load(&diff->after, files->all[1]);
+	diff->same_hosts = files->count == 1;
+	if (!status && files->count == 2)
+		status = load(diff, &diff->after, files->all[1], false);
 	return status ? status : compare(diff);
 }
 
@@ -190,7 +223,7 @@ static int diff_main(const struct options *options)
 		rows_close(&diff.rows, status);
 	rt_snapshot_free(&diff.before);
 	rt_snapshot_free(&diff.after);
-	return status;
+	return diff.damaged ? STATUS_TROUBLE : status;
 }
 
 const struct command diff_command = {
@@ -199,6 +232,7 @@ const struct command diff_command = {
 	.usage = "  rdmatop diff [OPTION...] SNAPSHOT          from then to now\n"
 		 "  rdmatop diff [OPTION...] --update SNAPSHOT the same, and then replace it\n"
 		 "  rdmatop diff [OPTION...] BEFORE AFTER      between two files\n"
+		 "  rdmatop diff [OPTION...] RECORDING         from its start to its end\n"
 		 "  rdmatop diff [OPTION...] -- CMD...         across a command\n",
 	.examples = "  rdmatop diff --fail-if 'errors>0' --fail-if 'link_changes>0' -- ./train.sh\n"
 		    "  rdmatop list --counters -o before.tsv; sleep 60; rdmatop diff before.tsv\n"

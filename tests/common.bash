@@ -54,7 +54,7 @@ ends_with() {
 }
 
 stop_started() {
-	if [[ -n ${PID-} ]]; then kill -KILL "$PID" 2>/dev/null || true; fi
+	if [[ -n ${PID-} ]]; then { kill -KILL "$PID" && wait "$PID"; } 2>/dev/null || true; fi
 }
 
 # refused TEXT ARGUMENT...: rdmatop exits 2, prints nothing, and says TEXT.

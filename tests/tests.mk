@@ -1,6 +1,6 @@
 # Tests, lint and benchmarks. scripts/suites runs what is built here.
 
-.PHONY: check check-lab lint bench asan tsan test-programs bench-programs format \
+.PHONY: check check-lab lint bench asan tsan installed test-programs bench-programs format \
 	lint-format lint-tidy lint-shell lint-man lint-warnings
 
 UNITS    := $(patsubst %.c,$(B)/%.o,$(wildcard tests/unit/*.c))
@@ -25,10 +25,17 @@ $(FUZZERS) $(PROGRAMS) $(BENCHES): %: %.o $(B)/libcli.a $(B)/libcore.a
 test-programs: $(PROGRAMS)
 bench-programs: $(BENCHES)
 
+# As a user of the library would build against it.
+installed: all
+	$(Q)$(MAKE) install PREFIX=/tmp/installed DESTDIR=$(B)/root
+	$(Q)$(CC) tests/programs/capture_client.c -o $(B)/root/tmp/installed/client $$( \
+		PKG_CONFIG_SYSROOT_DIR=$(B)/root PKG_CONFIG_PATH=$(B)/root/tmp/installed/lib/pkgconfig \
+		$(PKG_CONFIG) --cflags --libs rdmatop)
+
 asan:
 	$(Q)$(MAKE) B=$(B)/asan CC=$(CLANG) CFLAGS='-O1 -g' WERROR=1 \
 		SANITIZE='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all' \
-		$(B)/asan/rdmatop $(B)/asan/tests/unit/run $(FUZZERS:$(B)/%=$(B)/asan/%)
+		$(B)/asan/rdmatop $(B)/asan/tests/programs/capture_client $(B)/asan/tests/unit/run $(FUZZERS:$(B)/%=$(B)/asan/%)
 
 tsan:
 	$(Q)$(MAKE) B=$(B)/tsan CC=$(CLANG) CFLAGS='-O1 -g' SANITIZE=-fsanitize=thread \

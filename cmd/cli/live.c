@@ -78,7 +78,12 @@ int live_open(struct live *live, const struct options *options,
 		live->config.interval_ns = MIN(options->interval, options->duration);
 		live->last_tick = options->duration / live->config.interval_ns;
 	}
-	live->config.ticks = options->count;
+	/* A stream that is to end on a full sample has to know its last tick. */
+	if (!options->interval || live->config.ticks)
+		live->config.ticks =
+			live->last_tick && (!options->count || live->last_tick < options->count) ?
+				live->last_tick :
+				options->count;
 	live->config.timeout_ns = options->timeout;
 	live->config.bpf = !GIVEN(options, NO_BPF);
 	live->config.detachable = true;

@@ -27,7 +27,8 @@ int live_open_host(struct rt_host *host, const struct options *options, struct r
 /* Complains of a name that matches none of `sites`, and lists them. */
 int check_selection(const struct options *options, const struct rt_sites *sites);
 
-/* The caller sets `want`, `context`, `once` and `thorough`. live_close() is due in any case. */
+/* The caller sets `ticks` to 1 if the last of -c or -d must have every counter, and `want`,
+ * `context`, `once` and `thorough`. live_close() is due in any case. */
 int live_open(struct live *live, const struct options *options,
 	      const struct rt_sampler_config *config);
 /* For commands that follow traffic: there must be a port, with a total unless `any_counter`. */

@@ -16,6 +16,9 @@ enum option_id {
 	OPT_PROMETHEUS,
 	OPT_ALL,
 	OPT_UPDATE,
+	OPT_FORCE,
+	OPT_PERFETTO,
+	OPT_MERGE,
 	OPT_TIMEOUT,
 	OPT_JSON,
 	OPT_TSV,
@@ -50,7 +53,7 @@ struct options {
 	const char *command_name;
 	uint64_t given;				   /* OPT() bits */
 	char *ports, *exclude, *counters, *fields; /* comma lists, joined if repeated */
-	const char *output, *sysfs;
+	const char *output, *sysfs, *merge;
 	uint64_t interval, duration, timeout, count;
 	struct texts where, fail_if;
 	struct texts arguments;

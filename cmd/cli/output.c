@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "cmd/cli/options.h"
 #include "cmd/cli/say.h"
@@ -108,6 +109,9 @@ int output_open(struct output *out, const char *pattern, enum output_mode mode, 
 		if (out->fd < 0)
 			return fail_with(rt_errno(), "cannot write %s", out->name);
 		out->owned = true;
+		if (out->target && strlen(out->name) > 3 &&
+		    strcmp(strchr(out->name, '\0') - 3, ".gz") == 0)
+			out->gzip = must(gzdopen(fcntl(out->fd, F_DUPFD_CLOEXEC, 0), "w1"));
 	}
 	out->terminal = isatty(out->fd);
 	return STATUS_FINE;
@@ -116,9 +120,11 @@ int output_open(struct output *out, const char *pattern, enum output_mode mode, 
 void output_flush(struct output *out)
 {
 	for (size_t done = 0; done < out->used && !out->error;) {
-		ssize_t length = write(out->fd, out->buffer + done, out->used - done);
+		ssize_t length = out->gzip ? gzwrite(out->gzip, out->buffer + done,
+						     (unsigned)(out->used - done)) :
+					     write(out->fd, out->buffer + done, out->used - done);
 
-		if (length >= 0)
+		if (length > 0)
 			done += (size_t)length;
 		else if (errno == EAGAIN)
 			poll(&(struct pollfd){ .fd = out->fd, .events = POLLOUT }, 1, -1);
@@ -159,6 +165,8 @@ int output_close(struct output *out, int status)
 
 	if (!replacing || status != STATUS_TROUBLE)
 		output_flush(out);
+	if (out->gzip && gzclose(out->gzip) != Z_OK && !out->error)
+		out->error = rt_errno();
 	if (replacing && status != STATUS_TROUBLE && !out->error)
 		out->error = install_replacement(out);
 	if (out->owned && close(out->fd) && !out->error)

@@ -12,6 +12,7 @@ enum output_mode {
 struct output {
 	char *name; /* for messages */
 	char *target, *temporary;
+	struct gzFile_s *gzip; /* for a replacement whose name ends in .gz */
 	int fd, error;
 	bool owned, terminal;
 	char *buffer;

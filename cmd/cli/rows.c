@@ -20,7 +20,10 @@ static enum format format_of(const struct options *options)
 
 int rows_open(struct rows *rows, const struct options *options, bool stream)
 {
-	*rows = (struct rows){ .options = options, .stream = stream, .format = format_of(options) };
+	*rows = (struct rows){ .options = options,
+			       .stream = stream,
+			       .mode = stream ? OUTPUT_STREAM : OUTPUT_REPLACE,
+			       .format = format_of(options) };
 	return judge_open(&rows->judge, options);
 }
 
@@ -45,8 +48,7 @@ int rows_begin(struct rows *rows, const struct vocabulary *vocabulary)
 		status = writer_open(&rows->writer, vocabulary->table, options, &rows->out,
 				     rows->format, rows->stream);
 	if (!status)
-		status = output_open(&rows->out, options->output,
-				     rows->stream ? OUTPUT_STREAM : OUTPUT_REPLACE,
+		status = output_open(&rows->out, options->output, rows->mode,
 				     default_descriptor(options));
 	return status;
 }

@@ -11,6 +11,7 @@ struct rows {
 	struct output out;
 	struct writer writer;
 	enum format format;
+	enum output_mode mode; /* may be changed before rows_begin() */
 	bool stream;
 };
 

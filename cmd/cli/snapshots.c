@@ -1,5 +1,6 @@
 #include "cmd/cli/snapshots.h"
 
+#include "cmd/cli/named.h"
 #include "libcore/store/gather.h"
 
 const struct column snapshot_columns[SNAP_COLUMNS] = {
@@ -22,7 +23,7 @@ const struct column snapshot_columns[SNAP_COLUMNS] = {
 };
 
 /* Those two would cost a query each, and say nothing of a port's health that its state does not. */
-bool snapshot_keeps(const struct rt_counter *counter)
+static bool snapshot_keeps(const struct rt_counter *counter)
 {
 	return counter->class != RT_CLASS_LINK ||
 	       (strcmp(counter->name, rt_role_name(RT_LINK_PHYS_STATE)) != 0 &&
@@ -33,6 +34,18 @@ static enum rt_cadence want(void *context, const struct rt_counter *counter)
 {
 	(void)context;
 	return snapshot_keeps(counter) ? RT_READ_TICK : RT_READ_NEVER;
+}
+
+enum rt_cadence recording_cadence(const char *named, const struct rt_counter *counter)
+{
+	if (!snapshot_keeps(counter))
+		return RT_READ_NEVER;
+	if (counter->class != RT_CLASS_LINK && named_by(named, counter))
+		return RT_READ_TICK;
+	for (int role = 0; role < RT_TOTALS; role++)
+		if (strcmp(counter->name, rt_role_name(role)) == 0)
+			return role == RT_RX_DROPS ? RT_READ_IF_FREE : RT_READ_TICK;
+	return RT_READ_SLOW;
 }
 
 static void note_silence(const struct live *live, const struct rt_item *item, struct judge *judge)

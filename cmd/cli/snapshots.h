@@ -28,8 +28,8 @@ enum {
 
 extern const struct column snapshot_columns[SNAP_COLUMNS];
 
-/* Whether a snapshot or a recording has this counter. */
-bool snapshot_keeps(const struct rt_counter *counter);
+/* How often a recording reads it, if `named` is the list from --counters. */
+enum rt_cadence recording_cadence(const char *named, const struct rt_counter *counter);
 /* Reads every counter of the selected ports. `judge` hears of those that did not answer.
  * If `lenient`, a name in the selection may match nothing. */
 int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, struct judge *judge,

@@ -1,5 +1,7 @@
 #include "libcore/counter/catalogue.h"
 
+#include <stdio.h>
+
 int rt_port_find(const struct rt_port *port, const char *name)
 {
 	for (size_t id = 0; id < port->n_counters; id++)
@@ -26,6 +28,11 @@ int rt_port_compare(const struct rt_port *a, const struct rt_port *b)
 	if (!order)
 		order = strverscmp(a->device, b->device);
 	return order ? order : (a->number > b->number) - (a->number < b->number);
+}
+
+size_t rt_port_key(const struct rt_port *port, char *key, size_t size)
+{
+	return (size_t)snprintf(key, size, "%s%c%s/%u", port->host, 0, port->device, port->number);
 }
 
 void rt_port_free(struct rt_port *port)

@@ -10,6 +10,27 @@ enum rt_item_type {
 	RT_ITEM_SAMPLE,
 	RT_ITEM_TICK,  /* every sample of tick `sample.tick` has been given */
 	RT_ITEM_FAULT, /* counter `text` and `count - 1` others cannot be read: `error` */
+	RT_ITEM_NOTE,
+	RT_ITEM_DAMAGE, /* at byte `count` of a file: `error` is -ENODATA for a torn tail, or
+			   -EBADMSG */
+};
+
+#define RT_NOTE_MAX 1024 /* a text, with its terminator */
+
+enum rt_note_kind {
+	RT_NOTE_MARK,
+	RT_NOTE_EVENT,	/* of the control path */
+	RT_NOTE_SERIES, /* a process moved `bytes` in direction `name`, in an interval that ends
+			   here */
+	RT_NOTE_KINDS,
+};
+
+/* Something in a recording beside the samples. */
+struct rt_note {
+	enum rt_note_kind kind;
+	uint64_t mono_ns, wall_ns, duration_ns, bytes;
+	uint32_t pid;
+	const char *host, *name, *comm, *detail;
 };
 
 /* What an item points to is valid until the next call. */
@@ -17,6 +38,7 @@ struct rt_item {
 	enum rt_item_type type;
 	struct rt_port *port;
 	struct rt_sample sample;
+	const struct rt_note *note;
 	const char *text;
 	size_t count;
 	int error;

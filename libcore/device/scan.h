@@ -29,6 +29,7 @@ struct rt_sites {
 /* Comma lists of DEV, DEV/PORT, DEV:PORT, globs of those, and netdevs. Either may be NULL. */
 struct rt_selection {
 	const char *ports, *exclude;
+	bool exact; /* `ports` has only plain names of devices */
 };
 
 int rt_scan_devices(const struct rt_root *root, struct rt_device **devices, size_t *count);

@@ -53,7 +53,11 @@ bool rt_excludes(const struct rt_selection *selection, const struct rt_site *sit
 
 bool rt_selects(const struct rt_selection *selection, const struct rt_site *site)
 {
-	return any_matches(selection->ports, site, true) && !rt_excludes(selection, site);
+	const char *list = selection->ports;
+
+	if (selection->exact && list[strspn(list, ", \t")] && !rt_list_has(list, site->device.name))
+		return false;
+	return (selection->exact || any_matches(list, site, true)) && !rt_excludes(selection, site);
 }
 
 bool rt_selection_stray(const struct rt_selection *selection, const struct rt_sites *all,

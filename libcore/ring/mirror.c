@@ -18,61 +18,69 @@ static bool valid_size(size_t size)
 }
 
 /* Guard page, header, body, body, and a guard as long as the longest record. */
-static size_t span(size_t size)
+static size_t span(const struct rt_mirror *mirror)
 {
-	return 2 * rt_page_size() + 3 * size;
+	return rt_page_size() + mirror->header_size + 3 * mirror->size;
 }
 
-static int map(struct rt_mirror *mirror, int fd, size_t size)
+static int map(struct rt_mirror *mirror, int fd)
 {
 	const int access = PROT_READ | PROT_WRITE, flags = MAP_SHARED | MAP_FIXED;
-	size_t page = rt_page_size();
-	unsigned char *base;
+	unsigned char *base =
+		mmap(NULL, span(mirror), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	unsigned char *header, *body;
 	int err;
 
-	base = mmap(NULL, span(size), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (base == MAP_FAILED)
 		return rt_errno();
-	if (mmap(base + page, page + size, access, flags, fd, 0) == MAP_FAILED ||
-	    mmap(base + 2 * page + size, size, access, flags, fd, (off_t)page) == MAP_FAILED) {
+	header = base + rt_page_size();
+	body = header + mirror->header_size;
+	if (mmap(header, mirror->header_size + mirror->size, access, flags, fd, 0) == MAP_FAILED ||
+	    mmap(body + mirror->size, mirror->size, access, flags, fd,
+		 (off_t)mirror->header_size) == MAP_FAILED ||
+	    madvise(base, span(mirror), MADV_DONTFORK)) {
 		err = rt_errno();
-		munmap(base, span(size));
+		munmap(base, span(mirror));
 		return err;
 	}
-	*mirror = (struct rt_mirror){ base + page, base + 2 * page, size, fd };
+	mirror->header = header;
+	mirror->body = body;
+	mirror->fd = fd;
 	return 0;
 }
 
-int rt_mirror_create(struct rt_mirror *mirror, const char *name, size_t size)
+int rt_mirror_create(struct rt_mirror *mirror, const char *name, size_t header_size, size_t size)
 {
 	int fd, err;
 
-	*mirror = (struct rt_mirror){ .fd = -1 };
+	*mirror = (struct rt_mirror){ .size = size,
+				      .header_size = roundup(header_size, rt_page_size()),
+				      .fd = -1 };
 	if (!valid_size(size))
 		return -EINVAL;
 	fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd < 0)
 		return rt_errno();
-	if (ftruncate(fd, (off_t)(rt_page_size() + size)) || fcntl(fd, F_ADD_SEALS, SEALS))
+	if (ftruncate(fd, (off_t)(mirror->header_size + size)) || fcntl(fd, F_ADD_SEALS, SEALS))
 		err = rt_errno();
 	else
-		err = map(mirror, fd, size);
+		err = map(mirror, fd);
 	if (err)
 		close(fd);
 	return err;
 }
 
-int rt_mirror_attach(struct rt_mirror *mirror, int fd)
+int rt_mirror_attach(struct rt_mirror *mirror, size_t header_size, int fd)
 {
 	struct stat st;
-	size_t size;
 	int seals, err;
 
-	*mirror = (struct rt_mirror){ .fd = -1 };
+	*mirror =
+		(struct rt_mirror){ .header_size = roundup(header_size, rt_page_size()), .fd = -1 };
 	if (fstat(fd, &st))
 		return rt_errno();
-	size = (size_t)st.st_size - rt_page_size();
-	if (!valid_size(size))
+	mirror->size = (size_t)st.st_size - mirror->header_size;
+	if (!valid_size(mirror->size))
 		return -EINVAL;
 	seals = fcntl(fd, F_GET_SEALS);
 	if (seals < 0 || (seals & SEALS) != SEALS)
@@ -80,7 +88,7 @@ int rt_mirror_attach(struct rt_mirror *mirror, int fd)
 	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (fd < 0)
 		return rt_errno();
-	err = map(mirror, fd, size);
+	err = map(mirror, fd);
 	if (err)
 		close(fd);
 	return err;
@@ -97,7 +105,7 @@ void rt_mirror_destroy(struct rt_mirror *mirror)
 {
 	if (!mirror->header)
 		return;
-	munmap((char *)mirror->header - rt_page_size(), span(mirror->size));
+	munmap((char *)mirror->header - rt_page_size(), span(mirror));
 	rt_mirror_close_fd(mirror);
 	mirror->header = NULL;
 }

@@ -1,6 +1,7 @@
 /*
- * The memory under the shared rings: a sealed memfd of one header page and a body. The body is
+ * The memory under the shared rings: a sealed memfd of a header and a body. The body is
  * mapped twice in a row, so no record is ever split, with inaccessible pages on both sides.
+ * A forked child does not get the mapping.
  */
 #pragma once
 
@@ -11,14 +12,14 @@
 struct rt_mirror {
 	void *header;
 	unsigned char *body;
-	size_t size; /* of the body */
-	int fd;	     /* close-on-exec; -1 once closed */
+	size_t size, header_size; /* the first is of the body; both are whole pages */
+	int fd;			  /* close-on-exec; -1 once closed */
 };
 
 /* `size` is a multiple of the page size, below RT_MIRROR_MAX. The memory starts as zeros. */
-int rt_mirror_create(struct rt_mirror *mirror, const char *name, size_t size);
+int rt_mirror_create(struct rt_mirror *mirror, const char *name, size_t header_size, size_t size);
 /* Maps a duplicate of `fd`. -EINVAL for a bad size, -EPERM if the file could still shrink. */
-int rt_mirror_attach(struct rt_mirror *mirror, int fd);
+int rt_mirror_attach(struct rt_mirror *mirror, size_t header_size, int fd);
 void rt_mirror_close_fd(struct rt_mirror *mirror);
 void rt_mirror_destroy(struct rt_mirror *mirror);
 size_t rt_page_size(void);

@@ -43,7 +43,8 @@ int rt_spsc_create(struct rt_spsc **ring, size_t size)
 {
 	struct rt_spsc_header *header;
 	struct rt_mirror map;
-	int err = rt_mirror_create(&map, "rdmatop-spsc", size ? size : DEFAULT_SIZE);
+	int err =
+		rt_mirror_create(&map, "rdmatop-spsc", sizeof(*header), size ? size : DEFAULT_SIZE);
 
 	if (err)
 		return err;
@@ -56,7 +57,7 @@ int rt_spsc_create(struct rt_spsc **ring, size_t size)
 int rt_spsc_attach(struct rt_spsc **ring, int fd)
 {
 	struct rt_mirror map;
-	int err = rt_mirror_attach(&map, fd);
+	int err = rt_mirror_attach(&map, sizeof(struct rt_spsc_header), fd);
 
 	if (err)
 		return err;

@@ -218,7 +218,7 @@ int rt_crew_open(struct rt_crew *crew, struct rt_host *host, const struct rt_sam
 		.host = host,
 		.config = *config,
 		.schedule = { .interval = config->interval_ns,
-			      .limit = config->interval_ns ? 0 : config->ticks,
+			      .limit = config->ticks,
 			      .once = config->once },
 		.mad_error = no_bpf,
 		.rxe_error = no_bpf,

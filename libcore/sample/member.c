@@ -117,6 +117,7 @@ int rt_member_create(struct rt_crew *crew, const struct rt_site *site, struct rt
 		return err;
 	}
 	reader->sources.rxe = options.rxe_bytes ? crew->rxe : NULL;
+	reader->sources.patience = crew->config.patience;
 	reader->schedule = &crew->schedule;
 	reader->stagger = reader->plan.port->generation = crew->generations++;
 	*out = member;

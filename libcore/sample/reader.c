@@ -6,12 +6,13 @@
 
 #define SLOW_PERIOD RT_SEC
 #define RING_MOST ((size_t)128 << 10)
+#define LONGEST_CACHE_WAIT (100 * RT_MS)
 #define IDLE_NAP (10 * RT_MS)
 
 /* The jobs of one lane that ran for one sample. */
 struct pass {
 	uint64_t stamp, took;
-	bool any;
+	bool any, failed, cached;
 };
 
 static size_t record_size(const struct rt_port *port, size_t values)
@@ -40,7 +41,7 @@ static void reschedule(struct rt_reader *reader, struct rt_job *job, uint64_t no
 	if (job->lane != RT_LANE_SLOW) {
 		uint64_t apart = rt_job_cache_ns(job, &reader->sources);
 
-		job->due = apart ? now + apart + interval / 2 : 0;
+		job->due = apart ? job->stamp + apart + interval / 2 : 0;
 	} else if (!job->due) {
 		job->due =
 			now + (interval >= SLOW_PERIOD / 2 ? SLOW_PERIOD :
@@ -60,18 +61,24 @@ static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool a
 
 		if (job->lane != lane)
 			continue;
-		job->ran = all || now + reader->schedule->interval / 2 >= job->due;
+		job->ran = now + reader->schedule->interval / 2 >= job->due;
+		/* For a last sample it is worth waiting until a cached value has been replaced. */
+		if (!job->ran && all &&
+		    (lane == RT_LANE_SLOW ||
+		     job->due < now + reader->schedule->interval + LONGEST_CACHE_WAIT)) {
+			if (lane != RT_LANE_SLOW)
+				rt_sleep_until(job->due - reader->schedule->interval / 2);
+			job->ran = true;
+		}
 		if (!job->ran)
 			continue;
-		/* A cached value must have time to be replaced, or the last delta would be short.
-		 */
-		if (all && lane != RT_LANE_SLOW && job->due)
-			rt_sleep_until(
-				MIN(job->due - reader->schedule->interval / 2, now + 100 * RT_MS));
 		rt_job_read(job, &reader->sources);
 		reschedule(reader, job, now);
-		for (size_t input = 0; input < job->n_inputs; input++)
+		pass.cached |= job->due;
+		for (size_t input = 0; input < job->n_inputs; input++) {
 			pass.any |= job->inputs[input].ok;
+			pass.failed |= job->inputs[input].retry.failures || job->retry.failures;
+		}
 		offsets += job->stamp - now;
 		pass.took += job->took;
 		jobs++;
@@ -119,7 +126,7 @@ static struct pass read_timed(struct rt_reader *reader, enum rt_lane lane, bool 
 		pass = read_lane(reader, lane, all, now);
 		/* A read that was held up gets a second chance, if the interval has room for one.
 		 */
-		if (pass.any && !schedule->once && (schedule->interval || all) &&
+		if (pass.any && !pass.cached && !schedule->once && (schedule->interval || all) &&
 		    pass.took > 2 * last_took + MAX(RT_MS, schedule->interval / 100))
 			pass = read_lane(reader, lane, true, rt_now());
 		if (last_stamp && !all &&
@@ -186,6 +193,7 @@ static bool take(struct rt_reader *reader, uint64_t tick, bool last)
 	top = fill(reader, passes, record);
 	record->size = (uint32_t)record_size(port, top);
 	record->last = last;
+	record->failed = passes[RT_LANE_TRAFFIC].failed;
 	record->tick = tick;
 	for (int lane = 0; lane < RT_LANES; lane++)
 		record->stamp[lane] = passes[lane].stamp;
@@ -252,7 +260,8 @@ static void run(struct rt_thread *thread)
 		return;
 	wait_order(reader, RT_ORDER_RUN);
 	for (uint64_t tick = wait_tick(reader, 1); reader->order == RT_ORDER_RUN;) {
-		bool last = tick == schedule->limit, sent = take(reader, tick, last);
+		bool last = schedule->limit && tick >= schedule->limit,
+		     sent = take(reader, tick, last);
 
 		if (last)
 			return;

@@ -12,7 +12,7 @@
 struct rt_schedule {
 	uint64_t interval; /* 0 is back to back */
 	uint64_t origin;   /* the time of tick 0 */
-	uint64_t limit;	   /* back to back: the last tick, or 0 */
+	uint64_t limit;	   /* the last tick, or 0 */
 	uint64_t last_tick;
 	bool once;
 };
@@ -28,7 +28,8 @@ enum rt_order {
 
 /* In the ring. The presence bits follow, and then the values up to the last that is present. */
 struct rt_record {
-	uint32_t size, last;
+	uint32_t size;
+	bool last, failed;
 	uint64_t tick, mono_ns, stamp[RT_LANES];
 	uint64_t words[];
 };

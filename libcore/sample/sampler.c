@@ -192,6 +192,7 @@ static void yield_sample(struct rt_sampler *sampler, struct rt_member *member,
 					 record->tick - member->last_tick - 1 :
 					 0;
 		sample->late = false;
+		sample->failed = record->failed;
 		member->last_tick = record->tick;
 		member->sampled = true;
 		member->ended = record->last;
@@ -295,7 +296,9 @@ static bool all_ended(const struct rt_sampler *sampler)
 	const struct rt_crew *crew = &sampler->crew;
 	uint64_t now;
 
-	if (!sampler->finish_by && !crew->schedule.limit)
+	if (!sampler->finish_by &&
+	    (!crew->schedule.limit ||
+	     (crew->schedule.interval && sampler->tick <= crew->schedule.limit)))
 		return false;
 	now = rt_now();
 	for (size_t i = 0; i < crew->members.count; i++) {

@@ -11,8 +11,9 @@ struct rt_sampler_config {
 	rt_want_fn *want; /* called from open() and next(), for each port that they find */
 	void *context;
 	uint64_t interval_ns; /* 0 is back to back, where order holds within a port only */
-	uint64_t ticks;	      /* back to back: how many to take after tick 0, or 0 for no end */
+	uint64_t ticks;	      /* the last tick, which is of every counter; 0 for no end */
 	uint64_t timeout_ns;  /* how long a device may take over the last tick, or the only one */
+	unsigned patience;    /* more failures in a row than usual before backing off */
 	bool once;	      /* only tick 0 */
 	bool thorough;	      /* look for pause counters and optional ones, which takes time */
 	bool bpf;

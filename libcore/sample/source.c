@@ -34,10 +34,13 @@ void rt_sources_close(struct rt_sources *sources)
 }
 
 /* Each failure may write to the kernel's log, so what keeps failing is tried ever less often. */
-static void note_try(struct rt_retry *retry, int err, uint64_t now)
+static void note_try(struct rt_retry *retry, const struct rt_sources *sources, int err,
+		     uint64_t now)
 {
 	retry->failures = err ? retry->failures + 1 : 0;
-	retry->at = err ? now + rt_timing_back_off(retry->failures) : 0;
+	retry->at = err ? now + rt_timing_back_off(retry->failures -
+						   MIN(retry->failures, sources->patience)) :
+			  0;
 }
 
 static void note_fault(struct rt_input *input, struct rt_sources *sources, int err)
@@ -101,7 +104,7 @@ static void read_file(const struct rt_job *job, struct rt_input *input, struct r
 	/* A port without a cable refuses `rate`. That is no fault, and it must be seen to end. */
 	if (err == -EINVAL && input->parse == rt_parse_milli)
 		return;
-	note_try(&input->retry, err, now);
+	note_try(&input->retry, sources, err, now);
 	if (err)
 		note_fault(input, sources, err);
 }
@@ -217,7 +220,7 @@ static bool read_at_once(struct rt_job *job, struct rt_sources *sources, uint64_
 	if (now < job->retry.at)
 		return false;
 	err = read(job, sources);
-	note_try(&job->retry, err, now);
+	note_try(&job->retry, sources, err, now);
 	for (size_t i = 0; err && i < job->n_inputs; i++)
 		note_fault(&job->inputs[i], sources, err);
 	return !err;

@@ -11,6 +11,7 @@ struct rt_sources {
 	const struct rt_inventory *inventory;
 	int device, netdev; /* folders, which follow a rename */
 	bool keep_open; /* a plain tree's files are replaced, so they are opened for each read */
+	unsigned patience;
 	const volatile struct mad_slot *slot;
 	const struct rt_rxe_probe *rxe;
 	struct rt_netlink *netlink;

@@ -1,7 +1,5 @@
 #include "libcore/store/snapshot.h"
 
-#include <stdio.h>
-
 #include "libcore/counter/catalogue.h"
 
 static void free_port(struct rt_held_port *held)
@@ -42,14 +40,13 @@ int rt_snapshot_port(struct rt_snapshot *snapshot, const struct rt_port *port, u
 		     struct rt_held_port **out)
 {
 	char key[RT_HOST_MAX + RT_NAME_MAX + 16];
-	int length =
-		snprintf(key, sizeof(key), "%s%c%s/%u", port->host, 0, port->device, port->number);
-	ssize_t index = rt_map_get(&snapshot->port_index, key, (size_t)length);
+	size_t length = rt_port_key(port, key, sizeof(key));
+	ssize_t index = rt_map_get(&snapshot->port_index, key, length);
 	struct rt_held_port *held;
 	bool same;
 
 	if (index < 0)
-		index = add_port(snapshot, key, (size_t)length);
+		index = add_port(snapshot, key, length);
 	if (index < 0)
 		return (int)index;
 	*out = held = snapshot->ports[index];

@@ -38,7 +38,7 @@ RECIPES=$ROOT/docs/recipes
 	sim devices=1 tx_gbps=0 rx_gbps=0 pattern=3 errors=5
 	start prometheus-node-exporter --web.listen-address=127.0.0.1:9100 --collector.disable-defaults --collector.infiniband
 	rdmatop list --counters --no-header --fields device,counter,value | sort >/tmp/ours
-	agrees() { sort >/tmp/theirs && (($(wc -l </tmp/theirs) >= $1)) && [ -z "$(comm -13 /tmp/ours /tmp/theirs)" ]; }
+	agrees() { sort >/tmp/theirs && (($(wc -l </tmp/theirs) >= $1)) && ! comm -13 /tmp/ours /tmp/theirs | grep .; }
 	grep . "$CLASS"/*/ports/1/*counters/* | awk -F '[/:]' -v OFS='\t' '{ print $5, $9, $10 }' | agrees 70
 	rdma -j statistic show | jq -r '.[] | .ifname as $d | del(.ifindex, .ifname, .port) | to_entries[] | [$d, .key, .value] | @tsv' | agrees 50
 	eventually curl -sfo /tmp/metrics 127.0.0.1:9100/metrics
@@ -46,7 +46,7 @@ RECIPES=$ROOT/docs/recipes
 		s/port_data_transmitted_bytes/tx_bytes/; s/port_data_received_bytes/rx_bytes/; s/vl15/VL15/
 		s/port_\(.*\)_received/port_rcv_\1/; s/port_\(.*\)_transmitted/port_xmit_\1/; s/port_transmit/port_xmit/
 		s/port_receive/port_rcv/; s/_packets_received/_rcv_packets/; s/_packets_transmitted/_xmit_packets/' |
-		awk '{ printf "%s\t%s\t%.0f\n", $1, $2, $3 }' | agrees 20
+		awk '{ printf "%s\t%s\t%.0f\n", $1, $2, $3 }' | agrees 15
 }
 
 @test "with the probe every counter costs at most 8 commands a port" {

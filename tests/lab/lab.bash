@@ -8,12 +8,14 @@ export NOBODY=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 # The checkout is slow to reach from here, and may be closed to other users.
 if [[ ! -e /tmp/bin/rdmatop ]]; then
 	mkdir -p /tmp/bin && find "$ROOT"/build/{,tests/programs} -maxdepth 1 -type f -executable -exec cp -t /tmp/bin {} +
+	cp -a "$ROOT/build/root/tmp/installed" /tmp/
 fi
 PATH=/tmp/bin:$PATH
 
 teardown() {
+	if [[ -d $SIM ]]; then set_sim hung 0; fi
 	stop_started
-	if [[ -d $SIM ]]; then set_sim hung 0 && rmmod simhca; fi
+	if [[ -d $SIM ]]; then rmmod simhca; fi
 }
 
 sim() { modprobe simhca "$@"; }

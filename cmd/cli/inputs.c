@@ -1,0 +1,122 @@
+#include "cmd/cli/inputs.h"
+
+#include "cmd/cli/snapshots.h"
+
+#define MOST_SITES 20000
+
+/* In port->user, for a port that is not selected. */
+static char passed_over;
+
+void inputs_open(struct inputs *inputs, const struct options *options, struct texts paths)
+{
+	*inputs = (struct inputs){ .options = options,
+				   .paths = paths,
+				   .choosy = options->ports || options->exclude };
+}
+
+static void start_replay(struct inputs *inputs)
+{
+	must(rt_replay_open(&inputs->replay, &inputs->feed) ? NULL : inputs);
+	inputs->stream = rt_replay_stream(inputs->replay);
+}
+
+void inputs_adopt(struct inputs *inputs, const struct options *options, const char **path,
+		  struct rt_feed *feed)
+{
+	*inputs = (struct inputs){ .options = options,
+				   .paths = { path, 1 },
+				   .opened = 1,
+				   .feed = *feed,
+				   .lenient = true };
+	*feed = (struct rt_feed){ 0 };
+	start_replay(inputs);
+}
+
+static void close_file(struct inputs *inputs)
+{
+	rt_replay_close(inputs->replay);
+	rt_feed_close(&inputs->feed);
+	inputs->replay = NULL;
+	inputs->stream = NULL;
+}
+
+static int open_file(struct inputs *inputs, const char *path)
+{
+	struct rt_feed *feed = &inputs->feed;
+	int err = rt_feed_open(feed, path);
+
+	if (!err)
+		err = rt_feed_need(feed, 1);
+	if (!err && !rt_feed_left(feed))
+		err = rt_feed_complain(feed, "it is empty");
+	if (!err && !rt_is_recording(feed))
+		err = rt_feed_complain(feed,
+				       "it is not a recording, as 'rdmatop record -o FILE' writes");
+	if (err)
+		return feed_failure(feed, path, err);
+	start_replay(inputs);
+	return STATUS_FINE;
+}
+
+static void tell_damage(struct inputs *inputs, const struct rt_item *item)
+{
+	const char *path = inputs->paths.all[inputs->opened - 1];
+
+	if (item->error == -ENODATA) {
+		say_warning("%s is cut off at byte %zu; all before that is used", path,
+			    item->count);
+		return;
+	}
+	say("%s is damaged at byte %zu; the intact parts are used", path, item->count);
+	inputs->damaged = true;
+}
+
+static bool keeps(struct inputs *inputs, const struct rt_item *item)
+{
+	struct rt_selection selection = options_selection(inputs->options);
+	struct rt_site site;
+
+	if (item->type == RT_ITEM_DAMAGE) {
+		tell_damage(inputs, item);
+		return false;
+	}
+	if (item->type == RT_ITEM_ADDED && inputs->choosy) {
+		site = rt_site_of(item->port);
+		if (!rt_selects(&selection, &site))
+			item->port->user = &passed_over;
+		if (inputs->sites.count < MOST_SITES || !item->port->user) {
+			MUST_GROW(inputs->sites.sites, inputs->sites.count);
+			inputs->sites.sites[inputs->sites.count++] = site;
+		}
+	}
+	return !item->port || item->port->user != &passed_over;
+}
+
+bool inputs_next_slowly(struct inputs *inputs, struct rt_item *item, int got)
+{
+	for (; !inputs->status;
+	     got = inputs->stream ? inputs->stream->next(inputs->stream, item, RT_NEVER) : 0) {
+		if (got > 0 && keeps(inputs, item))
+			return true;
+		if (got < 0)
+			inputs->status = feed_failure(&inputs->feed,
+						      inputs->paths.all[inputs->opened - 1], got);
+		if (got)
+			continue;
+		close_file(inputs);
+		if (inputs->opened == inputs->paths.count) {
+			inputs->status = inputs->lenient ?
+						 STATUS_FINE :
+						 check_selection(inputs->options, &inputs->sites);
+			break;
+		}
+		inputs->status = open_file(inputs, inputs->paths.all[inputs->opened++]);
+	}
+	return false;
+}
+
+void inputs_close(struct inputs *inputs)
+{
+	close_file(inputs);
+	free(inputs->sites.sites);
+}

@@ -1,0 +1,205 @@
+#include <unistd.h>
+
+#include "cmd/cli/job.h"
+#include "cmd/cli/marks.h"
+#include "cmd/cli/named.h"
+#include "cmd/cli/process.h"
+#include "cmd/cli/snapshots.h"
+#include "cmd/cli/taping.h"
+#include "cmd/commands.h"
+
+#define TEND_EVERY (20 * RT_MS)
+#define PROGRESS_EVERY (250 * RT_MS)
+#define ROW_OPTIONS (OPT(FIELDS) | OPT(NO_HEADER) | OPT(QUIET) | OPT(WHERE) | OPT(FAIL_IF))
+
+struct record {
+	const struct options *options;
+	struct live live;
+	struct offered offered;
+	bool to_rows, progress, released;
+	struct rows rows;
+	struct taping taping;
+	struct rt_mpsc marks;
+	uint64_t samples, missed, ports, first_ns, last_ns, tended, shown;
+};
+
+static enum rt_cadence want(void *context, const struct rt_counter *counter)
+{
+	struct record *record = context;
+
+	offered_add(&record->offered, counter);
+	return recording_cadence(record->options->counters, counter);
+}
+
+/* The first sample has a row for every counter, so that one that cannot be read is seen. */
+static void put_rows(struct record *record, const struct rt_port *port,
+		     const struct rt_sample *sample)
+{
+	struct cell cells[SNAP_COLUMNS];
+
+	for (size_t id = 0; id < port->n_counters; id++) {
+		const struct rt_counter *counter = &port->counters[id];
+		struct rt_entry entry = { .mono_ns = sample->mono_ns,
+					  .known = rt_bits_test(sample->present, id) };
+
+		if (!entry.known && sample->tick)
+			continue;
+		if (entry.known)
+			entry = (struct rt_entry){ sample->values[id], sample->stamp[counter->lane],
+						   0, true };
+		snapshot_fill(cells, port, counter, &entry, sample->wall_ns,
+			      (int64_t)record->live.host_ports);
+		rows_put(&record->rows, &(struct subject){ .cells = cells });
+	}
+}
+
+static void take(struct record *record, const struct rt_item *item)
+{
+	const struct rt_sample *sample = &item->sample;
+
+	if (item->type == RT_ITEM_SAMPLE && !sample->late) {
+		record->samples++;
+		record->missed += sample->missed;
+		record->first_ns = record->first_ns ? record->first_ns : sample->mono_ns;
+		record->last_ns = MAX(record->last_ns, sample->mono_ns);
+	}
+	record->ports += item->type == RT_ITEM_ADDED;
+	if (!record->to_rows)
+		taping_put(&record->taping, item);
+	else if (item->type == RT_ITEM_SAMPLE)
+		put_rows(record, item->port, sample);
+}
+
+static void describe(const struct record *record, char *text, size_t size)
+{
+	size_t ports = rt_sampler_ports(record->live.sampler);
+	double ns = (double)(record->last_ns - record->first_ns);
+	char span[NUMBER_MAX], interval[NUMBER_MAX] = "unknown";
+
+	*put_human(span, ns, UNIT_NS) = '\0';
+	if (ports && record->samples > record->ports)
+		*put_human(interval, ns * (double)ports / (double)(record->samples - record->ports),
+			   UNIT_NS) = '\0';
+	snprintf(text, size,
+		 "%llu samples of %zu port%s in %s; interval achieved %s; %llu ticks missed",
+		 (unsigned long long)record->samples, ports, ports == 1 ? "" : "s", span, interval,
+		 (unsigned long long)record->missed);
+}
+
+/* What is due between ticks. Returns whether there is any point in going on. */
+static bool tend(struct record *record, bool last)
+{
+	uint64_t now = rt_now();
+	char text[200];
+
+	if (now - record->tended < TEND_EVERY && !last)
+		return true;
+	record->tended = now;
+	if (record->progress && now - record->shown >= PROGRESS_EVERY) {
+		describe(record, text, sizeof(text));
+		fprintf(stderr, "\r\033[K%.79s\r", text);
+		record->shown = now;
+	}
+	if (record->to_rows) {
+		writer_flush(&record->rows.writer);
+		return !rows_broken(&record->rows);
+	}
+	marks_drain(&record->marks, taping_note, &record->taping);
+	taping_tend(&record->taping);
+	return !record->taping.error;
+}
+
+static int sample(struct record *record)
+{
+	bool job = record->options->command;
+	struct live *live = &record->live;
+	struct rt_item item;
+	char text[200];
+	int got;
+
+	while ((got = live_next(live, &item, record->tended + 2 * TEND_EVERY)) > 0 ||
+	       got == -EAGAIN) {
+		if (got > 0)
+			take(record, &item);
+		if (got > 0 && item.type != RT_ITEM_TICK)
+			continue;
+		if (!tend(record, false))
+			break;
+		/* The job starts once the baseline is in. */
+		if (job && got > 0 && !record->released)
+			job_release();
+		record->released |= got > 0;
+		if ((live->over && !live->config.ticks) ||
+		    (job ? !job_running() : process_stopping()))
+			rt_sampler_finish(live->sampler);
+	}
+	tend(record, true);
+	if (record->progress)
+		fputs("\r\033[K", stderr);
+	describe(record, text, sizeof(text));
+	if (!GIVEN(record->options, NO_WARN) && !(record->to_rows && rows_broken(&record->rows)))
+		say("recorded %s", text);
+	return got < 0 && got != -EAGAIN ? STATUS_TROUBLE : STATUS_FINE;
+}
+
+static int open_destination(struct record *record)
+{
+	const struct options *options = record->options;
+
+	if (record->to_rows) {
+		record->rows.mode = GIVEN(options, FORCE) ? OUTPUT_STREAM : OUTPUT_NEW;
+		return rows_begin(&record->rows, &(struct vocabulary){ TABLE(snapshot_columns) });
+	}
+	if (options->given & ROW_OPTIONS)
+		return fail("a recording has no rows to shape or judge; use 'rdmatop report' or "
+			    "'rdmatop export' on it, or add --json or --tsv");
+	if (options->command && marks_open(&record->marks))
+		return STATUS_TROUBLE;
+	return taping_open(&record->taping, options->output, GIVEN(options, FORCE),
+			   record->live.config.interval_ns);
+}
+
+static int record_main(const struct options *options)
+{
+	struct record record = { .options = options,
+				 .to_rows = !options->output ||
+					    options->given & (OPT(JSON) | OPT(TSV)) };
+	struct rt_sampler_config config = {
+		.want = want, .context = &record, .ticks = 1, .thorough = true
+	};
+	int status = rows_open(&record.rows, options, true);
+
+	if (!options->command)
+		process_catch_stop();
+	if (!status)
+		status = live_open(&record.live, options, &config);
+	if (!status)
+		status = live_require_traffic(&record.live, options->counters);
+	if (!status)
+		status = named_check(options->counters, &record.offered);
+	if (!status)
+		status = open_destination(&record);
+	if (!status && options->command)
+		status = job_start(options->command);
+	record.progress = isatty(STDERR_FILENO) && !options->command && !record.rows.out.terminal;
+	if (!status)
+		status = sample(&record);
+	marks_close(&record.marks);
+	status = rows_close(&record.rows, taping_close(&record.taping, status));
+	live_close(&record.live);
+	free(record.offered.counters);
+	return status;
+}
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "keep raw samples, as rows or as a compact recording",
+	.usage = "  rdmatop record [PORTS...] [OPTION...] [-- CMD...]\n",
+	.examples = "  rdmatop record -i 1ms -o %h.rec -- ./train.sh\n"
+		    "  rdmatop record mlx5_0 -d 10s --counters congestion -o burst.rec\n"
+		    "  rdmatop record -c 3 --json\n",
+	.main = record_main,
+	.options = OPTS_ROWS | OPTS_LIVE | OPTS_TICKS | OPT(COUNTERS) | OPT(TIMEOUT) | OPT(FORCE),
+	.runs = true,
+	.default_interval = 10 * RT_MS,
+};

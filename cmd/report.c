@@ -1,0 +1,290 @@
+#include "cmd/cli/inputs.h"
+#include "cmd/cli/rows.h"
+#include "cmd/cli/spark.h"
+#include "cmd/commands.h"
+#include "libcore/counter/summary.h"
+#include "libcore/map.h"
+
+#define SLOW_SHARE 0.8
+#define LEAST_PEERS 3
+
+enum {
+	BYTES,
+	MEAN,
+	BUSY,
+	P50,
+	P99,
+	PEAK,
+	FLOW_COLUMNS
+};
+
+enum {
+	SAMPLES = COMMON_COLUMNS,
+	MISSED,
+	FLOWS,
+	BUSY_PCT = FLOWS + 2 * FLOW_COLUMNS,
+	BURSTS,
+	ERRORS,
+	SLOW,
+	OTHER_SUMS, /* the classes that follow `errors` */
+	PICTURE = OTHER_SUMS + RT_CLASSES - RT_CLASS_APP_ERRORS,
+	COLUMNS,
+};
+
+static const struct column columns[COLUMNS] = {
+	COMMON_COLUMNS_TITLED(NULL, "HOST"),
+	{ "samples", NULL, COL_UINT },
+	{ "missed_ticks", NULL, COL_UINT },
+	{ "tx_bytes", NULL, COL_UINT, UNIT_BYTES },
+	{ "tx_gbps_mean", "TX Gb/s", COL_REAL, UNIT_DECIMAL },
+	{ "tx_gbps_busy", "BUSY", COL_REAL, UNIT_DECIMAL },
+	{ "tx_gbps_p50", NULL, COL_REAL, UNIT_DECIMAL },
+	{ "tx_gbps_p99", "P99", COL_REAL, UNIT_DECIMAL },
+	{ "tx_gbps_max", NULL, COL_REAL, UNIT_DECIMAL },
+	{ "rx_bytes", NULL, COL_UINT, UNIT_BYTES },
+	{ "rx_gbps_mean", "RX Gb/s", COL_REAL, UNIT_DECIMAL },
+	{ "rx_gbps_busy", "BUSY", COL_REAL, UNIT_DECIMAL },
+	{ "rx_gbps_p50", NULL, COL_REAL, UNIT_DECIMAL },
+	{ "rx_gbps_p99", NULL, COL_REAL, UNIT_DECIMAL },
+	{ "rx_gbps_max", NULL, COL_REAL, UNIT_DECIMAL },
+	{ "busy_pct", NULL, COL_REAL, UNIT_DECIMAL },
+	{ "bursts", "BURSTS", COL_UINT },
+	{ "errors", "ERRORS", COL_UINT },
+	{ "slow", NULL, COL_BOOL },
+	{ "app_errors", NULL, COL_UINT },
+	{ "retransmits", NULL, COL_UINT },
+	{ "congestion", NULL, COL_UINT },
+	{ "link_changes", NULL, COL_UINT },
+	{ "picture", "OVER TIME", COL_TEXT }, /* only a terminal's table has it */
+};
+
+struct reported {
+	struct rt_port port; /* without counters */
+	struct rt_summary summary;
+	struct cell slow;
+};
+
+struct report {
+	struct reported **ports;
+	size_t count;
+	struct rt_map index;
+};
+
+/* A port that returns, or that is in several files, is one row. */
+static struct reported *find(struct report *report, const struct rt_port *port)
+{
+	char key[RT_HOST_MAX + RT_NAME_MAX + 16];
+	size_t length = rt_port_key(port, key, sizeof(key));
+	ssize_t index = rt_map_get(&report->index, key, length);
+	struct reported *reported;
+
+	if (index >= 0)
+		return report->ports[index];
+	reported = must_alloc(1, sizeof(*reported));
+	reported->port = *port;
+	reported->port.counters = NULL;
+	MUST_GROW(report->ports, report->count);
+	must(rt_map_put(&report->index, key, length, report->count) ? NULL : report);
+	return report->ports[report->count++] = reported;
+}
+
+static void read_all(struct report *report, struct inputs *inputs)
+{
+	struct rt_item item;
+
+	while (inputs_next(inputs, &item)) {
+		struct rt_run *run = item.port ? item.port->user : NULL;
+
+		if (rt_likely(item.type == RT_ITEM_SAMPLE)) {
+			if (rt_run_add(run, &item.sample))
+				must(NULL);
+		} else if (item.type == RT_ITEM_ADDED && item.port) {
+			item.port->user = run = must_alloc(1, sizeof(*run));
+			must(rt_run_begin(run, &find(report, item.port)->summary, item.port) ?
+				     NULL :
+				     run);
+		} else if (item.type == RT_ITEM_RENAMED && run) {
+			RT_COPY(rt_container_of(run->summary, struct reported, summary)
+					->port.device,
+				item.port->device);
+		} else if (item.type == RT_ITEM_REMOVED && run) {
+			rt_run_end(run, item.vanished);
+			free(run);
+		}
+	}
+}
+
+static double gbps(uint64_t bytes, uint64_t ns)
+{
+	return rt_delta_gbps(&(struct rt_delta){ bytes, ns });
+}
+
+static double busy_gbps(const struct reported *reported, int side)
+{
+	const struct rt_flow *flow = &reported->summary.flows[side];
+
+	return flow->busy_ns ? gbps(flow->busy_bytes, flow->busy_ns) : 0;
+}
+
+static int by_link_and_speed(const void *a, const void *b, void *side)
+{
+	const struct reported *x = *(struct reported *const *)a, *y = *(struct reported *const *)b;
+	double difference = busy_gbps(x, *(int *)side) - busy_gbps(y, *(int *)side);
+	int order = strcmp(x->port.link_layer, y->port.link_layer);
+
+	return order ? order : (difference > 0) - (difference < 0);
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return rt_port_compare(&(*(struct reported *const *)a)->port,
+			       &(*(struct reported *const *)b)->port);
+}
+
+/* `peers` are the busy ports of one link layer, from slow to fast. */
+static void judge_peers(struct reported **peers, size_t count, int side)
+{
+	double median =
+		(busy_gbps(peers[(count - 1) / 2], side) + busy_gbps(peers[count / 2], side)) / 2;
+
+	for (size_t i = 0; i < count; i++) {
+		struct cell *slow = &peers[i]->slow;
+
+		if (count >= LEAST_PEERS)
+			*slow = cell_uint(slow->uint ||
+					  busy_gbps(peers[i], side) < SLOW_SHARE * median);
+		else if (slow->state != CELL_KNOWN)
+			*slow = CELL_DOUBT;
+	}
+}
+
+static void find_slow(struct report *report)
+{
+	struct reported **ports = report->ports;
+
+	for (int side = 0; report->count && side < 2; side++) {
+		qsort_r(ports, report->count, sizeof(*ports), by_link_and_speed, &side);
+		for (size_t start = 0, end = 1; start < report->count; start = end++) {
+			if (busy_gbps(ports[start], side) == 0)
+				continue;
+			while (end < report->count &&
+			       !strcmp(ports[end]->port.link_layer, ports[start]->port.link_layer))
+				end++;
+			judge_peers(ports + start, end - start, side);
+		}
+	}
+	if (report->count)
+		qsort(ports, report->count, sizeof(*ports), by_name);
+}
+
+static void fill_flow(struct cell *cells, const struct rt_flow *flow)
+{
+	for (int column = 0; column < FLOW_COLUMNS; column++)
+		cells[column] = flow->lossy ? CELL_DOUBT : CELL_NONE;
+	if (!flow->ns)
+		return;
+	cells[BYTES] = flow->lossy ? CELL_DOUBT : cell_uint(flow->bytes);
+	cells[MEAN] = cell_real(gbps(flow->bytes, flow->ns));
+	cells[BUSY] = flow->busy_ns ? cell_real(gbps(flow->busy_bytes, flow->busy_ns)) : CELL_NONE;
+	cells[P50] = cell_real(rt_histogram_quantile(&flow->gbps, 0.5));
+	cells[P99] = cell_real(rt_histogram_quantile(&flow->gbps, 0.99));
+	cells[PEAK] = cell_real(flow->gbps.most);
+}
+
+static struct cell sum_cell(const struct rt_sum *sum)
+{
+	if (!sum->members)
+		return CELL_NONE;
+	return sum->exact ? cell_uint(sum->least) : CELL_DOUBT;
+}
+
+static double bin_gbps(const struct rt_summary *summary, size_t bin)
+{
+	return summary->bin_ns[bin] ? gbps(summary->bin_bytes[bin], summary->bin_ns[bin]) : -1;
+}
+
+static void put_port(struct rows *rows, const struct reported *reported, double top)
+{
+	const struct rt_summary *summary = &reported->summary;
+	char picture[RT_PROFILE_BINS * SPARK_BYTES + 16], *at = picture;
+	struct cell cells[COLUMNS];
+
+	cells_of_port(cells, &reported->port, summary->wall_ns);
+	if (!summary->samples)
+		cells[COL_TS] = CELL_DOUBT;
+	cells[SAMPLES] = cell_uint(summary->samples);
+	cells[MISSED] = cell_uint(summary->missed);
+	for (int side = 0; side < 2; side++)
+		fill_flow(&cells[FLOWS + side * FLOW_COLUMNS], &summary->flows[side]);
+	cells[BUSY_PCT] =
+		summary->judged_ns ?
+			cell_real(100 * (double)summary->busy_ns / (double)summary->judged_ns) :
+			CELL_NONE;
+	cells[BURSTS] = summary->judged_ns ? cell_uint(summary->bursts) : CELL_NONE;
+	cells[SLOW] = reported->slow;
+	cells[ERRORS] = sum_cell(&summary->classes[RT_CLASS_ERRORS]);
+	for (int class = RT_CLASS_APP_ERRORS; class < RT_CLASSES; class ++)
+		cells[OTHER_SUMS + class - RT_CLASS_APP_ERRORS] =
+			sum_cell(&summary->classes[class]);
+	/* A port that never gave two samples was stuck, and nothing about it can be ruled out. */
+	for (int column = FLOWS; summary->samples < 2 && column < PICTURE; column++)
+		cells[column] = CELL_DOUBT;
+	*at = '\0';
+	for (size_t bin = 0;
+	     rows->format == FORMAT_TABLE && summary->bin_ns[0] && bin <= summary->bin; bin++)
+		at = spark_put(at, bin_gbps(summary, bin), top);
+	if (reported->slow.uint)
+		stpcpy(at, " << SLOW");
+	cells[PICTURE] = cell_text(picture);
+	rows_put(rows, &(struct subject){ .cells = cells });
+}
+
+static int report_main(const struct options *options)
+{
+	struct report report = { 0 };
+	struct inputs inputs;
+	struct rows rows;
+	double top = 0;
+	int status;
+
+	if (!options->arguments.count)
+		return fail("report takes one or more recordings; see 'rdmatop report --help'");
+	inputs_open(&inputs, options, options->arguments);
+	status = rows_open(&rows, options, false);
+	if (!status)
+		status = rows_begin(
+			&rows,
+			&(struct vocabulary){
+				{ columns, rows.format == FORMAT_TABLE ? COLUMNS : PICTURE } });
+	if (!status)
+		read_all(&report, &inputs);
+	status = worse(status, inputs.status);
+	find_slow(&report);
+	for (size_t i = 0; i < report.count * RT_PROFILE_BINS; i++)
+		top = MAX(top, bin_gbps(&report.ports[i / RT_PROFILE_BINS]->summary,
+					i % RT_PROFILE_BINS));
+	for (size_t i = 0; i < report.count; i++) {
+		if (!status)
+			put_port(&rows, report.ports[i], top);
+		rt_summary_free(&report.ports[i]->summary);
+		free(report.ports[i]);
+	}
+	free(report.ports);
+	rt_map_free(&report.index);
+	inputs_close(&inputs);
+	status = rows_close(&rows, status);
+	return inputs.damaged ? STATUS_TROUBLE : status;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "sum up recordings: peaks, bursts and the slow rail",
+	.usage = "  rdmatop report [OPTION...] FILE...\n",
+	.examples =
+		"  rdmatop report job.rec\n"
+		"  rdmatop report *.rec --where 'slow==true' --fields host,device,tx_gbps_busy\n"
+		"  rdmatop report job.rec -q --fail-if 'errors>0'\n",
+	.main = report_main,
+	.options = OPTS_ROWS,
+	.arguments = ARGS_OTHER,
+};

@@ -1,0 +1,40 @@
+/* What a port did over many samples, in bounded memory. */
+#pragma once
+
+#include "libcore/counter/histogram.h"
+#include "libcore/counter/meter.h"
+
+#define RT_PROFILE_BINS 32
+
+struct rt_flow {
+	uint64_t bytes, ns, busy_bytes, busy_ns;
+	struct rt_histogram gbps; /* weighted by time */
+	bool lossy;		  /* some bytes went uncounted, in a reset or at saturation */
+};
+
+struct rt_summary {
+	struct rt_flow flows[2]; /* sent and received */
+	uint64_t samples, missed, bursts;
+	uint64_t judged_ns, busy_ns; /* the first is the time for which the link's rate was known */
+	uint64_t wall_ns;
+	struct rt_sum classes[RT_CLASSES];
+
+	/* The larger direction over time. Bins double in width to hold it all. */
+	uint64_t bin_bytes[RT_PROFILE_BINS], bin_ns[RT_PROFILE_BINS], bin_width;
+	size_t bin;
+};
+
+/* One port's unbroken run of samples. A summary can take several, one after another. */
+struct rt_run {
+	struct rt_summary *summary;
+	struct rt_meter meter;
+	struct rt_delta *rises; /* of each counter, over the run */
+	uint64_t traffic;	/* the presence bits of the traffic totals */
+	double busy_gbps;	/* 0 until the rate of the link is known */
+	bool busy;
+};
+
+int rt_run_begin(struct rt_run *run, struct rt_summary *summary, const struct rt_port *port);
+int rt_run_add(struct rt_run *run, const struct rt_sample *sample);
+void rt_run_end(struct rt_run *run, bool vanished);
+void rt_summary_free(struct rt_summary *summary);

@@ -1,0 +1,242 @@
+#include "libcore/store/chunk.h"
+#include "libcore/store/codec.h"
+
+#define MAX_GENERATIONS ((uint32_t)1 << 20)
+
+struct replayed {
+	struct rt_port *port;
+	struct rt_track track;
+	uint64_t mono_ns, wall_ns; /* of its last sample */
+};
+
+struct rt_replay {
+	struct rt_stream stream;
+	struct rt_feed *feed;
+	struct rt_chunk chunk;
+	struct rt_preamble preamble;
+	struct rt_cursor body, data;
+	struct replayed **ports; /* by generation */
+	size_t n_ports,
+		closing; /* closing: ports of a recording that has ended, yet to be removed */
+	struct replayed *dropped;
+	uint64_t chunks, tick, wall_offset;
+	bool ended;
+	int error;
+	struct rt_note note;
+	char old_name[RT_NAME_MAX];
+};
+
+static void free_port(struct replayed *replayed)
+{
+	if (!replayed)
+		return;
+	rt_port_free(replayed->port);
+	rt_track_free(&replayed->track);
+	free(replayed);
+}
+
+static int damage(struct rt_replay *replay, struct rt_item *item, int error)
+{
+	*item = (struct rt_item){ .type = RT_ITEM_DAMAGE,
+				  .count = replay->chunk.offset,
+				  .error = error };
+	return 1;
+}
+
+static int malformed(struct rt_replay *replay, struct rt_item *item)
+{
+	replay->body = (struct rt_cursor){ 0 };
+	return damage(replay, item, -EBADMSG);
+}
+
+static int remove_port(struct rt_replay *replay, size_t id, bool vanished, struct rt_item *item)
+{
+	struct replayed *replayed = replay->dropped = replay->ports[id];
+
+	replay->ports[id] = NULL;
+	*item = (struct rt_item){ .type = RT_ITEM_REMOVED,
+				  .port = replayed->port,
+				  .vanished = vanished,
+				  .sample = { replay->tick, replayed->mono_ns,
+					      replayed->wall_ns } };
+	return 1;
+}
+
+static int add_port(struct rt_replay *replay, struct rt_port *port, struct rt_item *item)
+{
+	struct replayed *replayed = calloc(1, sizeof(*replayed));
+	int err = replayed ? rt_track_init(&replayed->track, port->n_counters) : -ENOMEM;
+
+	while (!err && replay->n_ports <= port->generation &&
+	       !(err = RT_GROW(replay->ports, replay->n_ports)))
+		replay->ports[replay->n_ports++] = NULL;
+	if (err) {
+		rt_port_free(port);
+		free_port(replayed);
+		return err;
+	}
+	replayed->port = port;
+	replay->ports[port->generation] = replayed;
+	*item = (struct rt_item){ .type = RT_ITEM_ADDED, .port = port };
+	return 1;
+}
+
+/* These return 0 for an entry that makes no item. */
+static int next_description(struct rt_replay *replay, struct rt_item *item)
+{
+	struct rt_port *port = rt_get_port(&replay->body, replay->preamble.host), *known;
+	bool renamed;
+
+	if (!port || port->generation >= MAX_GENERATIONS) {
+		rt_port_free(port);
+		return malformed(replay, item);
+	}
+	if (port->generation >= replay->n_ports || !replay->ports[port->generation])
+		return add_port(replay, port, item);
+	known = replay->ports[port->generation]->port;
+	renamed = strcmp(known->device, port->device) != 0;
+	RT_COPY(replay->old_name, known->device);
+	RT_COPY(known->device, port->device);
+	rt_port_free(port);
+	*item = (struct rt_item){ .type = RT_ITEM_RENAMED,
+				  .port = known,
+				  .text = replay->old_name };
+	return renamed;
+}
+
+static int next_note(struct rt_replay *replay, struct rt_item *item)
+{
+	struct rt_note *note = &replay->note;
+
+	rt_get_note(&replay->body, note);
+	if (replay->body.failed)
+		return malformed(replay, item);
+	note->host = replay->preamble.host;
+	note->wall_ns = note->mono_ns + replay->wall_offset;
+	*item = (struct rt_item){ .type = RT_ITEM_NOTE, .note = note };
+	return note->kind < RT_NOTE_KINDS;
+}
+
+static inline int next_entry(struct rt_replay *replay, struct rt_item *item)
+{
+	unsigned op = *replay->body.at++;
+	uint64_t number = rt_get_varint(&replay->body);
+	struct replayed *replayed;
+
+	if ((op & RT_OP_MASK) == RT_OP_TICK) {
+		item->type = RT_ITEM_TICK;
+		item->port = NULL;
+		item->sample.tick = replay->tick + number;
+		replay->tick += number + 1;
+		return 1;
+	}
+	replayed = number < replay->n_ports ? replay->ports[number] : NULL;
+	if (rt_unlikely(!replayed))
+		return malformed(replay, item);
+	if (rt_unlikely((op & RT_OP_MASK) != RT_OP_SAMPLE)) {
+		replayed->mono_ns = rt_get_varint(&replay->body);
+		replayed->wall_ns = replayed->mono_ns + replay->wall_offset;
+		return remove_port(replay, number, op == RT_OP_VANISHED, item);
+	}
+	if (rt_unlikely(replayed->track.chunk != replay->chunks))
+		rt_track_restart(&replayed->track, replay->chunks);
+	rt_get_sample(&replay->body, &replay->data, &replayed->track, op, &item->sample);
+	if (rt_unlikely(replay->body.failed || replay->data.failed))
+		return malformed(replay, item);
+	item->type = RT_ITEM_SAMPLE;
+	item->port = replayed->port;
+	item->sample.tick = replay->tick;
+	replayed->mono_ns = item->sample.mono_ns;
+	replayed->wall_ns = item->sample.wall_ns = item->sample.mono_ns + replay->wall_offset;
+	return 1;
+}
+
+static int next_chunk(struct rt_replay *replay, struct rt_item *item)
+{
+	const struct rt_bytes *payload = &replay->chunk.payload;
+	uint64_t recording = replay->preamble.recording, length;
+	struct rt_cursor *body = &replay->body;
+	int got = rt_chunk_get(&replay->chunk, replay->feed);
+
+	*body = (struct rt_cursor){ 0 };
+	if (got == RT_GOT_TORN || got == RT_GOT_DAMAGE)
+		return damage(replay, item, got == RT_GOT_TORN ? -ENODATA : -EBADMSG);
+	if (got != RT_GOT_CHUNK) {
+		replay->ended = true;
+		replay->error = got;
+		replay->closing = replay->n_ports;
+		return 0;
+	}
+	*body = (struct rt_cursor){ payload->data, payload->data + payload->used };
+	rt_get_preamble(body, &replay->preamble);
+	replay->wall_offset = replay->preamble.wall_ns - replay->preamble.mono_ns;
+	replay->chunks++;
+	if (recording != replay->preamble.recording)
+		replay->closing = replay->n_ports;
+	if (replay->chunk.type == RT_CHUNK_SAMPLES) {
+		replay->tick = rt_get_varint(body);
+		length = rt_get_varint(body);
+		if (length > (size_t)(body->end - body->at))
+			return malformed(replay, item);
+		replay->data = (struct rt_cursor){ body->at + length, body->end };
+		body->end = replay->data.at;
+	}
+	return body->failed ? malformed(replay, item) : 0;
+}
+
+static int step(struct rt_replay *replay, struct rt_item *item)
+{
+	if (replay->closing) {
+		size_t id = replay->n_ports - replay->closing--;
+
+		return replay->ports[id] ? remove_port(replay, id, false, item) : 0;
+	}
+	if (replay->body.at == replay->body.end)
+		return next_chunk(replay, item);
+	if (replay->chunk.type == RT_CHUNK_PORTS)
+		return next_description(replay, item);
+	return replay->chunk.type == RT_CHUNK_NOTES ? next_note(replay, item) :
+						      next_entry(replay, item);
+}
+
+static int next(struct rt_stream *stream, struct rt_item *item, uint64_t deadline)
+{
+	struct rt_replay *replay = rt_container_of(stream, struct rt_replay, stream);
+	int got = 0;
+
+	(void)deadline;
+	if (rt_unlikely(replay->dropped)) {
+		free_port(replay->dropped);
+		replay->dropped = NULL;
+	}
+	while (!got && (!replay->ended || replay->closing))
+		got = step(replay, item);
+	return got ? got : replay->error;
+}
+
+int rt_replay_open(struct rt_replay **replay, struct rt_feed *feed)
+{
+	*replay = calloc(1, sizeof(**replay));
+	if (!*replay)
+		return -ENOMEM;
+	(*replay)->stream.next = next;
+	(*replay)->feed = feed;
+	return 0;
+}
+
+struct rt_stream *rt_replay_stream(struct rt_replay *replay)
+{
+	return &replay->stream;
+}
+
+void rt_replay_close(struct rt_replay *replay)
+{
+	if (!replay)
+		return;
+	for (size_t id = 0; id < replay->n_ports; id++)
+		free_port(replay->ports[id]);
+	free_port(replay->dropped);
+	free(replay->ports);
+	rt_chunk_free(&replay->chunk);
+	free(replay);
+}

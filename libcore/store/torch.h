@@ -1,0 +1,19 @@
+/* Copies a PyTorch profiler trace up to the end of its events, in constant memory. */
+#pragma once
+
+#include "libcore/bytes.h"
+#include "libcore/store/recording.h"
+
+#define RT_TORCH_TAIL_MAX ((size_t)32 << 20)
+
+struct rt_torch {
+	uint64_t base_ns;	   /* baseTimeNanoseconds, or 0 */
+	int64_t first_ns, last_ns; /* of its events, from the base */
+	uint64_t events;
+	bool timed;	      /* some event has a time */
+	struct rt_bytes tail; /* from the bracket that closes the events; the caller frees it */
+};
+
+/* The base may come after the events, so what follows them is held back. -EBADMSG: see `problem`.
+ */
+int rt_torch_copy(struct rt_torch *torch, struct rt_feed *feed, rt_sink_fn *sink, void *context);

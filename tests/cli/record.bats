@@ -1,0 +1,135 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2154,SC2016
+load tree
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	mlx5 mlx5_0
+	COUNTERS=$CLASS/mlx5_0/ports/1/counters
+}
+
+@test "a recording around a command has its first and last values, for report, export and diff" {
+	run -0 rdmatop record -o job.rec -- sh -c 'sleep 0.1; echo 250000000 >new; mv new "$0/port_xmit_data"; echo 3 >"$0/symbol_error"' "$COUNTERS"
+	[[ $output == *'recorded '*' samples of 1 port in '*'interval achieved 1'*' ms; '*' ticks missed'* ]]
+	run -1 --separate-stderr rdmatop report job.rec --json --fail-if 'errors>0'
+	holds '.[0] | .tx_bytes == 1e9 and .rx_bytes == 0 and .errors == 3 and .bursts == 1 and .slow == null and .samples > 5'
+	run -0 rdmatop export job.rec --json --counters errors
+	holds '(total(.tx_gbps) | near(8; 1e-6)) and .[-1].symbol_error_per_sec > 0 and .[0].state == "ACTIVE"'
+	run -0 rdmatop diff job.rec --json
+	holds 'map([.counter, .delta]) == [["tx_bytes", 1e9], ["port_xmit_data", 25e7], ["symbol_error", 3]]'
+	run -0 rdmatop diff job.rec <(rdmatop list --counters) --json
+	[ -z "$output" ]
+}
+
+@test "rows are snapshot rows, with the slow counters at the start and the end" {
+	run -0 --separate-stderr rdmatop record -c 4 -i 50ms --json --counters np_cnp_sent
+	holds '[("tx_bytes", "np_cnp_sent") as $name | map(select(.counter == $name)) | length] == [5, 5] and
+		(map(select(.counter == "symbol_error")) | length | . == 2 or . == 3)'
+	run -0 rdmatop diff - --json <<<"$output"
+	[ -z "$output" ]
+}
+
+@test "record does not overwrite without --force, and readers name what is no recording" {
+	echo precious >file
+	refused '--force' record -c 1 -o file
+	[ "$(<file)" = precious ]
+	refused 'not a recording' report file
+	run -0 rdmatop record -c 1 -o file --force
+	refused 'would destroy' diff --update file
+	refused "no port matches 'mlx5_9'; there are mlx5_0/1" report file -p mlx5_9
+	refused 'it is empty' export /dev/null
+	refused 'newer than' report <(printf 'RDMATOP\x1a\x02\0\0\0' | tee head && gzip <head | tail -c 8 | head -c 4)
+}
+
+@test "-d and a full disk end the recording, readable, and never the command" {
+	run -0 rdmatop record -d 50ms -o short.rec -- sh -c 'sleep 0.4; rdmatop mark late; echo finished'
+	[[ $output == *'recorded'*finished ]]
+	run -122 bash -c 'ulimit -Sf 2; rdmatop record -i 1ms -o full.rec -- sh -c "sleep 1.8; echo finished"'
+	[[ $output == *'File too large'*finished ]]
+	run -0 rdmatop report full.rec --json
+	holds '.[0].samples > 0'
+}
+
+@test "SIGKILL loses at most the last second, and SIGINT nothing" {
+	start rdmatop record -o killed.rec
+	sleep 1.7
+	killed=$EPOCHREALTIME
+	stop_started
+	run -0 --separate-stderr rdmatop report killed.rec --json
+	holds ".[0].ts > $killed - 1"
+	start rdmatop record -i 1h -o ended.rec
+	eventually test -s ended.rec
+	put mlx5_0 counters/port_rcv_data=1
+	finish
+	run -0 rdmatop report ended.rec --json
+	holds '.[0] | .samples == 2 and .rx_bytes == 4'
+}
+
+@test "report counts bursts and flags the slow rail among several hosts, and no other" {
+	synthesize n1 2000 200 200 0 >a && synthesize n2 2000 200 100 >b
+	run -0 rdmatop report b a --json
+	holds 'map([.host, .device, .slow, .bursts]) == [["n1", "mlx5_0", false, 100], ["n1", "mlx5_1", false, 100],
+		["n1", "mlx5_2", null, 0], ["n2", "mlx5_0", false, 100], ["n2", "mlx5_1", true, 100]]'
+	holds '.[0] | .tx_bytes == 12.5e9 and (.tx_gbps_mean | near(50; 0.001)) and .tx_gbps_p50 == 0 and .congestion == 20 and
+		(.tx_gbps_p99, .tx_gbps_max | near(200; 0.002)) and (.busy_pct | near(30; 0.01)) and .errors == 0 and .samples == 2001'
+	[ "$(cat b a | rdmatop report - --json)" = "$output" ]
+	run -3 rdmatop report b -q --fail-if 'slow==true'
+	run -0 env LC_ALL=C.UTF-8 script -qec 'rdmatop report a b' /dev/null
+	[[ ${lines[1]} == *█* && ${lines[4]} != *SLOW* && ${lines[5]} == *'▄'*'<< SLOW'* ]]
+}
+
+@test "a torn tail warns, and damage is exit 2 with its offset and the rest" {
+	synthesize n1 2000 200 >whole
+	run -0 --separate-stderr rdmatop report <(head -c -20 whole) --json
+	holds '.[0].samples == 2000'
+	[[ $stderr == *'cut off at byte'* ]]
+	printf x | dd of=whole bs=1 seek=3000 conv=notrunc status=none
+	run -2 --separate-stderr rdmatop report whole -o out --json
+	holds '.[0] | .samples == 1501 and (.tx_gbps_max | near(200; 0.002))' out
+	[[ $stderr == *'damaged at byte'* ]]
+}
+
+@test "the stored sample of format 1 opens whole" {
+	run -0 rdmatop report "$ROOT/tests/formats/recording/1.rec" --json
+	holds 'map([.host, .device, .tx_bytes, .errors]) == [["node1", "mlx5_0", 4000000000, 2]]'
+	run -0 rdmatop export "$ROOT/tests/formats/recording/1.rec" --perfetto
+	holds '.[0].traceEvents | any(.name == "halfway")'
+}
+
+@test "a Perfetto trace has a named process a host, values at their starts, and closed tracks" {
+	synthesize n1 40 200 >a && synthesize n2 40 100 >b
+	run -0 rdmatop export a b --perfetto
+	[[ $output != *null* ]]
+	holds '.[0].traceEvents | (map(select(.ph == "M") | .args.name) == ["RDMA n1", "RDMA n2"]) and
+		(map(select(.ph == "C")) | group_by(.pid) | length == 2 and all(
+			(.[0] | .name == "mlx5_0/1" and (.ts - 1799999999999500 | . >= 0 and . < 66) and (.args | has("rx_drops_per_sec") | not)) and
+			(map(.args.tx_gbps | select(.)) | length == 41 and last == 0)))'
+}
+
+@test "a mark lands within 1 ms of a PyTorch event, and the trace is otherwise the same" {
+	rdmatop record -o job.rec -- sh -c 'sleep 0.05; torch_event >trace.json; sleep 0.05'
+	gzip -k trace.json
+	rdmatop export job.rec --merge trace.json.gz -o merged.json.gz && gunzip merged.json.gz
+	holds '.[0].traceEvents | (map(select(.name == "here"))[0].ts - .[1].ts | fabs) < 1000 and any(.ph == "C")' merged.json
+	[ "$(jq -c '.traceEvents |= .[:2]' merged.json)" = "$(jq -c . trace.json)" ]
+	refused 'do not overlap' export job.rec --merge <(sed s/1700000000/1700000100/ trace.json) -o never
+	refused 'cut off' export job.rec --merge <(head -c -30 trace.json) -o never
+	refused 'no traceEvents' export job.rec --merge <(echo '{}') -o never
+	[ ! -e never ]
+}
+
+@test "marks come through launchers that close descriptors, and do nothing outside a recording" {
+	run -0 rdmatop mark alone
+	[ -z "$output" ]
+	rdmatop record -o job.rec -- bash -c 'for fd in {3..30}; do eval "exec $fd>&-"; done
+		date +%s%6N >from; rdmatop mark step "$0"; date +%s%6N >to' $'"1"\n\xff'
+	run -0 rdmatop export job.rec --perfetto
+	holds '.[0].traceEvents | map(select(.cat == "mark")) | length == 1 and
+		(.[0] | .name == "step \"1\"\n\\xff" and .ts > '"$(<from) and .ts < $(<to))"
+	refused '1023 bytes' mark "$(printf %2000s x)"
+}
+
+@test "the libraries export only rdmatop_ symbols" {
+	[ "$(nm -D --defined-only "$ROOT/build/librdmatop.so" | grep -c ' T rdmatop_')" = 7 ]
+	run -1 grep -v ' T rdmatop_' < <(nm -gA --defined-only "$ROOT"/build/librdmatop.a && nm -D --defined-only "$ROOT/build/librdmatop.so")
+}

@@ -1,0 +1,67 @@
+/* Checksums would stop a fuzzer at the door, so an input is also tried as the insides of chunks. */
+#include "libcore/counter/summary.h"
+#include "libcore/store/chunk.h"
+#include "libcore/store/gather.h"
+#include "tests/fuzz/fuzz.h"
+
+static void use(const struct rt_item *item, struct rt_summary *summary)
+{
+	struct rt_run *run = item->port ? item->port->user : NULL;
+
+	if (item->type == RT_ITEM_ADDED && item->port) {
+		item->port->user = run = malloc(sizeof(*run));
+		REQUIRE(run && rt_run_begin(run, summary, item->port) == 0);
+	} else if (item->type == RT_ITEM_SAMPLE) {
+		REQUIRE(rt_run_add(run, &item->sample) == 0);
+	} else if (item->type == RT_ITEM_REMOVED) {
+		rt_run_end(run, item->vanished);
+		free(run);
+	}
+}
+
+static void replay(const void *data, size_t size, bool gather)
+{
+	struct rt_snapshot first = { 0 }, last = { 0 };
+	struct rt_gathering gathering = { &first, &last };
+	struct rt_summary summary = { 0 };
+	struct rt_replay *replay;
+	struct rt_stream *stream;
+	struct rt_feed feed;
+	struct rt_item item;
+
+	REQUIRE(rt_feed_from_memory(&feed, data, size) == 0 && rt_replay_open(&replay, &feed) == 0);
+	for (stream = rt_replay_stream(replay); stream->next(stream, &item, RT_NEVER) > 0;) {
+		if (gather)
+			REQUIRE(rt_gather(&gathering, &item) == 0);
+		else
+			use(&item, &summary);
+	}
+	rt_replay_close(replay);
+	rt_feed_close(&feed);
+	rt_summary_free(&summary);
+	rt_gathering_free(&gathering);
+	rt_snapshot_free(&first);
+	rt_snapshot_free(&last);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static ZSTD_CCtx *zstd;
+	struct rt_cursor in = { data, data + size };
+	struct rt_bytes file = { 0 };
+
+	zstd = zstd ? zstd : ZSTD_createCCtx();
+	rt_chunk_put_file_header(&file);
+	while (in.end - in.at > 2) {
+		size_t length = MIN(in.at[1], (size_t)(in.end - in.at - 2));
+
+		rt_chunk_put(&file, 1 + in.at[0] % 3,
+			     &(struct rt_bytes){ (unsigned char *)in.at + 2, length }, zstd);
+		in.at += 2 + length;
+	}
+	replay(file.data, file.used, false);
+	replay(file.data, file.used, true);
+	replay(data, size, false);
+	free(file.data);
+	return 0;
+}

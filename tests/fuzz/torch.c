@@ -1,0 +1,29 @@
+#include "libcore/store/torch.h"
+
+#include "tests/fuzz/fuzz.h"
+
+static int keep(void *copy, const void *data, size_t length)
+{
+	rt_put_bytes(copy, data, length);
+	return 0;
+}
+
+/* What is accepted must be copied exactly, but for a byte order mark. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct rt_bytes copy = { 0 };
+	struct rt_torch torch;
+	struct rt_feed feed;
+
+	REQUIRE(rt_feed_from_memory(&feed, data, size) == 0);
+	if (rt_torch_copy(&torch, &feed, keep, &copy) == 0) {
+		REQUIRE(torch.tail.data[0] == ']');
+		keep(&copy, torch.tail.data, torch.tail.used);
+		REQUIRE(copy.data && size - copy.used <= 3 &&
+			!memcmp(copy.data, data + size - copy.used, copy.used));
+	}
+	free(copy.data);
+	free(torch.tail.data);
+	rt_feed_close(&feed);
+	return 0;
+}

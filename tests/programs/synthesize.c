@@ -1,0 +1,79 @@
+/*
+ * Writes a recording of invented traffic: `synthesize HOST TICKS GBPS...`, a 400 Gb/s port for each
+ * rate, at 1 ms with jitter. Ports send for 5 ms in every 20, and a tenth as much comes back.
+ */
+#include <stdio.h>
+
+#include "libcore/counter/catalogue.h"
+#include "libcore/store/recording.h"
+
+#define COUNTERS 8
+#define MAX_PORTS 256
+
+static int print(void *context, const void *data, size_t length)
+{
+	(void)context;
+	return fwrite(data, 1, length, stdout) == length ? 0 : -EIO;
+}
+
+static uint64_t sending_ns(uint64_t now)
+{
+	return now / (20 * RT_MS) * 5 * RT_MS + MIN(now % (20 * RT_MS), 5 * RT_MS);
+}
+
+int main(int argc, char **argv)
+{
+	static const char *const names[COUNTERS] = { "tx_bytes",     "rx_bytes",   "tx_packets",
+						     "rx_packets",   "link_state", "link_rate_mbps",
+						     "symbol_error", "np_cnp_sent" };
+	static struct rt_port ports[MAX_PORTS];
+	uint64_t ticks = argc > 3 ? strtoull(argv[2], NULL, 10) : 0, noise = 1, rates[MAX_PORTS];
+	uint32_t n_ports = (uint32_t)argc - 3;
+	struct rt_counter counters[COUNTERS];
+	struct rt_recorder *recorder;
+	int err = 0;
+
+	if (!ticks || n_ports > MAX_PORTS ||
+	    rt_recorder_open(&recorder,
+			     &(struct rt_recorder_config){ print, NULL, argv[1], RT_MS }))
+		return 2;
+	for (size_t id = 0; id < COUNTERS; id++) {
+		rt_catalogue_describe(&counters[id], names[id], RT_SOURCE_HW, true);
+		counters[id].lane = id < 4 ? RT_LANE_TRAFFIC : RT_LANE_SLOW;
+	}
+	for (uint32_t i = 0; i < n_ports; i++) {
+		ports[i] = (struct rt_port){ .link_layer = "InfiniBand",
+					     .number = 1,
+					     .generation = i,
+					     .counters = counters,
+					     .n_counters = COUNTERS };
+		snprintf(ports[i].device, sizeof(ports[i].device), "mlx5_%u", i);
+		rates[i] = strtoull(argv[3 + i], NULL, 10);
+		err = rt_recorder_put(recorder, &(struct rt_item){ RT_ITEM_ADDED, &ports[i] });
+	}
+	for (uint64_t tick = 0; !err && tick <= ticks; tick++) {
+		for (uint32_t i = 0; i < n_ports; i++) {
+			uint64_t now = 1000 * RT_SEC + tick * RT_MS - 500 * RT_US +
+				       ((noise = noise * 6364136223846793005U + 1) >> 48);
+			uint64_t bytes = sending_ns(now) * rates[i] / 8,
+				 present = tick % 1000 && tick < ticks ? 0xf : 0xff;
+			uint64_t values[COUNTERS] = {
+				bytes,	bytes / 10, bytes / 4096, bytes / 40960, 4,
+				400000, 7,	    tick / 100
+			};
+			struct rt_sample sample = {
+				tick,	  now,	 now + 1799999000 * RT_SEC, { now, now, now },
+				&present, values
+			};
+
+			rt_recorder_put(recorder,
+					&(struct rt_item){ RT_ITEM_SAMPLE, &ports[i], sample });
+		}
+		err = rt_recorder_put(recorder,
+				      &(struct rt_item){ RT_ITEM_TICK, .sample.tick = tick });
+		if (tick % 500 == 499 || tick == ticks)
+			err = rt_recorder_flush(recorder);
+	}
+	rt_recorder_close(recorder);
+	return err || fflush(stdout);
+}
