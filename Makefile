@@ -13,7 +13,7 @@ OBJCOPY    ?= objcopy
 PKG_CONFIG ?= pkg-config
 B          ?= build
 
-PACKAGES := libbpf libmnl jansson zlib libzstd
+PACKAGES := libbpf libmnl jansson zlib libzstd libibverbs librdmacm
 MACHINE  := $(shell $(CC) -dumpmachine)
 BPF_ARCH := $(if $(filter aarch64-%,$(MACHINE)),arm64,$(if $(filter x86_64-%,$(MACHINE)),x86,other))
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
@@ -30,7 +30,7 @@ LINK       = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 Q   := $(if $(filter 1,$(V)),,@)
 say  = $(if $(if $(findstring s,$(firstword -$(MAKEFLAGS))),,$(Q)),@printf '  %-5s %s\n' $(1) $@)
 
-COMMANDS  := list watch diff record report export mark
+COMMANDS  := list watch diff record report export mark trace ps
 CORE      := $(patsubst %.c,$(B)/%.o,$(wildcard libcore/*/*.c))
 CLI       := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/*/*.c))
 MAINS     := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/*.c))

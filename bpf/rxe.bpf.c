@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Counts Soft-RoCE's bytes, which its driver does not. */
-#include "bpf/kprobe.h"
+#include "bpf/rdma_types.h"
 #include "bpf/rxe.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
-
-struct ib_device {
-	__u32 index;
-} FROM_KERNEL;
 
 struct rxe_dev {
 	struct ib_device ib_dev;

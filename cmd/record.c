@@ -6,10 +6,12 @@
 #include "cmd/cli/process.h"
 #include "cmd/cli/snapshots.h"
 #include "cmd/cli/taping.h"
+#include "cmd/cli/tracing.h"
 #include "cmd/commands.h"
 
 #define TEND_EVERY (20 * RT_MS)
 #define PROGRESS_EVERY (250 * RT_MS)
+#define RECORDING_OPTIONS (OPT(EVENTS))
 #define ROW_OPTIONS (OPT(FIELDS) | OPT(NO_HEADER) | OPT(QUIET) | OPT(WHERE) | OPT(FAIL_IF))
 
 struct record {
@@ -20,6 +22,7 @@ struct record {
 	struct rows rows;
 	struct taping taping;
 	struct rt_mpsc marks;
+	struct rt_tracer *tracer;
 	uint64_t samples, missed, ports, first_ns, last_ns, tended, shown;
 };
 
@@ -70,6 +73,25 @@ static void take(struct record *record, const struct rt_item *item)
 		put_rows(record, item->port, sample);
 }
 
+static void note_event(void *taping, const struct trace_event *event)
+{
+	char name[48], detail[DETAIL_MAX], text[DETAIL_MAX + 128], code[16], qpn[24] = "";
+	int error = rt_event_errno(event);
+
+	rt_event_detail(event, detail, sizeof(detail));
+	if (event->qpn != TRACE_UNKNOWN)
+		snprintf(qpn, sizeof(qpn), " qpn %u", event->qpn);
+	snprintf(name, sizeof(name), error ? "%s %s" : "%s", rt_event_name(event->kind),
+		 errno_name(error, code, sizeof(code)));
+	snprintf(text, sizeof(text), "%s%s%s%s", event->device, qpn,
+		 event->device[0] && detail[0] ? ": " : "", detail);
+	taping_note(taping,
+		    &(struct rt_note){
+			    RT_NOTE_EVENT, event->mono_ns, .duration_ns = event->latency_ns,
+			    .bytes = event->kind == TRACE_LOST ? 0 : event->bytes,
+			    .pid = event->pid, .name = name, .comm = event->comm, .detail = text });
+}
+
 static void describe(const struct record *record, char *text, size_t size)
 {
 	size_t ports = rt_sampler_ports(record->live.sampler);
@@ -105,6 +127,10 @@ static bool tend(struct record *record, bool last)
 		return !rows_broken(&record->rows);
 	}
 	marks_drain(&record->marks, taping_note, &record->taping);
+	if (record->tracer && last)
+		rt_tracer_finish(record->tracer, note_event, &record->taping);
+	else if (record->tracer)
+		rt_tracer_poll(record->tracer, 0, note_event, &record->taping);
 	taping_tend(&record->taping);
 	return !record->taping.error;
 }
@@ -146,6 +172,9 @@ static int open_destination(struct record *record)
 {
 	const struct options *options = record->options;
 
+	if (record->to_rows && options->given & RECORDING_OPTIONS)
+		return fail(
+			"rows hold only counters; --events and --verbs need a recording, with -o FILE");
 	if (record->to_rows) {
 		record->rows.mode = GIVEN(options, FORCE) ? OUTPUT_STREAM : OUTPUT_NEW;
 		return rows_begin(&record->rows, &(struct vocabulary){ TABLE(snapshot_columns) });
@@ -153,8 +182,6 @@ static int open_destination(struct record *record)
 	if (options->given & ROW_OPTIONS)
 		return fail("a recording has no rows to shape or judge; use 'rdmatop report' or "
 			    "'rdmatop export' on it, or add --json or --tsv");
-	if (options->command && marks_open(&record->marks))
-		return STATUS_TROUBLE;
 	return taping_open(&record->taping, options->output, GIVEN(options, FORCE),
 			   record->live.config.interval_ns);
 }
@@ -177,13 +204,18 @@ static int record_main(const struct options *options)
 		status = live_require_traffic(&record.live, options->counters);
 	if (!status)
 		status = named_check(options->counters, &record.offered);
-	if (!status)
-		status = open_destination(&record);
+	if (!status && options->command && !record.to_rows)
+		marks_open(&record.marks);
 	if (!status && options->command)
 		status = job_start(options->command);
+	if (!status && GIVEN(options, EVENTS) && !record.to_rows)
+		status = tracing_open(&record.tracer, &record.live.host, options);
+	if (!status)
+		status = open_destination(&record);
 	record.progress = isatty(STDERR_FILENO) && !options->command && !record.rows.out.terminal;
 	if (!status)
 		status = sample(&record);
+	rt_tracer_close(record.tracer);
 	marks_close(&record.marks);
 	status = rows_close(&record.rows, taping_close(&record.taping, status));
 	live_close(&record.live);
@@ -199,7 +231,8 @@ const struct command record_command = {
 		    "  rdmatop record mlx5_0 -d 10s --counters congestion -o burst.rec\n"
 		    "  rdmatop record -c 3 --json\n",
 	.main = record_main,
-	.options = OPTS_ROWS | OPTS_LIVE | OPTS_TICKS | OPT(COUNTERS) | OPT(TIMEOUT) | OPT(FORCE),
+	.options = OPTS_ROWS | OPTS_LIVE | OPTS_TICKS | OPT(COUNTERS) | OPT(TIMEOUT) | OPT(FORCE) |
+		   RECORDING_OPTIONS,
 	.runs = true,
 	.default_interval = 10 * RT_MS,
 };

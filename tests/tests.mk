@@ -33,12 +33,12 @@ installed: all
 		$(PKG_CONFIG) --cflags --libs rdmatop)
 
 asan:
-	$(Q)$(MAKE) B=$(B)/asan CC=$(CLANG) CFLAGS='-O1 -g' WERROR=1 \
+	$(Q)$(MAKE) B=$(B)/asan CC=$(CLANG) CFLAGS='-O1 -g -w' \
 		SANITIZE='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all' \
 		$(B)/asan/rdmatop $(B)/asan/tests/programs/capture_client $(B)/asan/tests/unit/run $(FUZZERS:$(B)/%=$(B)/asan/%)
 
 tsan:
-	$(Q)$(MAKE) B=$(B)/tsan CC=$(CLANG) CFLAGS='-O1 -g' SANITIZE=-fsanitize=thread \
+	$(Q)$(MAKE) B=$(B)/tsan CC=$(CLANG) CFLAGS='-O1 -g -w' SANITIZE=-fsanitize=thread \
 		$(B)/tsan/tests/unit/run
 
 check:

@@ -38,13 +38,27 @@ static int scan_failure(int err, const struct options *options)
 			 options->sysfs ? options->sysfs : "/sys");
 }
 
-int live_open_host(struct rt_host *host, const struct options *options, struct rt_sites *sites)
+/* With a selection, `count` gets the number of all ports. */
+static int open_host(struct rt_host *host, const struct options *options, bool lenient,
+		     size_t *count)
 {
-	int err = rt_host_open(host, options->sysfs, own_host_name());
+	int err = rt_host_open(host, options->sysfs, own_host_name()), status = STATUS_FINE;
+	struct rt_sites sites = { 0 };
 
-	if (!err && sites)
-		err = rt_scan(&host->root, sites);
-	return err ? scan_failure(err, options) : STATUS_FINE;
+	if (!err && (options->ports || options->exclude))
+		err = rt_scan(&host->root, &sites);
+	if (err)
+		status = scan_failure(err, options);
+	else if (!lenient)
+		status = check_selection(options, &sites);
+	*count = sites.count;
+	free(sites.sites);
+	return status;
+}
+
+int live_open_selected(struct rt_host *host, const struct options *options)
+{
+	return open_host(host, options, false, &(size_t){ 0 });
 }
 
 static enum rt_cadence want(void *context, const struct rt_counter *counter)
@@ -59,18 +73,13 @@ static enum rt_cadence want(void *context, const struct rt_counter *counter)
 int live_open(struct live *live, const struct options *options,
 	      const struct rt_sampler_config *config)
 {
-	bool some = options->ports || options->exclude;
-	struct rt_sites sites = { 0 };
 	struct rt_sampler_config own;
 	int err;
 
 	*live = (struct live){
 		.options = options, .config = *config, .lenient = live->lenient, .end = RT_NEVER
 	};
-	err = live_open_host(&live->host, options, some ? &sites : NULL) ||
-	      (!live->lenient && check_selection(options, &sites));
-	free(sites.sites);
-	if (err)
+	if (open_host(&live->host, options, live->lenient, &live->host_ports))
 		return STATUS_TROUBLE;
 	live->config.selection = options_selection(options);
 	live->config.interval_ns = options->interval;
@@ -93,7 +102,7 @@ int live_open(struct live *live, const struct options *options,
 	err = rt_sampler_open(&live->sampler, &live->host, &own);
 	if (err)
 		return scan_failure(err, options);
-	live->host_ports = some ? sites.count : rt_sampler_ports(live->sampler);
+	live->host_ports = MAX(live->host_ports, rt_sampler_ports(live->sampler));
 	live->stream = rt_sampler_stream(live->sampler);
 	return STATUS_FINE;
 }

@@ -22,8 +22,8 @@ struct live {
 	uint64_t ticks, last_tick, end, wait_until;
 };
 
-/* Opens the host, and lists its ports unless `sites` is NULL. */
-int live_open_host(struct rt_host *host, const struct options *options, struct rt_sites *sites);
+/* Opens the host, and checks that each name in the selection matches a port. */
+int live_open_selected(struct rt_host *host, const struct options *options);
 /* Complains of a name that matches none of `sites`, and lists them. */
 int check_selection(const struct options *options, const struct rt_sites *sites);
 

@@ -19,7 +19,7 @@ struct delivery {
 	void *context;
 };
 
-int marks_open(struct rt_mpsc *ring)
+void marks_open(struct rt_mpsc *ring)
 {
 	char name[RT_SHARE_NAME_MAX];
 	int err;
@@ -28,7 +28,9 @@ int marks_open(struct rt_mpsc *ring)
 	err = rt_mpsc_create(ring, name, RING_SIZE);
 	if (!err)
 		err = rt_share_offer(RT_MARKS_VARIABLE, ring->map.fd, name);
-	return err ? fail_with(err, "cannot make the ring for marks") : STATUS_FINE;
+	if (err)
+		say_warning("marks cannot be recorded: %s",
+			    err == -EFBIG ? "ulimit -f is too low" : strerror(-err));
 }
 
 static void deliver(void *context, const void *data, size_t length)

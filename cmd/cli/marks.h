@@ -6,8 +6,8 @@
 
 typedef void note_fn(void *context, const struct rt_note *note);
 
-/* Makes the ring, and puts it in the environment for a job. Returns a status. */
-int marks_open(struct rt_mpsc *ring);
+/* Makes the ring, and puts it in the environment for a job. */
+void marks_open(struct rt_mpsc *ring);
 void marks_drain(struct rt_mpsc *ring, note_fn *fn, void *context);
 /* Warns of marks that were lost. */
 void marks_close(struct rt_mpsc *ring);

@@ -14,7 +14,8 @@ enum kind {
 	LIST,
 	MANY,
 	DURATION,
-	NUMBER
+	NUMBER,
+	SIZE
 };
 
 struct spec {
@@ -41,6 +42,12 @@ static const struct spec specs[OPTIONS] = {
 	[OPT_FORCE] = { 0, "force", NULL, "overwrite the file of -o", FLAG, 0 },
 	[OPT_PERFETTO] = { 0, "perfetto", NULL, "a trace for ui.perfetto.dev", FLAG, 0 },
 	[OPT_MERGE] = { 0, "merge", "TRACE", "a copy of this PyTorch trace, with the tracks added", TEXT, AT(merge) },
+	[OPT_EVENTS] = { 0, "events", NULL, "also record the events of 'rdmatop trace'", FLAG, 0 },
+	[OPT_QPS] = { 0, "qps", NULL, "a row for each queue pair", FLAG, 0 },
+	[OPT_PID] = { 0, "pid", "PID", "only this process", NUMBER, AT(pid) },
+	[OPT_FAILED] = { 0, "failed", NULL, "only calls and connections that failed", FLAG, 0 },
+	[OPT_TRANSPORT] = { 0, "transport", "KIND", "ringbuf or perf (default: ringbuf, if the kernel has it)", TEXT, AT(transport) },
+	[OPT_RING_SIZE] = { 0, "ring-size", "SIZE", "bytes of events in flight, such as 64K (default: 8M)", SIZE, AT(ring_size) },
 	[OPT_TIMEOUT] = { 0, "timeout", "TIME", "how long to wait for a device (default: 5s)", DURATION, AT(timeout) },
 	[OPT_JSON] = { 0, "json", NULL, "one JSON object a line", FLAG, 0 },
 	[OPT_TSV] = { 0, "tsv", NULL, "tab-separated lines, even on a terminal", FLAG, 0 },
@@ -80,6 +87,20 @@ static void append(struct texts *texts, const char *text)
 	texts->all[texts->count++] = text;
 }
 
+static int parse_size(const char *text, uint64_t *bytes)
+{
+	static const char units[] = "KMG";
+	char *end;
+	const char *unit;
+
+	*bytes = strtoull(text, &end, 10);
+	unit = *end && !end[1] ? strchr(units, *end & ~32) : NULL;
+	if (!*bytes || *bytes > UINT32_MAX || (*end && (!unit || !*unit)))
+		return -EINVAL;
+	*bytes <<= unit ? 10 * (unit - units + 1) : 0;
+	return 0;
+}
+
 static int store(struct options *options, int id, const char *value)
 {
 	const struct spec *spec = &specs[id];
@@ -100,6 +121,8 @@ static int store(struct options *options, int id, const char *value)
 		 (parse_duration(value, number) || (!*number && id != OPT_INTERVAL)))
 		return fail("--%s: '%s' is not a time such as 100us, 5ms, 1.5s, 2m or 1h",
 			    spec->name, value);
+	else if (spec->kind == SIZE && parse_size(value, number))
+		return fail("--%s: '%s' is not a size such as 4096, 64K or 8M", spec->name, value);
 	else if (spec->kind == NUMBER && (rt_parse_number(value, number) || !*number))
 		return fail("--%s: '%s' is not a whole number above 0", spec->name, value);
 	return STATUS_FINE;

@@ -19,6 +19,12 @@ enum option_id {
 	OPT_FORCE,
 	OPT_PERFETTO,
 	OPT_MERGE,
+	OPT_EVENTS,
+	OPT_QPS,
+	OPT_PID,
+	OPT_FAILED,
+	OPT_TRANSPORT,
+	OPT_RING_SIZE,
 	OPT_TIMEOUT,
 	OPT_JSON,
 	OPT_TSV,
@@ -53,8 +59,8 @@ struct options {
 	const char *command_name;
 	uint64_t given;				   /* OPT() bits */
 	char *ports, *exclude, *counters, *fields; /* comma lists, joined if repeated */
-	const char *output, *sysfs, *merge;
-	uint64_t interval, duration, timeout, count;
+	const char *output, *sysfs, *merge, *transport;
+	uint64_t interval, duration, timeout, count, pid, ring_size;
 	struct texts where, fail_if;
 	struct texts arguments;
 	char **command; /* what follows "--", for commands that run one; else NULL */

@@ -46,7 +46,7 @@ int64_t rt_host_index(const struct rt_host *host, const char *device, const char
 {
 	for (size_t i = 0; i < host->n_devices; i++)
 		if (strcmp(host->devices[i].name, device) == 0 &&
-		    host->devices[i].guid == guid_value(guid))
+		    (!guid || host->devices[i].guid == guid_value(guid)))
 			return host->devices[i].index;
 	return -1;
 }

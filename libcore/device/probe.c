@@ -41,13 +41,13 @@ int rt_capabilities_lower(void)
 	return set_effective(0, 0);
 }
 
-bool rt_probe_permitted(void)
+bool rt_probe_permitted(bool needs_module_types)
 {
 	struct capabilities caps = get_capabilities();
 	uint64_t permitted = (uint64_t)caps.sets[1].permitted << 32 | caps.sets[0].permitted;
 
 	return permitted >> CAP_SYS_ADMIN & 1 ||
-	       (permitted >> CAP_BPF & permitted >> CAP_PERFMON & 1);
+	       (!needs_module_types && permitted >> CAP_BPF & permitted >> CAP_PERFMON & 1);
 }
 
 void rt_probe_enter(struct rt_probe_scope *scope)

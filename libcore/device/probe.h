@@ -24,7 +24,7 @@ void rt_probe_leave(const struct rt_probe_scope *scope);
 /* Empties the effective set of the calling thread. */
 int rt_capabilities_lower(void);
 /* Whether BPF has any chance: trying without one costs time and fills the audit log. */
-bool rt_probe_permitted(void);
+bool rt_probe_permitted(bool needs_module_types);
 
 /* By perf event only, which unlike tracefs leaves nothing behind when the process is killed. */
 int rt_kprobe_attach(struct bpf_link **link, const struct bpf_program *program, const char *symbol,

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,9 +36,12 @@ static int map(struct rt_mirror *mirror, int fd)
 		return rt_errno();
 	header = base + rt_page_size();
 	body = header + mirror->header_size;
-	if (mmap(header, mirror->header_size + mirror->size, access, flags, fd, 0) == MAP_FAILED ||
-	    mmap(body + mirror->size, mirror->size, access, flags, fd,
-		 (off_t)mirror->header_size) == MAP_FAILED ||
+	if (mmap(header, mirror->header_size + mirror->size, access,
+		 flags | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0) == MAP_FAILED ||
+	    (fd < 0 ? mremap(body, 0, mirror->size, MREMAP_MAYMOVE | MREMAP_FIXED,
+			     body + mirror->size) :
+		      mmap(body + mirror->size, mirror->size, access, flags, fd,
+			   (off_t)mirror->header_size)) == MAP_FAILED ||
 	    madvise(base, span(mirror), MADV_DONTFORK)) {
 		err = rt_errno();
 		munmap(base, span(mirror));
@@ -51,6 +55,7 @@ static int map(struct rt_mirror *mirror, int fd)
 
 int rt_mirror_create(struct rt_mirror *mirror, const char *name, size_t header_size, size_t size)
 {
+	struct rlimit limit;
 	int fd, err;
 
 	*mirror = (struct rt_mirror){ .size = size,
@@ -58,6 +63,8 @@ int rt_mirror_create(struct rt_mirror *mirror, const char *name, size_t header_s
 				      .fd = -1 };
 	if (!valid_size(size))
 		return -EINVAL;
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < mirror->header_size + size)
+		return map(mirror, -1);
 	fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (fd < 0)
 		return rt_errno();

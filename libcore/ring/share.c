@@ -19,6 +19,8 @@ int rt_share_offer(const char *variable, int fd, const char *name)
 {
 	char value[RT_SHARE_NAME_MAX + 32];
 
+	if (fd < 0)
+		return -EFBIG;
 	/* Under file capabilities our /proc is closed to the job, which then inherits the file. */
 	if (getauxval(AT_SECURE))
 		fcntl(fd, F_SETFD, 0);

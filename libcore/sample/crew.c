@@ -212,7 +212,7 @@ int rt_crew_open(struct rt_crew *crew, struct rt_host *host, const struct rt_sam
 	/* Loading and attaching take longer than reading every file once. */
 	if (!config->bpf || config->once || !host->root.live)
 		no_bpf = -ECANCELED;
-	else if (!rt_probe_permitted())
+	else if (!rt_probe_permitted(false))
 		no_bpf = -EPERM;
 	*crew = (struct rt_crew){
 		.host = host,
@@ -221,7 +221,7 @@ int rt_crew_open(struct rt_crew *crew, struct rt_host *host, const struct rt_sam
 			      .limit = config->ticks,
 			      .once = config->once },
 		.mad_error = no_bpf,
-		.rxe_error = no_bpf,
+		.rxe_error = no_bpf || rt_probe_permitted(true) ? no_bpf : -EPERM,
 	};
 	err = rt_nursery_open(&crew->nursery, config->detachable && host->root.live);
 	return err ? err : scan(crew, true);

@@ -109,6 +109,7 @@ load tree
 	cp to/node1.tsv before
 	refused nosuch list nosuch -o to/%h.tsv
 	run -2 bash -c 'ulimit -f 0; rdmatop list -o to/%h.tsv'
+	[[ $output == *'cannot write to/node1.tsv'* ]]
 	cmp before to/node1.tsv
 	[ "$(ls -A to)" = node1.tsv ]
 }

@@ -1,0 +1,66 @@
+#include "cmd/cli/tracing.h"
+
+#include "cmd/cli/job.h"
+#include "cmd/cli/live.h"
+#include "cmd/cli/say.h"
+
+#define MOST_RING ((uint64_t)1 << 30)
+
+static void missing(const char *what, const char *symbol, int error)
+{
+	say_warning("not tracing %s: %s: %s", what, symbol,
+		    error == -ENOENT ? "this kernel lacks it, or its module is not loaded" :
+				       strerror(-error));
+}
+
+static int explain(int err)
+{
+	if (err == -EPERM || err == -EACCES)
+		return fail(
+			"tracing needs root (CAP_BPF, CAP_PERFMON, and CAP_SYS_ADMIN to read the modules' "
+			"BTF) and a kernel that is not locked down; try sudo");
+	if (err == -ENOENT)
+		return fail("there is no RDMA stack to trace; " NO_DEVICE_HELP);
+	if (err == -ENODATA)
+		return fail(
+			"tracing needs the types of ib_core, and /sys/kernel/btf/ib_core is missing "
+			"(CONFIG_DEBUG_INFO_BTF_MODULES)");
+	return fail_with(err, "cannot load the trace probes");
+}
+
+int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct options *options)
+{
+	struct rt_tracer_config config = {
+		.selection = options_selection(options),
+		.ring_size = options->ring_size ? options->ring_size : RT_TRACE_RING_SIZE,
+		.pid = options->command ? (uint32_t)job_pid() : (uint32_t)options->pid,
+		.children = options->command,
+		.only_failed = GIVEN(options, FAILED),
+		.missing = missing,
+	};
+	int err;
+
+	if (options->transport && strcmp(options->transport, "ringbuf") != 0 &&
+	    strcmp(options->transport, "perf") != 0)
+		return fail("--transport is ringbuf or perf, not '%s'", options->transport);
+	if (options->transport)
+		config.transport =
+			*options->transport == 'p' ? RT_TRANSPORT_PERF : RT_TRANSPORT_RINGBUF;
+	if (options->ring_size > MOST_RING || options->pid > INT32_MAX)
+		return fail(options->pid > INT32_MAX ? "--pid is too large" :
+						       "--ring-size is at most 1G");
+	if (options->pid && options->command)
+		return fail("--pid and -- CMD exclude each other");
+	if (GIVEN(options, NO_BPF) || !host->root.live)
+		return fail("tracing takes BPF, which %s rules out",
+			    host->root.live ? "--no-bpf" : "a plain tree");
+	err = rt_tracer_open(tracer, host, &config);
+	return err ? explain(err) : STATUS_FINE;
+}
+
+const char *errno_name(int number, char *text, size_t size)
+{
+	/* The kernel has some of its own, such as ENOTSUPP, that the C library cannot name. */
+	snprintf(text, size, "E%d", number);
+	return strerrorname_np(number) ? strerrorname_np(number) : text;
+}

@@ -1,0 +1,151 @@
+#include "cmd/cli/live.h"
+#include "cmd/cli/process.h"
+#include "cmd/cli/rows.h"
+#include "cmd/commands.h"
+#include "libcore/event/owners.h"
+
+enum {
+	PID = COMMON_COLUMNS,
+	COMM,
+	USER,
+	JOB,
+	OWN_COLUMNS
+};
+enum {
+	QPS = OWN_COLUMNS,
+	CQS,
+	MRS,
+	MR_BYTES,
+	USE_OWNER,
+	USE_COLUMNS
+};
+enum {
+	QPN = OWN_COLUMNS,
+	TYPE,
+	STATE,
+	PEER_QPN,
+	PEER,
+	QP_OWNER,
+	QP_COLUMNS
+};
+
+#define WHO_COLUMNS                                                            \
+	COMMON_COLUMNS_TITLED(NULL, NULL), { "pid", "PID", COL_UINT },         \
+		{ "comm", "COMMAND", COL_TEXT }, { "user", "USER", COL_TEXT }, \
+	{                                                                      \
+		"job", "JOB", COL_TEXT                                         \
+	}
+#define OWNER_COLUMN                                                            \
+	{                                                                       \
+		"owner", "OWNER", COL_TEXT, UNIT_PLAIN, "process,kernel,hidden" \
+	}
+
+static const struct column use_columns[USE_COLUMNS] = {
+	WHO_COLUMNS,
+	{ "qps", "QPS", COL_UINT },
+	{ "cqs", "CQS", COL_UINT },
+	{ "mrs", "MRS", COL_UINT },
+	{ "mr_bytes", "MEMORY", COL_UINT, UNIT_BYTES },
+	OWNER_COLUMN,
+};
+
+static const struct column qp_columns[QP_COLUMNS] = {
+	WHO_COLUMNS,
+	{ "qpn", "QPN", COL_UINT },
+	{ "type", "TYPE", COL_TEXT },
+	{ "state", "STATE", COL_TEXT, UNIT_PLAIN, RT_QP_STATES },
+	{ "peer_qpn", "PEER QPN", COL_UINT },
+	{ "peer", "PEER", COL_TEXT },
+	OWNER_COLUMN,
+};
+
+static void put_use(struct rows *rows, const struct rt_use *use, uint64_t wall_ns)
+{
+	const struct rt_owner *owner = use->owner;
+	const struct rt_resource *qp = use->qp;
+	struct cell cells[QP_COLUMNS] = {
+		cell_uint(wall_ns),	cell_text(own_host_name()), cell_text(use->device),
+		cell_maybe(use->port),	cell_maybe(owner->pid),	    cell_text(owner->comm),
+		cell_text(owner->user), cell_text(owner->job),
+	};
+
+	if (qp) {
+		cells[QPN] = cell_maybe(qp->id);
+		cells[TYPE] = cell_text(rt_qp_type_name((uint64_t)qp->type));
+		cells[STATE] = cell_text(rt_qp_state_name((uint64_t)qp->state));
+		cells[PEER_QPN] = qp->peer_qpn > 0 ? cell_maybe(qp->peer_qpn) : CELL_NONE;
+		cells[PEER] = cell_text(qp->peer);
+	} else {
+		cells[QPS] = cell_uint(use->qps);
+		cells[CQS] = cell_uint(use->cqs);
+		cells[MRS] = cell_uint(use->mrs);
+		cells[MR_BYTES] = cell_uint(use->mr_bytes);
+	}
+	cells[qp ? QP_OWNER : USE_OWNER] = cell_text(owner->kernel  ? "kernel" :
+						     owner->pid < 0 ? "hidden" :
+								      "process");
+	rows_put(rows, &(struct subject){ .cells = cells });
+}
+
+static int survey_and_put(struct rows *rows, struct rt_host *host)
+{
+	const struct options *options = rows->options;
+	struct rt_selection selection = options_selection(options);
+	uint64_t wall_ns = rt_clock(CLOCK_REALTIME);
+	bool qps = GIVEN(options, QPS);
+	struct rt_survey survey;
+	int err = rt_survey_begin(&survey, host, &selection);
+
+	if (!err)
+		err = rt_survey_end(&survey, rt_now() + options->timeout);
+	for (size_t i = 0; !err && i < survey.n_devices; i++) {
+		const char *name = survey.devices[i].sites->device.name;
+		int error = survey.devices[i].error;
+
+		if (error == -ETIMEDOUT)
+			judge_doubt(&rows->judge, "%s " TIMED_OUT, name);
+		else if (error)
+			judge_doubt(&rows->judge, "cannot tell who uses %s: %s", name,
+				    error == -ENODEV ? "netlink does not show it here" :
+						       strerror(-error));
+	}
+	for (size_t i = 0; !err && i < (qps ? survey.n_qps : survey.n_uses); i++)
+		if (!options->pid ||
+		    (qps ? survey.qps : survey.uses)[i].owner->pid == (int64_t)options->pid)
+			put_use(rows, &(qps ? survey.qps : survey.uses)[i], wall_ns);
+	if (rt_survey_free(&survey))
+		process_note_stuck();
+	return err ? fail_with(err, "cannot list the ports' users") : STATUS_FINE;
+}
+
+static int ps_main(const struct options *options)
+{
+	struct rt_host host = { .root.fd = -1 };
+	struct rows rows;
+	int status = rows_open(&rows, options, false);
+
+	rows.judge.empty_is_fine = true;
+	if (!status)
+		status = rows_begin(&rows, &(struct vocabulary){ GIVEN(options, QPS) ?
+									 TABLE(qp_columns) :
+									 TABLE(use_columns) });
+	if (!status)
+		status = live_open_selected(&host, options);
+	if (!status && !host.root.live)
+		status = fail("ps asks the running kernel, and %s is a plain tree", options->sysfs);
+	if (!status)
+		status = survey_and_put(&rows, &host);
+	rt_host_close(&host);
+	return rows_close(&rows, status);
+}
+
+const struct command ps_command = {
+	.name = "ps",
+	.summary = "show which processes use the ports",
+	.usage = "  rdmatop ps [PORTS...] [OPTION...]\n",
+	.examples = "  rdmatop ps\n"
+		    "  rdmatop ps --qps --where 'state==ERR'\n"
+		    "  rdmatop ps -q --fail-if 'owner!=kernel'\n",
+	.main = ps_main,
+	.options = OPTS_ROWS | OPT(SYSFS) | OPT(NO_BPF) | OPT(TIMEOUT) | OPT(QPS) | OPT(PID),
+};

@@ -1,0 +1,141 @@
+#include "cmd/cli/job.h"
+#include "cmd/cli/live.h"
+#include "cmd/cli/process.h"
+#include "cmd/cli/rows.h"
+#include "cmd/cli/tracing.h"
+#include "cmd/commands.h"
+
+enum {
+	EVENT = COMMON_COLUMNS,
+	PID,
+	COMM,
+	QPN,
+	BYTES,
+	LATENCY,
+	ERROR,
+	DETAIL,
+	ERRNO,
+	COUNT,
+	COLUMNS
+};
+
+static const struct column columns[COLUMNS] = {
+	COMMON_COLUMNS_TITLED("TIME", NULL),
+	{ "event", "EVENT     ", COL_TEXT, UNIT_PLAIN, RT_EVENT_NAMES },
+	{ "pid", "    PID", COL_UINT },
+	{ "comm", "COMMAND        ", COL_TEXT },
+	{ "qpn", "   QPN", COL_UINT },
+	{ "bytes", "BYTES", COL_UINT, UNIT_BYTES },
+	{ "latency_ns", "LATENCY", COL_UINT, UNIT_NS },
+	{ "error", "ERROR ", COL_TEXT },
+	{ "detail", "DETAIL", COL_TEXT },
+	{ "errno", NULL, COL_UINT },
+	{ "count", NULL, COL_UINT },
+};
+
+struct trace {
+	struct rows rows;
+	const char *host;
+	uint64_t wall_offset, events, lost;
+};
+
+static struct cell unless_zero(uint64_t value)
+{
+	return value ? cell_uint(value) : CELL_NONE;
+}
+
+static bool enough(const struct trace *trace)
+{
+	return trace->rows.options->count && trace->events >= trace->rows.options->count;
+}
+
+static void put_event(void *context, const struct trace_event *event)
+{
+	struct trace *trace = context;
+	bool lost = event->kind == TRACE_LOST;
+	int error = rt_event_errno(event);
+	char detail[DETAIL_MAX], name[16];
+	struct cell cells[COLUMNS];
+
+	if (enough(trace))
+		return;
+	trace->events += !lost;
+	trace->lost += lost ? event->bytes : 0;
+	rt_event_detail(event, detail, sizeof(detail));
+	cells[COL_TS] = cell_uint(event->mono_ns + trace->wall_offset);
+	cells[COL_HOST] = cell_text(trace->host);
+	cells[COL_DEVICE] = cell_text(event->device);
+	cells[COL_PORT] = unless_zero(event->port);
+	cells[EVENT] = cell_text(rt_event_name(event->kind));
+	cells[PID] = unless_zero(event->pid);
+	cells[COMM] = cell_text(event->comm);
+	cells[QPN] = event->qpn == TRACE_UNKNOWN ? CELL_NONE : cell_uint(event->qpn);
+	cells[BYTES] = lost ? CELL_NONE : unless_zero(event->bytes);
+	cells[LATENCY] = unless_zero(event->latency_ns);
+	cells[ERROR] = error ? cell_text(errno_name(error, name, sizeof(name))) : CELL_NONE;
+	cells[DETAIL] = cell_text(detail);
+	cells[ERRNO] = unless_zero((uint64_t)error);
+	cells[COUNT] = cell_uint(lost ? event->bytes : 1);
+	rows_put(&trace->rows, &(struct subject){ .cells = cells });
+}
+
+static void follow(struct trace *trace, struct rt_tracer *tracer)
+{
+	const struct options *options = trace->rows.options;
+	uint64_t end = options->duration ? rt_now() + options->duration : RT_NEVER;
+
+	say("ready: tracing through %s", rt_tracer_transport(tracer));
+	if (options->command)
+		job_release();
+	do {
+		trace->wall_offset = rt_wall_offset();
+		rt_tracer_poll(tracer, end, put_event, trace);
+		writer_flush(&trace->rows.writer);
+	} while (rt_now() < end && !enough(trace) && !rows_broken(&trace->rows) &&
+		 (options->command ? job_running() : !process_stopping()));
+	rt_tracer_finish(tracer, put_event, trace);
+	if (trace->lost && trace->rows.judge.n_gates)
+		judge_doubt(&trace->rows.judge, "%llu events were lost, and cannot be judged",
+			    (unsigned long long)trace->lost);
+	if (trace->lost)
+		say_warning("%llu events were lost; try a larger --ring-size",
+			    (unsigned long long)trace->lost);
+}
+
+static int trace_main(const struct options *options)
+{
+	struct trace trace = { .host = own_host_name() };
+	struct rt_host host = { .root.fd = -1 };
+	struct rt_tracer *tracer = NULL;
+	int status = rows_open(&trace.rows, options, true);
+
+	trace.rows.judge.empty_is_fine = true;
+	if (!options->command)
+		process_catch_stop();
+	if (!status)
+		status = live_open_selected(&host, options);
+	if (!status && options->command)
+		status = job_start(options->command);
+	if (!status)
+		status = tracing_open(&tracer, &host, options);
+	if (!status)
+		status = rows_begin(&trace.rows, &(struct vocabulary){ TABLE(columns) });
+	if (!status)
+		follow(&trace, tracer);
+	rt_tracer_close(tracer);
+	rt_host_close(&host);
+	return rows_close(&trace.rows, status);
+}
+
+const struct command trace_command = {
+	.name = "trace",
+	.summary = "stream control-path events, and the calls that fail",
+	.usage = "  rdmatop trace [PORTS...] [OPTION...] [-- CMD...]\n",
+	.examples = "  sudo rdmatop trace --failed\n"
+		    "  sudo rdmatop trace --json -o events.json -- ./train.sh\n"
+		    "  sudo rdmatop trace mlx5_0 --where 'event==mr_reg && latency_ns>1e6'\n",
+	.main = trace_main,
+	.options = OPTS_ROWS | OPT(SYSFS) | OPT(NO_BPF) | OPT(VERBOSE) | OPT(DURATION) |
+		   OPT(COUNT) | OPT(PID) | OPT(FAILED) | OPT(TRANSPORT) | OPT(RING_SIZE),
+	.runs = true,
+};

@@ -1,0 +1,169 @@
+#include "libcore/ring/kernel.h"
+
+#include <bpf/bpf.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libcore/ring/mirror.h"
+
+#define OVERWRITE_FLAG (1U << 19) /* BPF_F_RB_OVERWRITE, which older headers lack */
+#define LONGEST_PERF_RECORD 65536
+#define BUSY_NAP (50 * RT_US)
+
+static void *map(struct rt_kring_lane *lane, int which, size_t size, int access, int fd,
+		 size_t offset)
+{
+	void *address = mmap(NULL, size, access, MAP_SHARED, fd, (off_t)offset);
+
+	if (address == MAP_FAILED)
+		return NULL;
+	lane->map_sizes[which] = size;
+	return lane->maps[which] = address;
+}
+
+static int open_ringbuf(struct rt_kring *ring)
+{
+	struct rt_kring_lane *lane = ring->lanes;
+	size_t page = rt_page_size();
+
+	lane->tail = map(lane, 0, page, PROT_READ | PROT_WRITE, ring->map_fd, 0);
+	lane->head = lane->tail ?
+			     map(lane, 1, page + 2 * ring->size, PROT_READ, ring->map_fd, page) :
+			     NULL;
+	if (!lane->head)
+		return rt_errno();
+	lane->data = (const unsigned char *)lane->maps[1] + page;
+	lane->pos = *lane->tail;
+	ring->fds->fd = ring->map_fd;
+	return 0;
+}
+
+static void close_lane(struct rt_kring *ring, uint32_t index)
+{
+	struct rt_kring_lane *lane = &ring->lanes[index];
+
+	for (int which = 0; which < 2; which++)
+		if (lane->maps[which])
+			munmap(lane->maps[which], lane->map_sizes[which]);
+	if (ring->perf && ring->fds[index].fd >= 0) {
+		bpf_map_delete_elem(ring->map_fd, &index);
+		close(ring->fds[index].fd);
+	}
+	*lane = (struct rt_kring_lane){ 0 };
+	ring->fds[index].fd = -1;
+}
+
+static int open_cpu(struct rt_kring *ring, uint32_t cpu)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.size = sizeof(attr),
+					.config = PERF_COUNT_SW_BPF_OUTPUT,
+					.sample_type = PERF_SAMPLE_RAW,
+					.sample_period = 1,
+					.watermark = 1,
+					.wakeup_watermark = (uint32_t)ring->size / 4 };
+	int fd = ring->fds[cpu].fd =
+		(int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	struct rt_kring_lane *lane = &ring->lanes[cpu];
+	struct perf_event_mmap_page *control;
+	int err;
+
+	if (fd < 0)
+		return errno == ENODEV ? 0 : rt_errno();
+	control = map(lane, 0, rt_page_size() + ring->size, PROT_READ | PROT_WRITE, fd, 0);
+	if (!control || bpf_map_update_elem(ring->map_fd, &cpu, &fd, BPF_ANY)) {
+		err = rt_errno();
+		close_lane(ring, cpu);
+		return err;
+	}
+	lane->head = (const _Atomic uint64_t *)&control->data_head;
+	lane->tail = (_Atomic uint64_t *)&control->data_tail;
+	lane->data = (const unsigned char *)control + rt_page_size();
+	return 0;
+}
+
+static int open_cpus(struct rt_kring *ring)
+{
+	int err = 0;
+
+	for (uint32_t cpu = 0; !err && cpu < ring->n_lanes; cpu++)
+		err = ring->lanes[cpu].data ? 0 : open_cpu(ring, cpu);
+	return err;
+}
+
+int rt_kring_open(struct rt_kring *ring, int map_fd, size_t size)
+{
+	struct bpf_map_info info = { 0 };
+	int err = bpf_obj_get_info_by_fd(map_fd, &info, &(uint32_t){ sizeof(info) });
+
+	*ring = (struct rt_kring){ .perf = info.type == BPF_MAP_TYPE_PERF_EVENT_ARRAY,
+				   .map_fd = map_fd };
+	if (err || (!ring->perf && info.type != BPF_MAP_TYPE_RINGBUF) || size >= RT_MIRROR_MAX)
+		return err ? err : -EINVAL;
+	if (!ring->perf && info.map_flags & OVERWRITE_FLAG)
+		return -EOPNOTSUPP;
+	for (ring->size = ring->perf ? rt_page_size() : info.max_entries;
+	     ring->perf && ring->size < size;)
+		ring->size *= 2;
+	ring->lanes = calloc(ring->perf ? info.max_entries : 1, sizeof(*ring->lanes));
+	ring->fds = calloc(ring->perf ? info.max_entries : 1, sizeof(*ring->fds));
+	ring->scratch = malloc(LONGEST_PERF_RECORD);
+	err = -ENOMEM;
+	if (ring->lanes && ring->fds && ring->scratch) {
+		ring->n_lanes = ring->perf ? info.max_entries : 1;
+		for (size_t i = 0; i < ring->n_lanes; i++)
+			ring->fds[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
+		err = ring->perf ? open_cpus(ring) : open_ringbuf(ring);
+	}
+	if (err)
+		rt_kring_close(ring);
+	return err;
+}
+
+void rt_kring_close(struct rt_kring *ring)
+{
+	for (uint32_t i = 0; i < ring->n_lanes; i++)
+		close_lane(ring, i);
+	free(ring->lanes);
+	free(ring->fds);
+	free(ring->scratch);
+	*ring = (struct rt_kring){ 0 };
+}
+
+const unsigned char *rt_kring_unwrap(struct rt_kring *ring, const struct rt_kring_lane *lane,
+				     size_t size)
+{
+	size_t offset = lane->pos & (ring->size - 1), first = MIN(size, ring->size - offset);
+
+	memcpy(mempcpy(ring->scratch, lane->data + offset, first), lane->data, size - first);
+	return ring->scratch;
+}
+
+int rt_kring_wait(struct rt_kring *ring, uint64_t deadline)
+{
+	const struct rt_kring_lane *lane = ring->lanes;
+	uint64_t now = rt_now();
+	struct timespec timeout = rt_timespec(deadline > now ? deadline - now : 0);
+	int ready;
+
+	if (ring->perf && now >= ring->next_rescan) {
+		open_cpus(ring);
+		ring->next_rescan = now + RT_SEC;
+	}
+	/*
+	 * A commit wakes us only if it sees our position at its own record. After this fence either
+	 * it does, or we see the record: here, or in ppoll(), which looks again before it sleeps.
+	 */
+	atomic_thread_fence(memory_order_seq_cst);
+	if (!ring->perf && *lane->head != lane->pos) {
+		/* The descriptor is ready even while the first record is still being written. */
+		if (rt_ringbuf_header(lane->data + (lane->pos & (ring->size - 1))) &
+		    BPF_RINGBUF_BUSY_BIT)
+			return rt_sleep_until(MIN(deadline, now + BUSY_NAP));
+		return 0;
+	}
+	ready = ppoll(ring->fds, ring->n_lanes, deadline == RT_NEVER ? NULL : &timeout, NULL);
+	return ready < 0 ? rt_errno() : ready ? 0 : -ETIMEDOUT;
+}

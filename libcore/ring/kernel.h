@@ -1,0 +1,173 @@
+/*
+ * Reads what BPF programs write: a BPF ringbuf, or a perf ring on each CPU. Records are lent where
+ * they lie, and the loops are inline so that the handler can be too.
+ *
+ * A record's address depends on the length before it, and that chain is what bounds a drain. So
+ * the loops guess that a header repeats, and only check it. Where that keeps failing they stop.
+ */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <stdatomic.h>
+
+#include "libcore/base.h"
+
+#define RT_KRING_AHEAD 2048   /* bytes of prefetch */
+#define RT_KRING_UNGUESSED 64 /* records after a short run */
+
+struct rt_kring_lane {
+	void *maps[2];
+	size_t map_sizes[2];
+	const _Atomic uint64_t *head;
+	_Atomic uint64_t *tail;
+	const unsigned char *data; /* NULL for a CPU that is offline */
+	uint64_t pos;
+};
+
+struct rt_kring {
+	bool perf;
+	int map_fd;  /* the caller's */
+	size_t size; /* of each lane */
+	struct rt_kring_lane *lanes;
+	struct pollfd *fds;
+	size_t n_lanes;
+	uint64_t lost; /* as the perf rings tell it, which omits losses at the very end */
+	uint64_t next_rescan;
+	unsigned char *scratch;
+};
+
+/* A perf record is only 4-aligned, and its length is rounded up to 4 less than a multiple of 8. */
+typedef void rt_kring_fn(void *context, const void *data, size_t length);
+
+/*
+ * Either kind of map. For perf, each CPU gets `size` bytes, rounded up to a power of two of pages,
+ * and wakes the reader when a quarter full. A ringbuf that overwrites is -EOPNOTSUPP.
+ */
+int rt_kring_open(struct rt_kring *ring, int map_fd, size_t size);
+void rt_kring_close(struct rt_kring *ring);
+/*
+ * 0, -ETIMEDOUT or -EINTR. Records can be there after any of them, because writers may keep quiet
+ * below a threshold, so drain in every case. It also takes on CPUs that have come online.
+ */
+int rt_kring_wait(struct rt_kring *ring, uint64_t deadline);
+/* A perf record across the end of its lane, in one piece. */
+const unsigned char *rt_kring_unwrap(struct rt_kring *ring, const struct rt_kring_lane *lane,
+				     size_t size);
+
+static inline uint32_t rt_ringbuf_header(const unsigned char *at)
+{
+	/* Pairs with the kernel's exchange at commit. */
+	return atomic_load_explicit((const _Atomic uint32_t *)(const void *)at,
+				    memory_order_acquire);
+}
+
+/* Returns how far it got: to `stop` or just past it, unless a record is still being written. */
+static inline __attribute__((always_inline)) const unsigned char *
+rt_ringbuf_batch(const unsigned char *at, const unsigned char *stop, rt_kring_fn *fn, void *context,
+		 size_t *count)
+{
+	for (unsigned unguessed = 0; at < stop;) {
+		uint32_t header = rt_ringbuf_header(at);
+		size_t stride = rt_align8(header & (BPF_RINGBUF_DISCARD_BIT - 1)) +
+				BPF_RINGBUF_HDR_SZ,
+		       run = 0;
+
+		if (rt_unlikely(header & (BPF_RINGBUF_BUSY_BIT | BPF_RINGBUF_DISCARD_BIT))) {
+			if (header & BPF_RINGBUF_BUSY_BIT)
+				break;
+			at += stride;
+			continue;
+		}
+		do {
+			__builtin_prefetch(at + RT_KRING_AHEAD);
+			fn(context, at + BPF_RINGBUF_HDR_SZ, header);
+			at += stride;
+			run++;
+		} while (!unguessed && at < stop && rt_ringbuf_header(at) == header);
+		unguessed = unguessed ? unguessed - 1 : run < 4 ? RT_KRING_UNGUESSED : 0;
+		*count += run;
+	}
+	return at;
+}
+
+/* Likewise; it also stops at a record that is no sample, or that runs past `end`. */
+static inline __attribute__((always_inline)) const unsigned char *
+rt_perf_batch(const unsigned char *at, const unsigned char *stop, const unsigned char *end,
+	      rt_kring_fn *fn, void *context, size_t *count)
+{
+	for (unsigned unguessed = 0; at < stop;) {
+		const struct perf_event_header header =
+			*(const struct perf_event_header *)(const void *)at;
+		const size_t lead = sizeof(header) + sizeof(uint32_t);
+		const unsigned char *last;
+		size_t run = 0;
+
+		if (rt_unlikely(header.type != PERF_RECORD_SAMPLE || header.size < lead ||
+				header.size > end - at))
+			break;
+		last = MIN(stop - 1, end - header.size);
+		do {
+			__builtin_prefetch(at + RT_KRING_AHEAD);
+			fn(context, at + lead, header.size - lead);
+			at += header.size;
+			run++;
+		} while (!unguessed && at <= last && memcmp(at, &header, sizeof(header)) == 0);
+		unguessed = unguessed ? unguessed - 1 : run < 4 ? RT_KRING_UNGUESSED : 0;
+		*count += run;
+	}
+	return at;
+}
+
+/* Returns the record's size, or 0 if that is nonsense. */
+static inline size_t rt_perf_odd_record(struct rt_kring *ring, struct rt_kring_lane *lane,
+					rt_kring_fn *fn, void *context, size_t *count)
+{
+	const struct perf_event_header *header =
+		(const void *)(lane->data + (lane->pos & (ring->size - 1)));
+	const unsigned char *whole;
+
+	if (header->size < sizeof(*header) || header->size > ring->size)
+		return 0;
+	whole = rt_kring_unwrap(ring, lane, header->size);
+	if (header->type == PERF_RECORD_LOST)
+		ring->lost += ((const uint64_t *)(const void *)whole)[2];
+	else if (header->type == PERF_RECORD_SAMPLE)
+		rt_perf_batch(whole, whole + 1, whole + header->size, fn, context, count);
+	return header->size;
+}
+
+/* Offers what is there at the time of the call and no more, and returns how many records that was.
+ */
+static inline __attribute__((always_inline)) size_t rt_kring_drain(struct rt_kring *ring,
+								   rt_kring_fn *fn, void *context)
+{
+	size_t count = 0;
+
+	for (struct rt_kring_lane *lane = ring->lanes; lane < ring->lanes + ring->n_lanes; lane++) {
+		uint64_t head = lane->data ?
+					atomic_load_explicit(lane->head, memory_order_acquire) :
+					lane->pos;
+
+		/* Space goes back by quarters, or a writer would drop records during a long drain.
+		 */
+		for (size_t used = 1; used && lane->pos != head;) {
+			const unsigned char *at = lane->data + (lane->pos & (ring->size - 1)),
+					    *end = lane->data + ring->size;
+			const unsigned char *stop = at + MIN(head - lane->pos, ring->size / 4);
+
+			used = (size_t)((ring->perf ?
+						 rt_perf_batch(at, MIN(stop, end), end, fn, context,
+							       &count) :
+						 rt_ringbuf_batch(at, stop, fn, context, &count)) -
+					at);
+			if (!used && ring->perf)
+				used = rt_perf_odd_record(ring, lane, fn, context, &count);
+			lane->pos += used;
+			/* Our reads end before the kernel reuses the bytes. */
+			atomic_store_explicit(lane->tail, lane->pos, memory_order_release);
+		}
+	}
+	return count;
+}
