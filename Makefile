@@ -19,7 +19,7 @@ BPF_ARCH := $(if $(filter aarch64-%,$(MACHINE)),arm64,$(if $(filter x86_64-%,$(M
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
 	    -Wmissing-prototypes -Wwrite-strings -Wno-missing-field-initializers \
 	    -Wno-format-nonliteral $(if $(WERROR),-Werror)
-RT_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DRT_VERSION='"$(VERSION)"' -I. -Ilibcore/capture -isystem $(B)/bpf \
+RT_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DRT_VERSION='"$(VERSION)"' -I. -Ilibcore/capture -isystem $(B)/bpf -isystem $(B)/tests/bpf \
 	       $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
 RT_CFLAGS := $(RT_CPPFLAGS) $(WARNINGS) -pthread -fPIC -fvisibility=hidden -MD -MP $(SANITIZE)
 RT_LIBS   := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
@@ -30,8 +30,9 @@ LINK       = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 Q   := $(if $(filter 1,$(V)),,@)
 say  = $(if $(if $(findstring s,$(firstword -$(MAKEFLAGS))),,$(Q)),@printf '  %-5s %s\n' $(1) $@)
 
-COMMANDS  := list watch diff record report export mark trace ps
-CORE      := $(patsubst %.c,$(B)/%.o,$(wildcard libcore/*/*.c))
+COMMANDS  := list watch diff record report export mark trace ps run
+SHIM      := $(patsubst %.c,$(B)/%.o,$(wildcard libcore/shim/*.c))
+CORE      := $(filter-out $(SHIM),$(patsubst %.c,$(B)/%.o,$(wildcard libcore/*/*.c)))
 CLI       := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/*/*.c))
 MAINS     := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/*.c))
 SKELETONS := $(patsubst %.bpf.c,$(B)/%.skel.h,$(wildcard bpf/*.bpf.c))
@@ -40,7 +41,7 @@ SKELETONS := $(patsubst %.bpf.c,$(B)/%.skel.h,$(wildcard bpf/*.bpf.c))
 .SECONDARY:
 .PHONY: all install uninstall clean
 
-all: $(B)/libcore.a $(B)/rdmatop $(B)/librdmatop.so $(B)/librdmatop.a
+all: $(B)/libcore.a $(B)/rdmatop $(B)/librdmatop.so $(B)/librdmatop.a $(B)/librdmatop-shim.so
 
 $(B)/%.bpf.o: %.bpf.c
 	$(call say,BPF)
@@ -56,7 +57,7 @@ $(B)/%.skel.h: $(B)/%.bpf.o
 $(B)/%.o: %.c | $(SKELETONS)
 	$(call say,CC)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(RT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+	$(Q)$(CC) $(RT_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LAST_CFLAGS) -c $< -o $@
 
 $(B)/libcore.a: $(CORE)
 $(B)/libcli.a: $(CLI)
@@ -79,8 +80,16 @@ $(B)/librdmatop.so: $(B)/rdmatop-api.o
 	$(Q)$(LINK) -shared -Wl,-soname,$(SONAME) $< $(RT_LIBS) $(LDLIBS) -o $@
 	$(Q)ln -sf $(@F) $(B)/$(SONAME)
 
+# Its dlsym() is only right with tail calls, whatever the packager's flags.
+$(SHIM): LAST_CFLAGS := -O2 -foptimize-sibling-calls -fno-lto
+$(B)/librdmatop-shim.so: $(SHIM) $(B)/libcore/ring/share.o libcore/shim/shim.map
+	$(call say,LINK)
+	$(Q)$(LINK) -shared -Wl,-z,now,-z,defs,-Bsymbolic-functions,--version-script=libcore/shim/shim.map \
+		$(filter %.o,$^) -o $@
+
 install: all
 	$(Q)install -D -m 0755 $(B)/rdmatop "$(DESTDIR)$(BINDIR)/rdmatop"
+	$(Q)install -D -m 0644 -t "$(DESTDIR)$(BINDIR)/../lib/rdmatop" $(B)/librdmatop-shim.so
 	$(Q)for name in $(COMMANDS); do ln -sf rdmatop "$(DESTDIR)$(BINDIR)/rdmatop-$$name"; done
 	$(Q)install -D -m 0644 -t "$(DESTDIR)$(MANDIR)/man1" man/*.1
 	$(Q)install -D -m 0644 -t "$(DESTDIR)$(MANDIR)/man3" man/*.3

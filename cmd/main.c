@@ -8,7 +8,7 @@
 
 static const struct command *const commands[] = {
 	&list_command,	 &watch_command, &diff_command,	 &record_command, &report_command,
-	&export_command, &mark_command,	 &trace_command, &ps_command,
+	&export_command, &mark_command,	 &trace_command, &ps_command,	  &run_command,
 };
 
 static const struct command *find(const char *name)

@@ -3,6 +3,7 @@
 #include "cmd/cli/job.h"
 #include "cmd/cli/marks.h"
 #include "cmd/cli/named.h"
+#include "cmd/cli/preload.h"
 #include "cmd/cli/process.h"
 #include "cmd/cli/snapshots.h"
 #include "cmd/cli/taping.h"
@@ -11,7 +12,7 @@
 
 #define TEND_EVERY (20 * RT_MS)
 #define PROGRESS_EVERY (250 * RT_MS)
-#define RECORDING_OPTIONS (OPT(EVENTS))
+#define RECORDING_OPTIONS (OPT(EVENTS) | OPT(VERBS))
 #define ROW_OPTIONS (OPT(FIELDS) | OPT(NO_HEADER) | OPT(QUIET) | OPT(WHERE) | OPT(FAIL_IF))
 
 struct record {
@@ -22,6 +23,7 @@ struct record {
 	struct rows rows;
 	struct taping taping;
 	struct rt_mpsc marks;
+	struct preload preload;
 	struct rt_tracer *tracer;
 	uint64_t samples, missed, ports, first_ns, last_ns, tended, shown;
 };
@@ -131,6 +133,7 @@ static bool tend(struct record *record, bool last)
 		rt_tracer_finish(record->tracer, note_event, &record->taping);
 	else if (record->tracer)
 		rt_tracer_poll(record->tracer, 0, note_event, &record->taping);
+	preload_series(&record->preload, taping_note, &record->taping);
 	taping_tend(&record->taping);
 	return !record->taping.error;
 }
@@ -206,6 +209,9 @@ static int record_main(const struct options *options)
 		status = named_check(options->counters, &record.offered);
 	if (!status && options->command && !record.to_rows)
 		marks_open(&record.marks);
+	if (!status && GIVEN(options, VERBS))
+		status = options->command ? preload_open(&record.preload) :
+					    fail("--verbs takes -- CMD");
 	if (!status && options->command)
 		status = job_start(options->command);
 	if (!status && GIVEN(options, EVENTS) && !record.to_rows)
@@ -216,6 +222,7 @@ static int record_main(const struct options *options)
 	if (!status)
 		status = sample(&record);
 	rt_tracer_close(record.tracer);
+	preload_close(&record.preload);
 	marks_close(&record.marks);
 	status = rows_close(&record.rows, taping_close(&record.taping, status));
 	live_close(&record.live);

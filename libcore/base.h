@@ -72,6 +72,16 @@ static inline int rt_sleep_until(uint64_t deadline)
 	return -clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 }
 
+/* On x86 the builtin only fetches for reading, unless the build targets a newer CPU than all. */
+static inline void rt_prefetch_to_write(const void *address)
+{
+#ifdef __x86_64__
+	__asm__("prefetchw (%0)" : : "r"(address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 static inline size_t rt_align8(size_t size)
 {
 	return (size + 7) & ~(size_t)7;

@@ -22,8 +22,14 @@ $(FUZZERS) $(PROGRAMS) $(BENCHES): %: %.o $(B)/libcli.a $(B)/libcore.a
 	$(call say,LINK)
 	$(Q)$(LINK) $^ $(EXTRA) $(RT_LIBS) $(LDLIBS) -o $@
 
+$(B)/tests/unit/kernel_ring.o $(B)/tests/bench/kernel_rings.o: | $(B)/tests/bpf/filler.skel.h
+
+$(B)/tests/fake/provider.so: $(B)/tests/fake/provider.o
+	$(call say,LINK)
+	$(Q)$(LINK) -shared $< -o $@
+
 test-programs: $(PROGRAMS)
-bench-programs: $(BENCHES)
+bench-programs: $(BENCHES) $(B)/tests/fake/provider.so
 
 # As a user of the library would build against it.
 installed: all
@@ -58,7 +64,7 @@ lint-format:
 
 lint-tidy: $(TIDY)
 
-$(B)/tidy/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(SKELETONS)
+$(B)/tidy/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(SKELETONS) $(B)/tests/bpf/filler.skel.h
 	@mkdir -p $(@D)
 	$(Q)clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(RT_CPPFLAGS)) \
 		>$@.log 2>&1 || { cat $@.log; false; }

@@ -20,6 +20,7 @@ enum option_id {
 	OPT_PERFETTO,
 	OPT_MERGE,
 	OPT_EVENTS,
+	OPT_VERBS,
 	OPT_QPS,
 	OPT_PID,
 	OPT_FAILED,

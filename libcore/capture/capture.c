@@ -19,7 +19,6 @@ struct captured {
 struct rdmatop_capture {
 	struct rt_host host;
 	struct rt_sampler *sampler;
-	struct rt_nursery *nursery;
 	struct rt_thread thread;
 	char *devices, *exclude;
 	uint64_t interval_ns;
@@ -211,7 +210,6 @@ static int open_sampler(rdmatop_capture *capture, const char *devices)
 
 static void release(rdmatop_capture *capture)
 {
-	rt_nursery_close(capture->nursery);
 	rt_log_free(&capture->log);
 	free(capture->devices);
 	free(capture->exclude);
@@ -237,9 +235,7 @@ rdmatop_capture *rdmatop_capture_start(uint64_t interval_us, const char *devices
 	none = !err && !rt_sampler_ports(capture->sampler);
 	if (!err && !none)
 		err = read_baseline(capture);
-	if (!err && !none)
-		err = rt_nursery_open(&capture->nursery, false);
-	if (!err && !none && !(err = rt_thread_start(capture->nursery, &capture->thread, run)))
+	if (!err && !none && !(err = rt_thread_start(NULL, &capture->thread, run)))
 		return capture;
 	if (none)
 		snprintf(last_error, sizeof(last_error), "no RDMA port matches '%.100s'",

@@ -113,7 +113,7 @@ static inline void *rt_mpsc_reserve(struct rt_mpsc *writer, size_t length)
 	}
 	writer->open = (void *)(writer->map.body + (pos & (writer->map.size - 1)));
 	for (size_t line = 0; line < MIN(stride, 320); line += 64)
-		__builtin_prefetch((char *)writer->open + 1024 + line, 1);
+		rt_prefetch_to_write((char *)writer->open + 4096 + line);
 	*writer->open =
 		(struct rt_mpsc_record){ (uint32_t)length, rt_mpsc_tag(pos, writer->writer) };
 	rt_mpsc_count(&writer->slot->bytes, length);

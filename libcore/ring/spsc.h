@@ -98,7 +98,7 @@ static inline int rt_spsc_commit(struct rt_spsc *ring, size_t length)
 	rt_spsc_step(ring, &ring->writer, length);
 	/* The reader last had these lines, and getting them back is slow. */
 	for (size_t line = 0; line < MIN(length, 256); line += 64)
-		__builtin_prefetch(ring->map.body + ring->writer.offset + 1024 + line, 1);
+		rt_prefetch_to_write(ring->map.body + ring->writer.offset + 1024 + line);
 	/* Pairs with the acquire in rt_spsc_find_data(). */
 	atomic_store_explicit(&header->write_pos, ring->writer.pos, memory_order_release);
 	return 0;

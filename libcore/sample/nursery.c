@@ -144,7 +144,7 @@ int rt_thread_start(struct rt_nursery *nursery, struct rt_thread *thread,
 		    void (*run)(struct rt_thread *thread))
 {
 	*thread = (struct rt_thread){ .run = run };
-	if (!nursery->separate)
+	if (!nursery || !nursery->separate)
 		return create(&thread->handle, thread_main, thread);
 	nursery->request = thread;
 	if (!tell(nursery, REQUESTED) || wait_while(&nursery->phase, REQUESTED) != IDLE)

@@ -26,6 +26,7 @@ void rt_nursery_close(struct rt_nursery *nursery);
 /* False if the second process has been killed. */
 bool rt_nursery_alive(const struct rt_nursery *nursery);
 
+/* Without a nursery, the thread joins the process of the caller. */
 int rt_thread_start(struct rt_nursery *nursery, struct rt_thread *thread,
 		    void (*run)(struct rt_thread *thread));
 uint32_t rt_thread_id(struct rt_thread *thread);

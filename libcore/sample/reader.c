@@ -51,12 +51,35 @@ static void reschedule(struct rt_reader *reader, struct rt_job *job, uint64_t no
 	}
 }
 
+static void help(struct rt_thread *thread)
+{
+	struct rt_reader *reader = rt_container_of(thread, struct rt_reader, helper);
+
+	rt_job_read(reader->delegated, &reader->sources);
+	sem_post(reader->card);
+}
+
+/* A single read goes without the probe, and half of its commands are the narrow files'. */
+static void delegate(struct rt_reader *reader)
+{
+	for (size_t i = 0; i < reader->plan.n_jobs; i++)
+		if (reader->plan.jobs[i].source == RT_SOURCE_PMA)
+			reader->delegated = &reader->plan.jobs[i];
+	if (!reader->delegated || sem_trywait(reader->card)) {
+		reader->delegated = NULL;
+	} else if (rt_thread_start(NULL, &reader->helper, help)) {
+		reader->delegated = NULL;
+		sem_post(reader->card);
+	}
+}
+
 static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool all, uint64_t now)
 {
 	struct pass pass = { 0 };
 	uint64_t jobs = 0, offsets = 0;
 
-	for (size_t i = 0; i < reader->plan.n_jobs; i++) {
+	/* From the end, so that the helper's job, which comes early, is waited for late. */
+	for (size_t i = reader->plan.n_jobs; i--;) {
 		struct rt_job *job = &reader->plan.jobs[i];
 
 		if (job->lane != lane)
@@ -72,7 +95,10 @@ static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool a
 		}
 		if (!job->ran)
 			continue;
-		rt_job_read(job, &reader->sources);
+		if (job != reader->delegated)
+			rt_job_read(job, &reader->sources);
+		else
+			rt_thread_join(&reader->helper, RT_NEVER);
 		reschedule(reader, job, now);
 		pass.cached |= job->due;
 		for (size_t input = 0; input < job->n_inputs; input++) {
@@ -255,6 +281,8 @@ static void run(struct rt_thread *thread)
 	prctl(PR_SET_TIMERSLACK, 1UL);
 	if (wait_order(reader, RT_ORDER_BASELINE) == RT_ORDER_STOP)
 		return;
+	if (schedule->once)
+		delegate(reader);
 	take(reader, 0, schedule->once);
 	if (schedule->once)
 		return;

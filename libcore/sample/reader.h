@@ -52,6 +52,8 @@ struct rt_reader {
 	struct rt_refresh refresh;
 	uint64_t refresh_digest;
 	unsigned withheld;
+	struct rt_thread helper;
+	struct rt_job *delegated;
 };
 
 /* `plan`, `sources`, `schedule`, `card` and `stagger` are the caller's to fill in first. */

@@ -2,7 +2,7 @@
 set -euo pipefail
 WORK=$(mktemp -d)
 trap 'rm -rf "$WORK"' EXIT
-cp build/rdmatop "$WORK/" # in the lab, the checkout is slow to reach
+cp build/rdmatop build/librdmatop-shim.so "$WORK/" # in the lab, the checkout is slow to reach
 PATH=$WORK:$PATH
 
 calc() { awk "BEGIN { printf \"%.${2-1}f\", $1 }"; }

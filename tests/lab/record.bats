@@ -37,7 +37,7 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 @test "a disk that really fills leaves the recording readable and the command running" {
 	sim devices=1
 	mkdir small && mount -t tmpfs -o size=8k small small
-	run -122 rdmatop record mlx5_0 -i 0 -o small/r -- sh -c 'sleep 2; echo finished'
+	run -122 rdmatop record mlx5_0 -i 2ms -o small/r -- sh -c 'sleep 3; echo finished'
 	[[ $output == *'No space left'*finished ]]
 	run -0 rdmatop report small/r --json
 	umount small

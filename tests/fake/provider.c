@@ -1,0 +1,61 @@
+/* A provider that does nothing, to be preloaded behind the shim, so that only the shim is timed. */
+#include <infiniband/verbs.h>
+#include <stdlib.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+static int post_nothing(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+	return 0;
+}
+
+static int poll_nothing(struct ibv_cq *cq, int count, struct ibv_wc *wc)
+{
+	return 0;
+}
+
+static void start(struct ibv_qp_ex *qp)
+{
+}
+
+static void write_nothing(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address)
+{
+}
+
+static void set_nothing(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t address, uint32_t length)
+{
+}
+
+static int complete(struct ibv_qp_ex *qp)
+{
+	return 0;
+}
+
+static struct ibv_context context = { .ops = { .post_send = post_nothing,
+					       .poll_cq = poll_nothing } };
+
+EXPORTED struct ibv_context *ibv_open_device(struct ibv_device *device)
+{
+	context.device = device;
+	return &context;
+}
+
+EXPORTED struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+{
+	static uint32_t count;
+	struct ibv_qp_ex *qp = malloc(sizeof(*qp));
+
+	if (qp)
+		*qp = (struct ibv_qp_ex){ { .context = &context, .qp_num = ++count },
+					  .wr_start = start,
+					  .wr_rdma_write = write_nothing,
+					  .wr_set_sge = set_nothing,
+					  .wr_complete = complete };
+	return (struct ibv_qp *)qp;
+}
+
+EXPORTED struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *qp)
+{
+	return (struct ibv_qp_ex *)qp;
+}

@@ -1,0 +1,14 @@
+/* Takes every block of the board that `rdmatop run` offers, as a job with too many queue pairs
+ * would. */
+#include <unistd.h>
+
+#include "libcore/ring/board.h"
+#include "libcore/ring/share.h"
+
+int main(void)
+{
+	uint64_t blocks = RT_BOARD_BLOCKS;
+
+	return pwrite(rt_share_find(RT_BOARD_VARIABLE), &blocks, sizeof(blocks),
+		      offsetof(struct rt_board_header, blocks)) != sizeof(blocks);
+}

@@ -1,0 +1,34 @@
+/* Writes through a libibverbs that it opens itself: `verbs_loaded dlsym|dlvsym|deepbind`. */
+#include <dlfcn.h>
+
+#include "tests/programs/verbs.h"
+
+static void *find(void *library, const char *name, bool versioned)
+{
+	void *found = versioned ? dlvsym(library, name,
+					 strstr(name, "iova2") ? "IBVERBS_1.8" : "IBVERBS_1.1") :
+				  dlsym(library, name);
+
+	MUST(found && !dlerror());
+	return found;
+}
+
+int main(int argc, char **argv)
+{
+	static struct rig rig;
+	void *library;
+
+	/* Whoever asks must be told that there are no verbs yet, and RTLD_NEXT must mean after us.
+	 */
+	MUST(argc == 2 && !dlsym(RTLD_DEFAULT, "ibv_open_device") && dlerror());
+	MUST(dlsym(RTLD_NEXT, "dlsym") == (void *)dlsym);
+	library = dlopen("libibverbs.so.1",
+			 RTLD_NOW | (strcmp(argv[1], "deepbind") ? 0 : RTLD_DEEPBIND));
+	MUST(library);
+#define FIND(name) \
+	rig.name = (__typeof__(rig.name))find(library, "ibv_" #name, strcmp(argv[1], "dlsym") != 0);
+	VERBS(FIND)
+	rig_start(&rig);
+	rig_write(&rig);
+	return 0;
+}
