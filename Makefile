@@ -10,17 +10,18 @@ CFLAGS     ?= -O2 -g
 CLANG      ?= clang
 BPFTOOL    ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 OBJCOPY    ?= objcopy
+BASHDIR    ?= $(PREFIX)/share/bash-completion/completions
 PKG_CONFIG ?= pkg-config
 B          ?= build
 
-PACKAGES := libbpf libmnl jansson zlib libzstd libibverbs librdmacm
+PACKAGES := libbpf libmnl jansson zlib libzstd libibverbs librdmacm ncursesw
 MACHINE  := $(shell $(CC) -dumpmachine)
 BPF_ARCH := $(if $(filter aarch64-%,$(MACHINE)),arm64,$(if $(filter x86_64-%,$(MACHINE)),x86,other))
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
 	    -Wmissing-prototypes -Wwrite-strings -Wno-missing-field-initializers \
 	    -Wno-format-nonliteral $(if $(WERROR),-Werror)
 RT_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DRT_VERSION='"$(VERSION)"' -I. -Ilibcore/capture -isystem $(B)/bpf -isystem $(B)/tests/bpf \
-	       $(shell $(PKG_CONFIG) --cflags $(PACKAGES))
+	       $(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 RT_CFLAGS := $(RT_CPPFLAGS) $(WARNINGS) -pthread -fPIC -fvisibility=hidden -MD -MP $(SANITIZE)
 RT_LIBS   := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
 BPF_FLAGS := -target bpf -D__TARGET_ARCH_$(BPF_ARCH) -I. $(shell $(PKG_CONFIG) --cflags libbpf) \
@@ -30,7 +31,7 @@ LINK       = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 Q   := $(if $(filter 1,$(V)),,@)
 say  = $(if $(if $(findstring s,$(firstword -$(MAKEFLAGS))),,$(Q)),@printf '  %-5s %s\n' $(1) $@)
 
-COMMANDS  := list watch diff record report export mark trace ps run
+COMMANDS  := list watch diff record report export mark trace ps run top
 SHIM      := $(patsubst %.c,$(B)/%.o,$(wildcard libcore/shim/*.c))
 CORE      := $(filter-out $(SHIM),$(patsubst %.c,$(B)/%.o,$(wildcard libcore/*/*.c)))
 CLI       := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/*/*.c))
@@ -39,7 +40,7 @@ SKELETONS := $(patsubst %.bpf.c,$(B)/%.skel.h,$(wildcard bpf/*.bpf.c))
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all install uninstall clean
+.PHONY: all static deb install uninstall clean
 
 all: $(B)/libcore.a $(B)/rdmatop $(B)/librdmatop.so $(B)/librdmatop.a $(B)/librdmatop-shim.so
 
@@ -87,12 +88,25 @@ $(B)/librdmatop-shim.so: $(SHIM) $(B)/libcore/ring/share.o libcore/shim/shim.map
 	$(Q)$(LINK) -shared -Wl,-z,now,-z,defs,-Bsymbolic-functions,--version-script=libcore/shim/shim.map \
 		$(filter %.o,$^) -o $@
 
+# One file to copy to a cluster. `run` and `record --verbs` also need the shim beside it.
+static: $(B)/static/rdmatop
+LIBMNL_A := $(firstword $(wildcard $(shell $(CC) -print-file-name=libmnl.a)) $(B)/libcore/device/static/mnl.o)
+$(B)/static/rdmatop: $(MAINS) $(B)/libcli.a $(B)/libcore.a $(LIBMNL_A)
+	$(call say,LINK)
+	@mkdir -p $(@D)
+	$(Q)$(LINK) -static -s $^ $(shell $(PKG_CONFIG) --static --libs $(filter-out libmnl libibverbs librdmacm,$(PACKAGES))) \
+		-lrdmacm -libverbs -lnl-route-3 -lnl-3 -lm -o $@
+
+deb: all
+	$(Q)scripts/deb $(VERSION) $(B)
+
 install: all
 	$(Q)install -D -m 0755 $(B)/rdmatop "$(DESTDIR)$(BINDIR)/rdmatop"
 	$(Q)install -D -m 0644 -t "$(DESTDIR)$(BINDIR)/../lib/rdmatop" $(B)/librdmatop-shim.so
 	$(Q)for name in $(COMMANDS); do ln -sf rdmatop "$(DESTDIR)$(BINDIR)/rdmatop-$$name"; done
 	$(Q)install -D -m 0644 -t "$(DESTDIR)$(MANDIR)/man1" man/*.1
 	$(Q)install -D -m 0644 -t "$(DESTDIR)$(MANDIR)/man3" man/*.3
+	$(Q)install -D -m 0644 scripts/completion.bash "$(DESTDIR)$(BASHDIR)/rdmatop"
 	$(Q)install -D -m 0644 -t "$(DESTDIR)$(INCLUDEDIR)" libcore/capture/rdmatop.h
 	$(Q)install -D -m 0644 -t "$(DESTDIR)$(LIBDIR)" $(B)/librdmatop.a
 	$(Q)install -m 0644 $(B)/librdmatop.so "$(DESTDIR)$(LIBDIR)/$(SONAME)"
@@ -100,6 +114,13 @@ install: all
 	$(Q)install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
 	$(Q)sed 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' \
 		libcore/capture/rdmatop.pc.in >"$(DESTDIR)$(LIBDIR)/pkgconfig/rdmatop.pc"
+
+uninstall:
+	$(Q)rm -f "$(DESTDIR)$(BINDIR)/../lib/rdmatop/librdmatop-shim.so" "$(DESTDIR)$(BASHDIR)/rdmatop" \
+		$(foreach name,rdmatop $(COMMANDS:%=rdmatop-%),"$(DESTDIR)$(BINDIR)/$(name)" "$(DESTDIR)$(MANDIR)/man1/$(name).1") \
+		"$(DESTDIR)$(MANDIR)/man3/rdmatop_capture.3" "$(DESTDIR)$(INCLUDEDIR)/rdmatop.h" \
+		$(foreach name,librdmatop.a librdmatop.so $(SONAME) pkgconfig/rdmatop.pc,"$(DESTDIR)$(LIBDIR)/$(name)")
+	$(Q)rmdir "$(DESTDIR)$(BINDIR)/../lib/rdmatop" 2>/dev/null || true
 
 clean:
 	$(Q)rm -rf $(B)

@@ -359,7 +359,8 @@ int port_event(struct registers *regs)
 SEC("kprobe")
 int qp_event(struct registers *regs)
 {
-	const struct ib_qp *qp = BPF_CORE_READ((struct ib_event *)ARG1(regs), element.qp);
+	const struct ib_event *source = (void *)ARG1(regs);
+	const struct ib_qp *qp = BPF_CORE_READ(source, element.qp);
 	struct trace_event event = { .qpn = BPF_CORE_READ(qp, qp_num),
 				     .port = BPF_CORE_READ_BITFIELD_PROBED(qp, port) };
 
@@ -369,7 +370,8 @@ int qp_event(struct registers *regs)
 SEC("kprobe")
 int cq_event(struct registers *regs)
 {
-	const struct ib_cq *cq = BPF_CORE_READ((struct ib_event *)ARG1(regs), element.cq);
+	const struct ib_event *source = (void *)ARG1(regs);
+	const struct ib_cq *cq = BPF_CORE_READ(source, element.cq);
 	struct trace_event event = { .qpn = TRACE_UNKNOWN };
 
 	return async(regs, &event, take_owner(&event, BPF_CORE_READ(cq, res.task)));
@@ -394,7 +396,8 @@ int forked(struct bpf_raw_tracepoint_args *context)
 SEC("raw_tp")
 int freed(struct bpf_raw_tracepoint_args *context)
 {
-	__u32 pid = BPF_CORE_READ((struct task_struct *)context->args[0], pid);
+	const struct task_struct *task = (void *)context->args[0];
+	__u32 pid = BPF_CORE_READ(task, pid);
 
 	bpf_map_delete_elem(&children, &pid);
 	return 0;

@@ -1,4 +1,6 @@
 /* Runs the command named by the first argument, or by a link called rdmatop-COMMAND. */
+#include <unistd.h>
+
 #include "cmd/cli/job.h"
 #include "cmd/cli/process.h"
 #include "cmd/cli/say.h"
@@ -7,8 +9,9 @@
 #define LINK_PREFIX "rdmatop-"
 
 static const struct command *const commands[] = {
-	&list_command,	 &watch_command, &diff_command,	 &record_command, &report_command,
-	&export_command, &mark_command,	 &trace_command, &ps_command,	  &run_command,
+	&list_command,	 &watch_command,  &diff_command, &record_command,
+	&report_command, &export_command, &mark_command, &trace_command,
+	&ps_command,	 &run_command,	  &top_command,
 };
 
 static const struct command *find(const char *name)
@@ -59,6 +62,8 @@ static int dispatch(int argc, char **argv)
 		command = find(program + strlen(LINK_PREFIX));
 	if (command)
 		return run(command, argc, argv);
+	if (!word && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
+		return run(&top_command, argc, argv);
 	if (!word) {
 		usage(stderr);
 		return STATUS_TROUBLE;

@@ -62,3 +62,25 @@ refused() {
 	run -2 --separate-stderr rdmatop "${@:2}"
 	[[ -z $output && $stderr == *"$1"* ]] || { echo "$output $stderr" && return 1; }
 }
+
+manual() { for page; do sed 's/\\f[BR]//g; s/\\-/-/g; s/\\(aq/'\''/g' "$ROOT/man/$page.1"; done; }
+
+# documented COMMAND ARGUMENT...: each field that it prints is in its page, or is a common one.
+documented() {
+	local text field fields
+	text=$(manual "rdmatop-$1" | sed -n '/^.SH FIELDS/,/^.SH EXIT/p')
+	rdmatop "$1" --tsv --no-warn -o "$OUT" --allow-unknown "${@:2}"
+	read -ra fields <"$OUT" && rm "$OUT"
+	[ "${fields[*]:0:4}" = 'ts host device port' ]
+	for field in "${fields[@]:4}"; do
+		[[ $text =~ [^a-z_]${field}[^a-z_] ]] || { echo "$1 does not document $field" && return 1; }
+	done
+}
+
+# examples_run PAGE...: every line under EXAMPLES succeeds.
+examples_run() {
+	local examples
+	examples=$(for page; do manual "$page" | sed -n '/^.SH EXAMPLES/,$ { /^rdmatop /p }'; done)
+	(($(wc -l <<<"$examples") >= $#))
+	bash -exo pipefail -c "$examples" >/dev/null
+}

@@ -1,7 +1,7 @@
 # Tests, lint and benchmarks. scripts/suites runs what is built here.
 
 .PHONY: check check-lab lint bench asan tsan installed test-programs bench-programs format \
-	lint-format lint-tidy lint-shell lint-man lint-warnings
+	lint-format lint-tidy lint-shell lint-man lint-package lint-warnings
 
 UNITS    := $(patsubst %.c,$(B)/%.o,$(wildcard tests/unit/*.c))
 FUZZERS  := $(patsubst %.c,$(B)/%,$(wildcard tests/fuzz/*.c))
@@ -75,6 +75,9 @@ lint-shell:
 
 lint-man:
 	$(Q)mandoc -Tlint -Wwarning man/*
+
+lint-package: deb
+	$(Q)lintian --allow-root --fail-on error $(B)/rdmatop_$(VERSION)_*.deb
 
 lint-warnings:
 	$(Q)$(MAKE) B=$(B)/strict WERROR=1 all $(B)/strict/tests/unit/run test-programs \

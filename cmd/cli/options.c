@@ -44,6 +44,7 @@ static const struct spec specs[OPTIONS] = {
 	[OPT_MERGE] = { 0, "merge", "TRACE", "a copy of this PyTorch trace, with the tracks added", TEXT, AT(merge) },
 	[OPT_EVENTS] = { 0, "events", NULL, "also record the events of 'rdmatop trace'", FLAG, 0 },
 	[OPT_VERBS] = { 0, "verbs", NULL, "also record each process's bytes, as 'rdmatop run' counts", FLAG, 0 },
+	[OPT_REPLAY] = { 0, "replay", "FILE", "play this recording instead", TEXT, AT(replay) },
 	[OPT_QPS] = { 0, "qps", NULL, "a row for each queue pair", FLAG, 0 },
 	[OPT_PID] = { 0, "pid", "PID", "only this process", NUMBER, AT(pid) },
 	[OPT_FAILED] = { 0, "failed", NULL, "only calls and connections that failed", FLAG, 0 },

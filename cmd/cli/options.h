@@ -21,6 +21,7 @@ enum option_id {
 	OPT_MERGE,
 	OPT_EVENTS,
 	OPT_VERBS,
+	OPT_REPLAY,
 	OPT_QPS,
 	OPT_PID,
 	OPT_FAILED,
@@ -60,7 +61,7 @@ struct options {
 	const char *command_name;
 	uint64_t given;				   /* OPT() bits */
 	char *ports, *exclude, *counters, *fields; /* comma lists, joined if repeated */
-	const char *output, *sysfs, *merge, *transport;
+	const char *output, *sysfs, *merge, *transport, *replay;
 	uint64_t interval, duration, timeout, count, pid, ring_size;
 	struct texts where, fail_if;
 	struct texts arguments;

@@ -26,12 +26,11 @@ RT_PRINTF(3, 0) static void emit(const char *kind, int err, const char *format, 
 
 	if (vsnprintf(raw, sizeof(raw), format, args) >= (int)sizeof(raw))
 		memcpy(raw + sizeof(raw) - 4, "...", 4);
-	*put_text(line, raw) = '\0';
+	sprintf(put_text(line, raw), "%s%.200s", err ? ": " : "", err ? strerror(-err) : "");
 	if (redirected)
 		redirected(line);
 	else
-		fprintf(stderr, "rdmatop: %s%s%s%s\n", kind, line, err ? ": " : "",
-			err ? strerror(-err) : "");
+		fprintf(stderr, "rdmatop: %s%s\n", kind, line);
 }
 
 void say(const char *format, ...)

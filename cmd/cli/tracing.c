@@ -3,6 +3,7 @@
 #include "cmd/cli/job.h"
 #include "cmd/cli/live.h"
 #include "cmd/cli/say.h"
+#include "libcore/device/probe.h"
 
 #define MOST_RING ((uint64_t)1 << 30)
 
@@ -11,6 +12,12 @@ static void missing(const char *what, const char *symbol, int error)
 	say_warning("not tracing %s: %s: %s", what, symbol,
 		    error == -ENOENT ? "this kernel lacks it, or its module is not loaded" :
 				       strerror(-error));
+}
+
+RT_PRINTF(2, 0)
+static int log_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level == LIBBPF_WARN ? vfprintf(stderr, format, args) : 0;
 }
 
 static int explain(int err)
@@ -25,7 +32,7 @@ static int explain(int err)
 		return fail(
 			"tracing needs the types of ib_core, and /sys/kernel/btf/ib_core is missing "
 			"(CONFIG_DEBUG_INFO_BTF_MODULES)");
-	return fail_with(err, "cannot load the trace probes");
+	return fail_with(err, "cannot load the trace probes (-v shows why)");
 }
 
 int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct options *options)
@@ -54,6 +61,8 @@ int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct o
 	if (GIVEN(options, NO_BPF) || !host->root.live)
 		return fail("tracing takes BPF, which %s rules out",
 			    host->root.live ? "--no-bpf" : "a plain tree");
+	if (GIVEN(options, VERBOSE))
+		rt_probe_set_log(log_libbpf);
 	err = rt_tracer_open(tracer, host, &config);
 	return err ? explain(err) : STATUS_FINE;
 }

@@ -52,22 +52,16 @@ static inline bool rt_counter_saturated(const struct rt_counter *counter, uint64
 	return counter->kind == RT_KIND_SATURATES && raw == rt_counter_top(counter);
 }
 
-struct rt_delta rt_delta_of_fall(const struct rt_counter *counter, uint64_t before, uint64_t after,
-				 uint64_t dt_ns);
+/* The usual case, in which the delta is just the scaled difference. */
+static inline bool rt_delta_is_plain(const struct rt_counter *counter, uint64_t before,
+				     uint64_t after)
+{
+	return after >= before && after - before <= UINT64_MAX / UINT8_MAX &&
+	       counter->kind != RT_KIND_LEVEL && !rt_counter_saturated(counter, after);
+}
 
 /* Not for levels. A counter may turn out wider than it was described, and then counts on. */
-static inline struct rt_delta rt_delta(const struct rt_counter *counter, uint64_t before,
-				       uint64_t after, uint64_t dt_ns)
-{
-	struct rt_delta delta = { 0, dt_ns, RT_STATUS_OK };
-
-	if (rt_unlikely(after < before))
-		return rt_delta_of_fall(counter, before, after, dt_ns);
-	if (rt_unlikely(__builtin_mul_overflow(after - before, counter->scale, &delta.value)))
-		return (struct rt_delta){ 0, dt_ns, RT_STATUS_RESET };
-	if (rt_unlikely(rt_counter_saturated(counter, after)))
-		delta.status = RT_STATUS_SATURATED;
-	return delta;
-}
+struct rt_delta rt_delta(const struct rt_counter *counter, uint64_t before, uint64_t after,
+			 uint64_t dt_ns);
 
 const char *rt_status_name(enum rt_status status);

@@ -72,7 +72,11 @@ void rt_meter_update(struct rt_meter *meter, const struct rt_sample *sample)
 		uint64_t raw = sample->values[id], stamp = sample->stamp[counter->lane];
 		uint64_t dt_ns = stamp > last->stamp ? stamp - last->stamp : 0;
 
-		if (rt_unlikely(!last->seen)) {
+		if (rt_likely(last->seen && rt_delta_is_plain(counter, last->raw, raw))) {
+			last->delta.value = (raw - last->raw) * counter->scale;
+			last->delta.dt_ns = dt_ns;
+			last->delta.status = RT_STATUS_OK;
+		} else if (!last->seen) {
 			last->delta = (struct rt_delta){ 0 };
 			last->seen = true;
 		} else if (rt_unlikely(counter->kind == RT_KIND_LEVEL)) {

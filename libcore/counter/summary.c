@@ -89,7 +89,7 @@ int rt_run_add(struct rt_run *run, const struct rt_sample *sample)
 			flow->lossy |= delta && (delta->value || !rt_delta_exact(delta));
 			continue;
 		}
-		gbps = rt_delta_gbps(delta);
+		gbps = delta->value ? rt_delta_gbps(delta) : 0;
 		if (rt_histogram_add(&flow->gbps, gbps, delta->dt_ns))
 			return -ENOMEM;
 		flow->bytes += delta->value;

@@ -82,25 +82,24 @@ int rt_netlink_run(struct rt_netlink *netlink, rt_netlink_fn *fn, void *context)
 	}
 }
 
-static int file_attr(const struct nlattr *attr, void *context)
+static void file_attrs(struct rt_attrs *attrs, const void *start, size_t length)
 {
-	struct rt_attrs *attrs = context;
+	const struct nlattr *attr;
 
-	if (mnl_attr_get_type(attr) < RDMA_NLDEV_ATTR_MAX)
-		attrs->of[mnl_attr_get_type(attr)] = attr;
-	return MNL_CB_OK;
+	*attrs = (struct rt_attrs){ 0 };
+	rt_attr_for_each(attr, start, length)
+		if (mnl_attr_get_type(attr) < RDMA_NLDEV_ATTR_MAX)
+			attrs->of[mnl_attr_get_type(attr)] = attr;
 }
 
 void rt_attrs_of_message(struct rt_attrs *attrs, const struct nlmsghdr *message)
 {
-	*attrs = (struct rt_attrs){ 0 };
-	mnl_attr_parse(message, 0, file_attr, attrs);
+	file_attrs(attrs, mnl_nlmsg_get_payload(message), mnl_nlmsg_get_payload_len(message));
 }
 
 void rt_attrs_of_nest(struct rt_attrs *attrs, const struct nlattr *nest)
 {
-	*attrs = (struct rt_attrs){ 0 };
-	mnl_attr_parse_nested(nest, file_attr, attrs);
+	file_attrs(attrs, mnl_attr_get_payload(nest), mnl_attr_get_payload_len(nest));
 }
 
 int64_t rt_attr_int(const struct nlattr *attr, int64_t otherwise)
@@ -119,8 +118,9 @@ int64_t rt_attr_int(const struct nlattr *attr, int64_t otherwise)
 
 const char *rt_attr_text(const struct nlattr *attr)
 {
-	return attr && mnl_attr_validate(attr, MNL_TYPE_NUL_STRING) == 0 ? mnl_attr_get_str(attr) :
-									   NULL;
+	const char *text = attr ? mnl_attr_get_payload(attr) : NULL;
+
+	return text && memchr(text, 0, mnl_attr_get_payload_len(attr)) ? text : NULL;
 }
 
 struct device_list {

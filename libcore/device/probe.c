@@ -50,12 +50,19 @@ bool rt_probe_permitted(bool needs_module_types)
 	       (!needs_module_types && permitted >> CAP_BPF & permitted >> CAP_PERFMON & 1);
 }
 
+static libbpf_print_fn_t log_to;
+
+void rt_probe_set_log(libbpf_print_fn_t print)
+{
+	log_to = print;
+}
+
 void rt_probe_enter(struct rt_probe_scope *scope)
 {
 	struct capabilities caps = get_capabilities();
 
 	*scope = (struct rt_probe_scope){ { caps.sets[0].effective, caps.sets[1].effective },
-					  libbpf_set_print(NULL) };
+					  libbpf_set_print(log_to) };
 	set_effective(caps.sets[0].permitted, caps.sets[1].permitted);
 }
 

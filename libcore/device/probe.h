@@ -19,6 +19,8 @@ struct rt_probe_scope {
 	libbpf_print_fn_t print;
 };
 
+/* Lets libbpf speak through `print` after all, for the whole process. */
+void rt_probe_set_log(libbpf_print_fn_t print);
 void rt_probe_enter(struct rt_probe_scope *scope);
 void rt_probe_leave(const struct rt_probe_scope *scope);
 /* Empties the effective set of the calling thread. */

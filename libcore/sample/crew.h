@@ -34,6 +34,8 @@ struct rt_crew {
 	struct rt_known_device *devices;
 	size_t n_devices, audited;
 	struct rt_card_gate *cards;
+	struct rt_gate in_flight;
+	size_t in_flight_most;
 	struct rt_mad_probe *mad;
 	struct rt_rxe_probe *rxe;
 	int mad_error, rxe_error; /* why there is no probe */

@@ -6,10 +6,10 @@
 struct rt_card_gate {
 	struct rt_card_gate *next;
 	char name[RT_NAME_MAX];
-	sem_t slots;
+	struct rt_gate slots;
 };
 
-static sem_t *card_gate(struct rt_crew *crew, const char *name)
+static struct rt_gate *card_gate(struct rt_crew *crew, const char *name)
 {
 	struct rt_card_gate *gate = crew->cards;
 
@@ -20,7 +20,7 @@ static sem_t *card_gate(struct rt_crew *crew, const char *name)
 		if (!gate)
 			return NULL;
 		RT_COPY(gate->name, name);
-		sem_init(&gate->slots, 0, READS_PER_CARD);
+		rt_gate_init(&gate->slots, READS_PER_CARD);
 		gate->next = crew->cards;
 		crew->cards = gate;
 	}
@@ -136,6 +136,9 @@ int rt_member_start(struct rt_crew *crew, struct rt_member *member)
 	int err;
 
 	reader->card = card_gate(crew, reader->plan.inventory.card);
+	reader->host = crew->members.count > crew->in_flight_most && !crew->config.once ?
+			       &crew->in_flight :
+			       NULL;
 	err = reader->card ? rt_reader_start(reader, crew->nursery) : -ENOMEM;
 	if (err)
 		return err;

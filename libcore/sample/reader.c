@@ -7,6 +7,7 @@
 #define SLOW_PERIOD RT_SEC
 #define RING_MOST ((size_t)128 << 10)
 #define LONGEST_CACHE_WAIT (100 * RT_MS)
+#define LONGEST_QUEUE (50 * RT_MS)
 #define IDLE_NAP (10 * RT_MS)
 
 /* The jobs of one lane that ran for one sample. */
@@ -51,12 +52,28 @@ static void reschedule(struct rt_reader *reader, struct rt_job *job, uint64_t no
 	}
 }
 
+/* Stuck devices can fill the host's gate, so the wait for it is short. Returns the time. */
+static uint64_t enter(struct rt_reader *reader, uint64_t now)
+{
+	rt_gate_enter(reader->card, RT_NEVER);
+	if (reader->host)
+		rt_gate_enter(reader->host, now + LONGEST_QUEUE);
+	return rt_now();
+}
+
+static void leave(struct rt_reader *reader)
+{
+	if (reader->host)
+		rt_gate_leave(reader->host);
+	rt_gate_leave(reader->card);
+}
+
 static void help(struct rt_thread *thread)
 {
 	struct rt_reader *reader = rt_container_of(thread, struct rt_reader, helper);
 
 	rt_job_read(reader->delegated, &reader->sources);
-	sem_post(reader->card);
+	rt_gate_leave(reader->card);
 }
 
 /* A single read goes without the probe, and half of its commands are the narrow files'. */
@@ -65,11 +82,11 @@ static void delegate(struct rt_reader *reader)
 	for (size_t i = 0; i < reader->plan.n_jobs; i++)
 		if (reader->plan.jobs[i].source == RT_SOURCE_PMA)
 			reader->delegated = &reader->plan.jobs[i];
-	if (!reader->delegated || sem_trywait(reader->card)) {
+	if (!reader->delegated || !rt_gate_try(reader->card)) {
 		reader->delegated = NULL;
 	} else if (rt_thread_start(NULL, &reader->helper, help)) {
 		reader->delegated = NULL;
-		sem_post(reader->card);
+		rt_gate_leave(reader->card);
 	}
 }
 
@@ -206,7 +223,7 @@ static bool take(struct rt_reader *reader, uint64_t tick, bool last)
 	}
 	now = rt_now();
 	atomic_store_explicit(&reader->busy_since, now, memory_order_relaxed);
-	sem_wait(reader->card);
+	now = enter(reader, now);
 	/* The traffic is read nearest to the tick: last for the baseline, and otherwise first. */
 	if (!tick)
 		passes[RT_LANE_SLOW] = read_lane(reader, RT_LANE_SLOW, true, now);
@@ -214,7 +231,7 @@ static bool take(struct rt_reader *reader, uint64_t tick, bool last)
 	passes[RT_LANE_EXTRA] = read_timed(reader, RT_LANE_EXTRA, all, now);
 	if (tick)
 		passes[RT_LANE_SLOW] = read_lane(reader, RT_LANE_SLOW, all, now);
-	sem_post(reader->card);
+	leave(reader);
 
 	top = fill(reader, passes, record);
 	record->size = (uint32_t)record_size(port, top);
@@ -260,9 +277,8 @@ static uint64_t wait_tick(struct rt_reader *reader, uint64_t tick)
 		if (now >= due)
 			break;
 		if (reader->refresh.period_ns && now >= reader->refresh.next_poll) {
-			sem_wait(reader->card);
-			follow(reader, now);
-			sem_post(reader->card);
+			follow(reader, enter(reader, now));
+			leave(reader);
 			continue;
 		}
 		rt_futex_wait(&reader->order, RT_ORDER_RUN,

@@ -1,10 +1,9 @@
 /* The thread that reads one port on the ticks, and leaves its samples in a ring. */
 #pragma once
 
-#include <semaphore.h>
-
 #include "libcore/counter/timing.h"
 #include "libcore/ring/spsc.h"
+#include "libcore/sample/gate.h"
 #include "libcore/sample/nursery.h"
 #include "libcore/sample/source.h"
 
@@ -40,7 +39,8 @@ struct rt_reader {
 	struct rt_sources sources;
 	const struct rt_schedule *schedule;
 	struct rt_spsc *ring;
-	sem_t *card; /* limits the reads in flight on one adapter */
+	struct rt_gate *card; /* limits the reads in flight on one adapter */
+	struct rt_gate *host; /* and on all of them, or NULL */
 	unsigned stagger;
 	_Atomic uint32_t order;
 	_Atomic uint64_t busy_since; /* 0 between reads */
@@ -56,6 +56,6 @@ struct rt_reader {
 	struct rt_job *delegated;
 };
 
-/* `plan`, `sources`, `schedule`, `card` and `stagger` are the caller's to fill in first. */
+/* `plan`, `sources`, `schedule`, the gates and `stagger` are the caller's to fill in first. */
 int rt_reader_start(struct rt_reader *reader, struct rt_nursery *nursery);
 void rt_reader_order(struct rt_reader *reader, enum rt_order order);

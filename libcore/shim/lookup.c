@@ -116,8 +116,10 @@ static int wrapped_as(const void *handle, const char *name)
 static __attribute__((noinline)) void *substitute(enum wrapped verb, void *found)
 {
 	/* Without libibverbs, a program that asks whether it has verbs must still be told no. */
-	if (found == wrapped[verb].ours)
-		return real_verb(verb) ? found : next_dlsym()(RTLD_NEXT, wrapped[verb].name);
+	if (found == wrapped[verb].ours && !real_verb(verb)) {
+		next_dlsym()(RTLD_NEXT, wrapped[verb].name); /* for dlerror() */
+		return NULL;
+	}
 	return found && found == in_libibverbs(verb) ? wrapped[verb].ours : found;
 }
 

@@ -8,10 +8,10 @@
 
 #include "tests/bench/bench.h"
 
-#define VERBS(X)                                                                          \
-	X(get_device_list)                                                                \
-	X(open_device) X(alloc_pd) X(reg_mr_iova2) X(create_cq) X(create_qp) X(modify_qp) \
-		X(query_gid)
+#define VERBS(X)           \
+	X(get_device_list) \
+	X(open_device)     \
+	X(alloc_pd) X(reg_mr_iova2) X(create_cq) X(create_qp) X(modify_qp) X(query_gid)
 #define DECLARE(name) __typeof__(ibv_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
 #define BUFFER 65536
 #define DEPTH 256

@@ -75,7 +75,7 @@ static void family(void)
  */
 static void faults(void)
 {
-	struct ibv_sge sges[3] = { { (uintptr_t)rig.buffer, 10 } };
+	struct ibv_sge sges[32] = { { (uintptr_t)rig.buffer, 10 } };
 	struct ibv_send_wr *bad, wrs[3];
 
 	rig_start(&rig);
@@ -83,7 +83,7 @@ static void faults(void)
 	for (int i = 0; i < 3; i++)
 		wrs[i] = (struct ibv_send_wr){ .next = i < 2 ? &wrs[i + 1] : NULL,
 					       .sg_list = sges,
-					       .num_sge = i == 1 ? 3 : 1,
+					       .num_sge = i == 1 ? 32 : 1,
 					       .opcode = IBV_WR_RDMA_WRITE,
 					       .wr.rdma = { (uintptr_t)rig.buffer, rig.mr->rkey } };
 	MUST(ibv_post_send(rig.qps[0], wrs, &bad) && bad == &wrs[1]);

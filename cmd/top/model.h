@@ -1,0 +1,50 @@
+/* What `top` knows of each port, whether that is live or replayed. */
+#pragma once
+
+#include "libcore/counter/meter.h"
+#include "libcore/counter/stream.h"
+
+#define HISTORY 128
+#define UNKNOWN_RATE (-1.0)
+
+enum sort_key {
+	BY_NAME,
+	BY_TX,
+	BY_RX,
+	BY_ERRORS,
+	BY_CONGESTION,
+	SORT_KEYS
+};
+
+/* What is on the screen, which a pause leaves as it is. */
+struct figures {
+	double gbps[2], errors, congestion; /* the last two per second */
+	double link_gbps;
+	const char *state;
+	double *rates; /* of each counter, per second */
+	bool *saturated;
+};
+
+struct shown_port {
+	struct rt_port port;	/* a copy, so that it can stay on the screen once it has gone */
+	struct rt_port *source; /* NULL then */
+	struct rt_meter meter;
+	struct rt_delta bytes[2]; /* since the last step */
+	bool vanished;
+	struct figures now;
+	double history[HISTORY]; /* of the larger direction, the newest last */
+};
+
+struct model {
+	struct shown_port **ports, **listed; /* `listed` is those that pass the filter, sorted */
+	size_t count, n_listed, guess;
+	uint64_t wall_ns;
+	enum sort_key sort;
+	char filter[RT_NAME_MAX];
+};
+
+void model_take(struct model *model, const struct rt_item *item);
+/* Turns what has come since the last step into figures. */
+void model_step(struct model *model);
+void model_list(struct model *model);
+void model_clear(struct model *model);

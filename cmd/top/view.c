@@ -1,0 +1,319 @@
+#include "cmd/top/view.h"
+
+#include <curses.h>
+#include <unistd.h>
+
+#include "cmd/cli/process.h"
+#include "cmd/cli/say.h"
+#include "cmd/cli/spark.h"
+#include "cmd/cli/text.h"
+
+#define NAME_MOST 24
+#define FIXED_WIDTH 42 /* of a line, apart from the name, the bars and the history */
+#define LINE_MAX_BYTES 2048
+
+enum tone {
+	PLAIN,
+	GOOD,
+	BAD,
+	WARY,
+	SENT,
+	RECEIVED
+};
+
+static SCREEN *screen;
+static bool coloured;
+
+void view_close(void)
+{
+	if (!screen)
+		return;
+	endwin();
+	delscreen(screen);
+	screen = NULL;
+}
+
+static void on_fatal_signal(int signal)
+{
+	if (screen)
+		endwin(); /* NOLINT(bugprone-signal-handler): the process is lost in any case */
+	raise(signal);
+}
+
+int view_open(void)
+{
+	static const int fatal[] = { SIGQUIT, SIGABRT, SIGSEGV, SIGBUS,
+				     SIGFPE,  SIGUSR1, SIGUSR2, SIGALRM };
+	static const short colours[] = {
+		[GOOD] = COLOR_GREEN, COLOR_RED, COLOR_YELLOW, COLOR_CYAN, COLOR_MAGENTA
+	};
+	const char *no_colour = getenv("NO_COLOR"), *term = getenv("TERM");
+
+	spark_unicode();
+	screen = newterm(NULL, stdout, stdin);
+	if (!screen)
+		return fail(
+			"top cannot drive a terminal of type '%s'; set TERM, or use 'rdmatop watch'",
+			term ? term : "");
+	atexit(view_close);
+	for (size_t i = 0; i < RT_COUNT(fatal); i++)
+		process_set_signal(fatal[i], &(struct sigaction){ .sa_handler = on_fatal_signal,
+								  .sa_flags = (int)SA_RESETHAND });
+	cbreak();
+	noecho();
+	nodelay(stdscr, true);
+	keypad(stdscr, true);
+	set_escdelay(25);
+	curs_set(0);
+	coloured = !(no_colour && *no_colour) && has_colors() && start_color() == OK &&
+		   use_default_colors() == OK;
+	for (short tone = GOOD; coloured && tone <= RECEIVED; tone++)
+		init_pair(tone, colours[tone], -1);
+	return STATUS_FINE;
+}
+
+int view_key(void)
+{
+	return getch();
+}
+
+static attr_t look_of(enum tone tone)
+{
+	return (coloured ? COLOR_PAIR(tone) : A_NORMAL) |
+	       (tone == BAD || tone == WARY ? A_BOLD : A_NORMAL);
+}
+
+/* Adds to the line, and never wraps. Every character is taken to be one column wide. */
+RT_PRINTF(2, 3) static void put(attr_t look, const char *format, ...)
+{
+	int room = COLS - 1 - getcurx(stdscr), length = 0;
+	char text[LINE_MAX_BYTES];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	while (text[length] && ((text[length] & 0xc0) == 0x80 || room-- > 0))
+		length++;
+	attr_set(look & ~A_COLOR, (short)PAIR_NUMBER(look), NULL);
+	addnstr(text, length);
+}
+
+/* Only ASCII, so that its width is its length on every terminal. */
+static const char *harmless(char *to, const char *text)
+{
+	*put_text(to, text) = '\0';
+	for (char *at = to; *at; at++)
+		if (*at & 0x80)
+			*at = '?';
+	return to;
+}
+
+#define HARMLESS(text) harmless((char[RT_HOST_MAX *ESCAPE_GROWTH]){ 0 }, text)
+
+static const char *human(char *to, double value, enum unit unit)
+{
+	*(value < 0 ? stpcpy(to, "-") : put_human(to, value, unit)) = '\0';
+	return to;
+}
+
+#define HUMAN(value, unit) human((char[NUMBER_MAX]){ 0 }, value, unit)
+
+struct layout {
+	int name, bar, history;
+};
+
+static const char *port_name(char *to, const struct rt_port *port)
+{
+	sprintf(to, "%.*s/%u", RT_NAME_MAX, HARMLESS(port->device), port->number);
+	return to;
+}
+
+#define PORT_NAME(port) port_name((char[RT_NAME_MAX + 16]){ 0 }, port)
+
+static struct layout lay_out(const struct model *model)
+{
+	struct layout layout = { .name = 4 };
+	int spare;
+
+	for (size_t i = 0; i < model->n_listed; i++)
+		layout.name = MAX(layout.name, (int)strlen(PORT_NAME(&model->listed[i]->port)));
+	layout.name = MIN(layout.name, NAME_MOST);
+	spare = MAX(COLS - FIXED_WIDTH - layout.name, 0);
+	layout.bar = MIN(spare / 3, 40);
+	layout.history = MIN(spare - 2 * layout.bar, HISTORY);
+	return layout;
+}
+
+static void put_rate(const struct figures *now, int side, int width)
+{
+	double share = now->link_gbps > 0 && now->gbps[side] > 0 ?
+			       MIN(now->gbps[side] / now->link_gbps, 1) :
+			       0;
+	int filled = (int)(share * width + 0.5);
+
+	put(A_NORMAL, " %7s ", HUMAN(now->gbps[side], UNIT_DECIMAL));
+	for (int i = 0; i < width; i++)
+		put(i < filled ? look_of(SENT + side) : A_DIM, "%s",
+		    i < filled	       ? (spark_unicode() ? "█" : "#") :
+		    now->link_gbps > 0 ? (spark_unicode() ? "·" : ".") :
+					 " ");
+}
+
+static void put_port(const struct shown_port *shown, struct layout layout, bool chosen)
+{
+	const struct figures *now = &shown->now;
+	char history[HISTORY * SPARK_BYTES + 1] = "", *at = history;
+	double top = now->link_gbps;
+
+	for (int i = HISTORY - layout.history; !(now->link_gbps > 0) && i < HISTORY; i++)
+		top = MAX(top, shown->history[i]);
+	for (int i = HISTORY - layout.history; i < HISTORY; i++)
+		at = spark_put(at, shown->history[i], top);
+	put(chosen ? A_REVERSE : A_NORMAL, "%c%-*.*s", chosen ? '>' : ' ', layout.name, layout.name,
+	    PORT_NAME(&shown->port));
+	put(look_of(now->state && strcmp(now->state, "ACTIVE") == 0 ? GOOD : BAD), " %-6.6s",
+	    now->state ? now->state : "-");
+	put_rate(now, 0, layout.bar);
+	put_rate(now, 1, layout.bar);
+	put(A_NORMAL, " %s", history);
+	put(now->errors > 0 ? look_of(BAD) | A_REVERSE : A_NORMAL, " %6s",
+	    HUMAN(now->errors, UNIT_COUNT));
+	put(now->congestion > 0 ? look_of(WARY) | A_REVERSE : A_NORMAL, " %6s",
+	    HUMAN(now->congestion, UNIT_COUNT));
+}
+
+static void put_title(const struct view *view, const struct model *model)
+{
+	static const char *const keys[SORT_KEYS] = { "name", "tx", "rx", "errors", "congestion" };
+	time_t seconds = (time_t)(model->wall_ns / RT_SEC);
+	char clock[16] = "";
+	struct tm local;
+
+	if (seconds)
+		strftime(clock, sizeof(clock), "%H:%M:%S", localtime_r(&seconds, &local));
+	put(A_BOLD, "rdmatop %.20s", model->count ? HARMLESS(model->ports[0]->port.host) : "");
+	put(A_NORMAL, "  %s  every %s  by %s  %zu of %zu ports", clock,
+	    HUMAN((double)view->interval_ns, UNIT_NS), keys[model->sort], model->n_listed,
+	    model->count);
+	put(look_of(WARY), "%s%s%s", view->mode ? "  " : "", view->mode ? view->mode : "",
+	    view->paused ? "  PAUSED" : "");
+	put(look_of(BAD), "%s", view->recording ? "  REC" : "");
+}
+
+static int put_processes(const struct rt_survey *survey, const struct rt_port *port, int row,
+			 int end)
+{
+	for (size_t i = 0; survey && i < survey->n_uses && row < end; i++) {
+		const struct rt_use *use = &survey->uses[i];
+
+		if (use->owner->kernel || strcmp(use->device, port->device) != 0 ||
+		    (use->port >= 0 && use->port != port->number))
+			continue;
+		move(row++, 0);
+		if (use->owner->pid < 0)
+			put(A_BOLD, " a process that is hidden from here");
+		else
+			put(A_BOLD, " %lld %s (%s)", (long long)use->owner->pid,
+			    HARMLESS(use->owner->comm), HARMLESS(use->owner->user));
+		put(A_NORMAL, "  %llu QPs, %s registered", (unsigned long long)use->qps,
+		    HUMAN((double)use->mr_bytes, UNIT_BYTES));
+	}
+	return row;
+}
+
+/* Counters fill columns, the classes that mean trouble first. */
+static void put_detail(const struct view *view, const struct shown_port *shown, int row)
+{
+	const struct rt_port *port = &shown->port;
+	int place = 0, end = LINES - 1, across = MAX(COLS / 40, 1), hidden = 0;
+
+	move(row++, 0);
+	put(A_REVERSE, " %s  %s  %s Gb/s  %s ", PORT_NAME(port), HARMLESS(port->link_layer),
+	    HUMAN(shown->now.link_gbps > 0 ? shown->now.link_gbps : UNKNOWN_RATE, UNIT_PLAIN),
+	    HARMLESS(port->netdev));
+	row = put_processes(view->survey, port, row, row + (end - row) / 2);
+	for (int pass = 0; pass < 2; pass++) {
+		for (size_t id = 0; id < port->n_counters; id++) {
+			bool trouble = port->counters[id].class >= RT_CLASS_ERRORS;
+
+			if (trouble == pass ||
+			    !(shown->now.rates[id] > 0 || shown->now.saturated[id]))
+				continue;
+			if (row + place / across >= end) {
+				hidden++;
+				continue;
+			}
+			move(row + place / across, place % across * 40);
+			put(trouble ? look_of(WARY) : A_NORMAL, " %-28.28s %7s%s",
+			    HARMLESS(port->counters[id].name),
+			    shown->now.saturated[id] ? "saturated" :
+						       HUMAN(shown->now.rates[id], UNIT_COUNT),
+			    shown->now.saturated[id] ? "" : "/s");
+			place++;
+		}
+	}
+	if (hidden && move(end - 1, (across - 1) * 40) == OK)
+		put(A_DIM, " and %d more, in a taller window%-8s", hidden + 1, "");
+}
+
+static void put_help(void)
+{
+	static const char *const text[] = {
+		"Up Down j k    choose a port; also PgUp, PgDn, Home and End",
+		"Enter d        show or hide its moving counters and its processes",
+		"s              sort by name, tx, rx, errors or congestion",
+		"/              filter by name; Enter keeps it, and Esc clears it",
+		"Space p        pause",
+		"+ -            a longer or a shorter interval",
+		"r              start or stop a recording, in the current folder",
+		"? h            this help",
+		"q              quit",
+		"",
+		"Bars and history are against the link's rate. A dash is unknown, and never 0.",
+	};
+
+	for (int i = 0; i < (int)RT_COUNT(text) && move(2 + i, 1) == OK; i++)
+		put(A_NORMAL, "%s", text[i]);
+}
+
+static void put_ports(struct view *view, const struct model *model)
+{
+	struct layout layout = lay_out(model);
+	size_t room = (size_t)MAX(LINES - 3, 1);
+
+	view->page = view->detail ? MAX(MIN(model->n_listed, room / 3), 1) : room;
+	view->first = MIN(view->first,
+			  MIN(view->cursor, model->n_listed - MIN(model->n_listed, view->page)));
+	view->first = MAX(view->first + view->page, view->cursor + 1) - view->page;
+	if (move(1, 0) == OK)
+		put(A_BOLD, " %-*s STATE  TX Gb/s %*s RX Gb/s %*s %-*.*s  ERR/s CONG/s",
+		    layout.name, "PORT", layout.bar, "", layout.bar, "", layout.history,
+		    layout.history, "HISTORY");
+	for (size_t i = 0;
+	     i < view->page && view->first + i < model->n_listed && move(2 + (int)i, 0) == OK; i++)
+		put_port(model->listed[view->first + i], layout, view->first + i == view->cursor);
+	if (view->detail && model->n_listed && (int)view->page + 5 < LINES)
+		put_detail(view, model->listed[view->cursor], 3 + (int)view->page);
+}
+
+void view_draw(struct view *view, const struct model *model)
+{
+	view->cursor = MIN(view->cursor, MAX(model->n_listed, 1) - 1);
+	erase();
+	put_title(view, model);
+	if (view->help)
+		put_help();
+	else
+		put_ports(view, model);
+	move(LINES - 1, 0);
+	clrtoeol();
+	if (view->typing || model->filter[0])
+		put(A_BOLD, "/%s%s  ", model->filter, view->typing ? "_" : "");
+	if (view->message[0])
+		put(look_of(WARY), "%s", HARMLESS(view->message));
+	else
+		put(A_DIM,
+		    "? help  q quit  Enter detail  s sort  / filter  p pause  +- interval  r record");
+	refresh();
+}

@@ -1,0 +1,50 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2154,SC2016
+load tree
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	mlx5 mlx5_0 && mlx5 mlx5_1
+	rdmatop record --no-warn -o job.rec -- sh -c 'torch_event >trace.json; sleep 0.05'
+}
+
+@test "every option of every command is in its manual page, or the shared one" {
+	for command in $(rdmatop --help | awk '/^Commands:/, /^$/ { if (/^  /) print $1 }'); do
+		text=$(manual rdmatop "rdmatop-$command")
+		for option in $(rdmatop "$command" --help | sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p'); do
+			[[ $text == *"$option"* ]] || { echo "$command $option" && false; }
+		done
+	done
+}
+
+@test "every field of the commands that need no kernel is in their manual pages" {
+	documented list
+	documented list --counters
+	documented watch -i 10ms -c 1
+	documented diff job.rec
+	documented record -c 1
+	documented report job.rec
+	documented export job.rec
+}
+
+@test "the manual's examples run" {
+	examples_run rdmatop rdmatop-{list,watch,diff,record,report,export,mark}
+}
+
+@test "completion knows commands, options and ports" {
+	completes() {
+		bash -c 'source "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _rdmatop rdmatop; echo "${COMPREPLY[*]}"' \
+			"$ROOT/scripts/completion.bash" rdmatop "$@"
+	}
+	[ "$(completes re)" = 'record report' ]
+	[ "$(completes watch --no-)" = '--no-bpf --no-header --no-warn' ]
+	[ "$(completes watch ml)" = 'mlx5_0 mlx5_1' ]
+	[ "$(completes diff -x mlx5_0,mlx5_1/)" = 'mlx5_0,mlx5_1/1' ]
+}
+
+@test "uninstall removes all that install put there" {
+	make -s -C "$ROOT" install DESTDIR="$PWD/root"
+	[ -x root/usr/local/bin/rdmatop-top ] && [ -f root/usr/local/lib/rdmatop/librdmatop-shim.so ]
+	make -s -C "$ROOT" uninstall DESTDIR="$PWD/root"
+	[ -z "$(find root ! -type d)" ]
+}
