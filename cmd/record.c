@@ -25,6 +25,8 @@ struct record {
 	struct rt_mpsc marks;
 	struct preload preload;
 	struct rt_tracer *tracer;
+	uint64_t *latest; /* the time of each generation's last sample */
+	uint64_t intervals, intervals_ns;
 	uint64_t samples, missed, ports, first_ns, last_ns, tended, shown;
 };
 
@@ -63,12 +65,19 @@ static void take(struct record *record, const struct rt_item *item)
 	const struct rt_sample *sample = &item->sample;
 
 	if (item->type == RT_ITEM_SAMPLE && !sample->late) {
+		uint64_t *latest;
+
+		for (; record->ports <= item->port->generation; record->latest[record->ports++] = 0)
+			MUST_GROW(record->latest, record->ports);
+		latest = &record->latest[item->port->generation];
+		record->intervals += *latest != 0;
+		record->intervals_ns += *latest ? sample->mono_ns - *latest : 0;
+		*latest = sample->mono_ns;
 		record->samples++;
 		record->missed += sample->missed;
 		record->first_ns = record->first_ns ? record->first_ns : sample->mono_ns;
 		record->last_ns = MAX(record->last_ns, sample->mono_ns);
 	}
-	record->ports += item->type == RT_ITEM_ADDED;
 	if (!record->to_rows)
 		taping_put(&record->taping, item);
 	else if (item->type == RT_ITEM_SAMPLE)
@@ -96,13 +105,13 @@ static void note_event(void *taping, const struct trace_event *event)
 
 static void describe(const struct record *record, char *text, size_t size)
 {
-	size_t ports = rt_sampler_ports(record->live.sampler);
+	size_t ports = record->samples - record->intervals;
 	double ns = (double)(record->last_ns - record->first_ns);
 	char span[NUMBER_MAX], interval[NUMBER_MAX] = "unknown";
 
 	*put_human(span, ns, UNIT_NS) = '\0';
-	if (ports && record->samples > record->ports)
-		*put_human(interval, ns * (double)ports / (double)(record->samples - record->ports),
+	if (record->intervals)
+		*put_human(interval, (double)record->intervals_ns / (double)record->intervals,
 			   UNIT_NS) = '\0';
 	snprintf(text, size,
 		 "%llu samples of %zu port%s in %s; interval achieved %s; %llu ticks missed",
@@ -226,6 +235,7 @@ static int record_main(const struct options *options)
 	marks_close(&record.marks);
 	status = rows_close(&record.rows, taping_close(&record.taping, status));
 	live_close(&record.live);
+	free(record.latest);
 	free(record.offered.counters);
 	return status;
 }

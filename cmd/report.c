@@ -58,10 +58,17 @@ static const struct column columns[COLUMNS] = {
 	{ "picture", "OVER TIME", COL_TEXT }, /* only a terminal's table has it */
 };
 
+/* Of one run of samples, on one boot's monotonic clock. */
+struct span {
+	uint64_t boot, first_ns, last_ns;
+};
+
 struct reported {
 	struct rt_port port; /* without counters */
 	struct rt_summary summary;
 	struct cell slow;
+	struct span *spans;
+	size_t n_spans;
 };
 
 struct report {
@@ -88,16 +95,44 @@ static struct reported *find(struct report *report, const struct rt_port *port)
 	return report->ports[report->count++] = reported;
 }
 
-static void read_all(struct report *report, struct inputs *inputs)
+static bool overlaps(const struct rt_run *run)
 {
+	struct reported *reported = rt_container_of(run->summary, struct reported, summary);
+	const char *boot = run->meter.port->boot_id;
+	struct span span = { rt_hash(RT_HASH_START, boot, strlen(boot)), run->first_ns,
+			     run->latest.mono_ns };
+	bool found = false;
+
+	for (const struct span *other = reported->spans;
+	     other && other < reported->spans + reported->n_spans; other++)
+		found |= other->boot == span.boot && other->first_ns < span.last_ns &&
+			 span.first_ns < other->last_ns;
+	MUST_GROW(reported->spans, reported->n_spans);
+	reported->spans[reported->n_spans++] = span;
+	return found;
+}
+
+static int refuse_overlap(int status, const struct rt_port *port)
+{
+	return status ? status :
+			fail("two recordings of %s %s/%u overlap in time, and would count twice",
+			     port->host, port->device, port->number);
+}
+
+static int read_all(struct report *report, struct inputs *inputs)
+{
+	int status = STATUS_FINE;
 	struct rt_item item;
 
 	while (inputs_next(inputs, &item)) {
 		struct rt_run *run = item.port ? item.port->user : NULL;
 
 		if (rt_likely(item.type == RT_ITEM_SAMPLE)) {
-			if (rt_run_add(run, &item.sample))
-				must(NULL);
+			int err = rt_run_add(run, &item.sample);
+
+			if (rt_unlikely(err))
+				status = refuse_overlap(status,
+							must(err == -ERANGE ? item.port : NULL));
 		} else if (item.type == RT_ITEM_ADDED && item.port) {
 			item.port->user = run = must_alloc(1, sizeof(*run));
 			must(rt_run_begin(run, &find(report, item.port)->summary, item.port) ?
@@ -108,10 +143,13 @@ static void read_all(struct report *report, struct inputs *inputs)
 					->port.device,
 				item.port->device);
 		} else if (item.type == RT_ITEM_REMOVED && run) {
+			if (overlaps(run))
+				status = refuse_overlap(status, item.port);
 			rt_run_end(run, item.vanished);
 			free(run);
 		}
 	}
+	return status;
 }
 
 static double gbps(uint64_t bytes, uint64_t ns)
@@ -203,6 +241,14 @@ static double bin_gbps(const struct rt_summary *summary, size_t bin)
 	return summary->bin_ns[bin] ? gbps(summary->bin_bytes[bin], summary->bin_ns[bin]) : -1;
 }
 
+static bool doubtful(const struct rt_summary *summary)
+{
+	for (int class = RT_CLASS_ERRORS; class < RT_CLASSES; class ++)
+		if (summary->classes[class].members && !summary->classes[class].exact)
+			return true;
+	return summary->flows[0].lossy || summary->flows[1].lossy;
+}
+
 static void put_port(struct rows *rows, const struct reported *reported, double top)
 {
 	const struct rt_summary *summary = &reported->summary;
@@ -236,7 +282,13 @@ static void put_port(struct rows *rows, const struct reported *reported, double 
 	if (reported->slow.uint)
 		stpcpy(at, " << SLOW");
 	cells[PICTURE] = cell_text(picture);
-	rows_put(rows, &(struct subject){ .cells = cells });
+	rows_put(
+		rows,
+		&(struct subject){
+			.cells = cells,
+			.silence = doubtful(summary) ?
+					   "a counter was reset, saturated or not read to the end" :
+					   NULL });
 }
 
 static int report_main(const struct options *options)
@@ -257,7 +309,7 @@ static int report_main(const struct options *options)
 			&(struct vocabulary){
 				{ columns, rows.format == FORMAT_TABLE ? COLUMNS : PICTURE } });
 	if (!status)
-		read_all(&report, &inputs);
+		status = read_all(&report, &inputs);
 	status = worse(status, inputs.status);
 	find_slow(&report);
 	for (size_t i = 0; i < report.count * RT_PROFILE_BINS; i++)
@@ -267,6 +319,7 @@ static int report_main(const struct options *options)
 		if (!status)
 			put_port(&rows, report.ports[i], top);
 		rt_summary_free(&report.ports[i]->summary);
+		free(report.ports[i]->spans);
 		free(report.ports[i]);
 	}
 	free(report.ports);

@@ -154,8 +154,9 @@ static int put_host(struct changes *changes)
 		if (pair->before && pair->after && pair->after->mono_ns < pair->before->mono_ns &&
 		    strcmp(pair->before->port.boot_id, pair->after->port.boot_id) == 0)
 			status = STATUS_TROUBLE;
-		/* A snapshot of some ports says nothing of the others, and they are not judged. */
-		if (pair->before || !before->count ||
+		/* A snapshot of some ports says nothing of the others. Unless they were asked for,
+		 * they are not judged. */
+		if (pair->before || changes->selection.ports || changes->carry || !before->count ||
 		    before->ports[0]->host_ports <= (int64_t)before->count)
 			pairs[kept++] = *pair;
 	}

@@ -32,13 +32,6 @@ static bool concerns(const struct term *term, const struct subject *subject, siz
 		       subject->ids[term->index] == (int)id;
 }
 
-/* A counter that has been read before, and this time was not. One that never was is left out. */
-static bool went_missing(const struct rt_meter *meter, size_t id)
-{
-	return meter->readings[id].seen && !rt_meter_delta(meter, (int)id) &&
-	       meter->port->counters[id].kind != RT_KIND_LEVEL;
-}
-
 static struct range range_of_rise(const struct term *term, const struct subject *subject)
 {
 	const struct rt_meter *meter = subject->meter;
@@ -52,15 +45,16 @@ static struct range range_of_rise(const struct term *term, const struct subject 
 	if (term->kind == TERM_CLASS)
 		sum = rt_meter_sum(meter, (enum rt_class)term->index);
 	else if ((delta = rt_meter_delta(meter, subject->ids[term->index])))
-		sum = (struct rt_sum){ delta->value, delta->dt_ns, 1, rt_delta_exact(delta) };
+		sum = (struct rt_sum){ delta->value, delta->dt_ns, 1, rt_delta_exact(delta),
+				       delta->dt_ns ? rt_delta_per_sec(delta) : 0 };
 	for (size_t id = 0; id < meter->port->n_counters; id++)
 		missing |= concerns(term, subject, id) &&
-			   (subject->silence || went_missing(meter, id));
+			   (subject->silence || rt_meter_misses(meter, id));
 	if (!sum.members && !missing)
 		return (struct range){ CELL_ABSENT };
 	range = exactly((long double)sum.least);
 	if (term->rate)
-		range = exactly(sum.dt_ns ? (double)sum.least * 1e9 / (double)sum.dt_ns : 0);
+		range = exactly(sum.per_sec);
 	if (missing || !sum.exact || (term->rate && !sum.dt_ns))
 		range = (struct range){ CELL_UNKNOWN, range.least, INFINITY };
 	return range;
@@ -152,7 +146,7 @@ static void explain_counters(const struct term *term, const struct subject *subj
 
 		if (!concerns(term, subject, id) ||
 		    (delta ? rt_delta_exact(delta) && (!delta->value || term->kind != TERM_CLASS) :
-			     !went_missing(meter, id)))
+			     !rt_meter_misses(meter, id)))
 			continue;
 		if (named++ == MOST_NAMED) {
 			fputs(", ...", out);
@@ -160,7 +154,7 @@ static void explain_counters(const struct term *term, const struct subject *subj
 		}
 		fprintf(out, "%s%s ", named > 1 ? ", " : " (", counter->name);
 		if (!delta)
-			fputs("unreadable", out);
+			fputs(counter->lane == RT_LANE_SLOW ? "not read" : "unreadable", out);
 		else if (!rt_delta_exact(delta))
 			fputs(rt_status_name(delta->status), out);
 		else if (counter->kind == RT_KIND_LEVEL)
@@ -181,6 +175,8 @@ void condition_explain(const struct condition *condition, const struct subject *
 		fprintf(out, "%s%s is ", i ? ", " : "", term->name);
 		if (range.state != CELL_KNOWN && !(range.least > 0))
 			fputs("unknown", out);
+		else if (term->column && term->column->type == COL_BOOL)
+			fputs(range.least > 0 ? "true" : "false", out);
 		else if (is_text(term))
 			fputs(subject->cells[term->index].text, out);
 		else

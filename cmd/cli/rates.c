@@ -168,8 +168,12 @@ static struct cell sum_cell(const struct rt_meter *meter, enum rt_class class)
 {
 	struct rt_sum sum = rt_meter_sum(meter, class);
 
+	/* Part of a class is no rate of the class. */
+	for (size_t id = 0; id < meter->port->n_counters; id++)
+		sum.exact &=
+			!rt_class_includes(meter->port, class, id) || !rt_meter_misses(meter, id);
 	if (sum.exact && sum.dt_ns)
-		return cell_real((double)sum.least * 1e9 / (double)sum.dt_ns);
+		return cell_real(sum.per_sec);
 	return sum.exact ? CELL_NONE : CELL_DOUBT;
 }
 

@@ -86,8 +86,7 @@ static double class_rate(const struct rt_meter *meter, enum rt_class class)
 {
 	struct rt_sum sum = rt_meter_sum(meter, class);
 
-	return sum.dt_ns && (sum.exact || sum.least) ? (double)sum.least * 1e9 / (double)sum.dt_ns :
-						       UNKNOWN_RATE;
+	return sum.dt_ns && (sum.exact || sum.least) ? sum.per_sec : UNKNOWN_RATE;
 }
 
 static void step_port(struct shown_port *shown)

@@ -134,14 +134,24 @@ static uint64_t add(uint64_t a, uint64_t b)
 	return a + b < a ? UINT64_MAX : a + b;
 }
 
-static uint64_t sum_of_parts(const struct rt_meter *meter, int whole)
+static double rate_of(const struct rt_delta *delta)
 {
-	uint64_t sum = 0;
+	return delta->dt_ns ? rt_delta_per_sec(delta) : 0;
+}
 
-	rt_bits_for_each(id, meter->fresh, meter->port->n_counters)
-		if (meter->port->counters[id].whole == whole)
-			sum = add(sum, meter->readings[id].delta.value);
-	return sum;
+static void add_family(struct rt_sum *sum, const struct rt_meter *meter, int whole)
+{
+	const struct rt_delta *own = &meter->readings[whole].delta;
+	struct rt_sum parts = { 0 };
+
+	rt_bits_for_each(id, meter->fresh, meter->port->n_counters) {
+		if (meter->port->counters[id].whole != whole)
+			continue;
+		parts.least = add(parts.least, meter->readings[id].delta.value);
+		parts.per_sec += rate_of(&meter->readings[id].delta);
+	}
+	sum->least = add(sum->least, MAX(own->value, parts.least));
+	sum->per_sec += MAX(rate_of(own), parts.per_sec);
 }
 
 /*
@@ -153,10 +163,11 @@ struct rt_sum rt_meter_sum(const struct rt_meter *meter, enum rt_class class)
 	const struct rt_port *port = meter->port;
 	struct rt_sum sum = { .exact = true };
 
-	if (meter->vanished && class == RT_CLASS_LINK_CHANGES)
-		return (struct rt_sum){
-			1, meter->now > meter->answered ? meter->now - meter->answered : 0, 1, true
-		};
+	if (meter->vanished && class == RT_CLASS_LINK_CHANGES) {
+		struct rt_delta once = { 1, meter->now - MIN(meter->now, meter->answered) };
+
+		return (struct rt_sum){ once.value, once.dt_ns, 1, true, rate_of(&once) };
+	}
 	rt_bits_for_each(id, meter->fresh, port->n_counters) {
 		const struct rt_delta *delta = rt_meter_delta(meter, (int)id);
 
@@ -165,10 +176,12 @@ struct rt_sum rt_meter_sum(const struct rt_meter *meter, enum rt_class class)
 		sum.members++;
 		sum.exact &= rt_delta_exact(delta);
 		sum.dt_ns = MAX(sum.dt_ns, delta->dt_ns);
-		if (class == RT_CLASS_LINK_CHANGES)
+		if (class == RT_CLASS_LINK_CHANGES) {
 			sum.least = MAX(sum.least, delta->value);
-		else if (!rt_meter_delta(meter, port->counters[id].whole))
-			sum.least = add(sum.least, MAX(delta->value, sum_of_parts(meter, (int)id)));
+			sum.per_sec = MAX(sum.per_sec, rate_of(delta));
+		} else if (!rt_meter_delta(meter, port->counters[id].whole)) {
+			add_family(&sum, meter, (int)id);
+		}
 	}
 	return sum;
 }

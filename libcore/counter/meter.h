@@ -25,6 +25,7 @@ struct rt_sum {
 	uint64_t dt_ns;
 	size_t members; /* counters that were compared */
 	bool exact;
+	double per_sec; /* each member over its own interval */
 };
 
 int rt_meter_init(struct rt_meter *meter, const struct rt_port *port);
@@ -43,8 +44,22 @@ static inline const struct rt_delta *rt_meter_delta(const struct rt_meter *meter
 		       NULL;
 }
 
+/* A counter that has been read before, and this time was not. One that never was is left out. */
+static inline bool rt_meter_misses(const struct rt_meter *meter, size_t id)
+{
+	return meter->readings[id].seen && !rt_meter_delta(meter, (int)id) &&
+	       meter->port->counters[id].kind != RT_KIND_LEVEL;
+}
+
 /* Levels are read once a second; a reading that has outlived its turn says nothing of now. */
 #define RT_LEVEL_LIFE (1600 * RT_MS)
+
+/* Whether a counter last read at `stamp`, and not in `latest`, is unknown if the stream ends there.
+ */
+static inline bool rt_reading_lapsed(uint64_t stamp, const struct rt_sample *latest)
+{
+	return latest->short_end || latest->mono_ns > stamp + 2 * RT_LEVEL_LIFE;
+}
 
 static inline bool rt_meter_level(const struct rt_meter *meter, enum rt_role role, uint64_t *level)
 {

@@ -72,6 +72,11 @@ int rt_run_add(struct rt_run *run, const struct rt_sample *sample)
 	uint64_t bytes = 0, ns = 0;
 	bool busy = false;
 
+	if (rt_unlikely(sample->mono_ns < run->latest.mono_ns))
+		return -ERANGE;
+	run->first_ns = run->first_ns ? run->first_ns : sample->mono_ns;
+	run->latest.mono_ns = sample->mono_ns;
+	run->latest.short_end = sample->short_end;
 	summary->missed += sample->missed;
 	if (sample->late)
 		return 0;
@@ -117,6 +122,18 @@ void rt_run_end(struct rt_run *run, bool vanished)
 	struct rt_meter *meter = &run->meter;
 
 	for (size_t id = 0; id < meter->port->n_counters; id++) {
+		const struct rt_reading *reading = &meter->readings[id];
+		bool read_last =
+			meter->now == run->latest.mono_ns && rt_bits_test(meter->fresh, id);
+		bool lapsed = reading->seen && !read_last &&
+			      rt_reading_lapsed(reading->stamp, &run->latest);
+
+		/* What it did after its last reading is unknown. */
+		if (lapsed)
+			run->rises[id].status = RT_STATUS_REMOVED;
+		for (int side = 0; side < 2; side++)
+			run->summary->flows[side].lossy |=
+				lapsed && meter->port->role[RT_TX_BYTES + side] == (int)id;
 		meter->readings[id].delta = run->rises[id];
 		rt_bits_set(meter->fresh, id);
 	}
@@ -124,7 +141,8 @@ void rt_run_end(struct rt_run *run, bool vanished)
 		struct rt_sum sum = rt_meter_sum(meter, class),
 			      *total = &run->summary->classes[class];
 
-		total->exact = sum.exact && (total->exact || !total->members);
+		total->exact = sum.exact && (!vanished || class == RT_CLASS_LINK_CHANGES) &&
+			       (total->exact || !total->members);
 		total->members += sum.members;
 		total->least += sum.least + (vanished && class == RT_CLASS_LINK_CHANGES);
 	}

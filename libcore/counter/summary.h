@@ -31,10 +31,13 @@ struct rt_run {
 	struct rt_delta *rises; /* of each counter, over the run */
 	uint64_t traffic;	/* the presence bits of the traffic totals */
 	double busy_gbps;	/* 0 until the rate of the link is known */
+	uint64_t first_ns;
+	struct rt_sample latest; /* only its time and flags */
 	bool busy;
 };
 
 int rt_run_begin(struct rt_run *run, struct rt_summary *summary, const struct rt_port *port);
+/* -ERANGE if time runs backwards. */
 int rt_run_add(struct rt_run *run, const struct rt_sample *sample);
 void rt_run_end(struct rt_run *run, bool vanished);
 void rt_summary_free(struct rt_summary *summary);

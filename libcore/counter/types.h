@@ -88,7 +88,8 @@ struct rt_sample {
 	const uint64_t *values;	   /* raw; only those present may be looked at */
 	uint64_t missed;	   /* ticks since the port's last sample that had none */
 	bool failed;		   /* a read gave an error; files do not keep this */
-	bool late;		   /* the port did not answer, and nothing is present */
+	bool short_end; /* the last one, which is of every counter, and some could not be read */
+	bool late;	/* the port did not answer, and nothing is present */
 };
 
 /* Finds the roles and wholes of a finished list of counters. */

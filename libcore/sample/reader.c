@@ -236,6 +236,7 @@ static bool take(struct rt_reader *reader, uint64_t tick, bool last)
 	top = fill(reader, passes, record);
 	record->size = (uint32_t)record_size(port, top);
 	record->last = last;
+	record->short_end = last && (passes[0].failed || passes[1].failed || passes[2].failed);
 	record->failed = passes[RT_LANE_TRAFFIC].failed;
 	record->tick = tick;
 	for (int lane = 0; lane < RT_LANES; lane++)

@@ -28,7 +28,7 @@ enum rt_order {
 /* In the ring. The presence bits follow, and then the values up to the last that is present. */
 struct rt_record {
 	uint32_t size;
-	bool last, failed;
+	bool last, failed, short_end;
 	uint64_t tick, mono_ns, stamp[RT_LANES];
 	uint64_t words[];
 };

@@ -145,6 +145,17 @@ static bool skip_missed(struct rt_sampler *sampler)
 	return true;
 }
 
+/* Two jobs may read one file: for a total every tick, and for itself once a second. */
+static bool told_already(const struct rt_plan *plan, const struct rt_input *input)
+{
+	for (const struct rt_job *job = plan->jobs; job < plan->jobs + plan->n_jobs; job++)
+		for (const struct rt_input *twin = job->inputs; twin < job->inputs + job->n_inputs;
+		     twin++)
+			if (twin != input && twin->native == input->native && twin->reported)
+				return true;
+	return false;
+}
+
 /* One item for each job and error, the first time that its counters fail. */
 static bool yield_fault(struct rt_member *member, struct rt_item *item)
 {
@@ -163,7 +174,7 @@ static bool yield_fault(struct rt_member *member, struct rt_item *item)
 			if (!error || input->reported || (item->count && error != item->error))
 				continue;
 			input->reported = true;
-			if (item->text && strcmp(item->text, input->native->name) == 0)
+			if (told_already(plan, input))
 				continue;
 			item->error = error;
 			item->text = item->count++ ? item->text : input->native->name;
@@ -192,6 +203,7 @@ static void yield_sample(struct rt_sampler *sampler, struct rt_member *member,
 					 record->tick - member->last_tick - 1 :
 					 0;
 		sample->late = false;
+		sample->short_end = record->short_end;
 		sample->failed = record->failed;
 		member->last_tick = record->tick;
 		member->sampled = true;

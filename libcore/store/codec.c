@@ -182,7 +182,8 @@ void rt_put_sample(struct rt_bytes *control, struct rt_bytes *data, struct rt_tr
 	unsigned op = flags_of(track, port, sample);
 	uint64_t ratio;
 
-	rt_put_varint(control, op);
+	rt_put_bytes(control,
+		     &(uint8_t){ (uint8_t)(op | (sample->short_end ? RT_OP_SHORT_END : 0)) }, 1);
 	rt_put_varint(control, port->generation);
 	if (op & RT_OP_MISSED)
 		rt_put_varint(control, sample->missed);
@@ -232,6 +233,7 @@ void rt_get_sample(struct rt_cursor *control, struct rt_cursor *shared, struct r
 	uint64_t ratio;
 
 	sample->late = op & RT_OP_LATE;
+	sample->short_end = op & RT_OP_SHORT_END;
 	sample->missed = op & RT_OP_MISSED ? rt_get_varint(control) : 0;
 	if (op & RT_OP_PRESENCE)
 		get_presence(control, track);

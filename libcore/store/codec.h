@@ -16,6 +16,7 @@ enum {
 	RT_OP_STILL = 16,   /* no value has moved */
 	RT_OP_MISSED = 32,
 	RT_OP_STAMPS = 64, /* some lane's stamp is not the sample's time */
+	RT_OP_SHORT_END = 128,
 };
 
 /* Every chunk begins with this. */

@@ -1,5 +1,7 @@
 #include "libcore/store/gather.h"
 
+#include "libcore/counter/meter.h"
+
 /* A stream's port in the first and in the last snapshot. Entries are in the order of its ids. */
 struct rt_gathered {
 	struct rt_held_port *held[2];
@@ -46,6 +48,8 @@ static int gather_port(struct rt_gathering *gathering, struct rt_port *port)
 static void gather_sample(struct rt_held_port *held, const struct rt_port *port,
 			  const struct rt_sample *sample, bool first)
 {
+	uint64_t before = held->mono_ns;
+
 	if (!first || !held->wall_ns)
 		rt_held_note_time(held, sample->mono_ns, sample->wall_ns);
 	/* Another port of the same name may have taken its place. */
@@ -59,8 +63,13 @@ static void gather_sample(struct rt_held_port *held, const struct rt_port *port,
 						    sample->stamp[port->counters[id].lane],
 						    entry->counter, true };
 	}
-	for (size_t id = 0; sample->late && !first && id < held->n_entries; id++)
-		held->entries[id].known = false;
+	/* That is worth a look only now and then, unless the sample says so. */
+	if (first || (!sample->short_end && held->mono_ns >> 27 == before >> 27))
+		return;
+	for (size_t id = 0; id < held->n_entries; id++)
+		if (!rt_bits_test(sample->present, id) &&
+		    rt_reading_lapsed(held->entries[id].mono_ns, sample))
+			held->entries[id].known = false;
 }
 
 int rt_gather(struct rt_gathering *gathering, const struct rt_item *item)

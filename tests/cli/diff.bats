@@ -101,6 +101,7 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 	run -3 rdmatop diff a <(grep mlx5_0 b) -q --fail-if 'link_changes>0'
 	[[ $output == *'leaves the port out'* ]]
 	run -0 rdmatop diff <(grep mlx5_0 a) b -q --fail-if 'errors>0'
+	run -3 rdmatop diff <(grep mlx5_0 a) b -q --fail-if 'errors>0' -p mlx5_0,mlx5_1
 	run -3 rdmatop diff <(cat a && sed s/node1/node2/ a) b -q --fail-if 'active_ports<2'
 	[[ $output == *'nothing of node2'* ]]
 }

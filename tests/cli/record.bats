@@ -133,3 +133,23 @@ setup() {
 	[ "$(nm -D --defined-only "$ROOT/build/librdmatop.so" | grep -c ' T rdmatop_')" = 7 ]
 	run -1 grep -v ' T rdmatop_' < <(nm -gA --defined-only "$ROOT"/build/librdmatop.a && nm -D --defined-only "$ROOT/build/librdmatop.so")
 }
+
+@test "what a recording could not read to its end is unknown, and never 0" {
+	rdmatop record --no-warn -o job.rec -- sh -c 'sleep 0.05; echo junk | tee "$0/symbol_error" >"$0/port_xmit_data"' "$COUNTERS"
+	run -3 --separate-stderr rdmatop report job.rec --json --fail-if 'errors>0'
+	holds '.[0] | .errors == null and .tx_bytes == null and .rx_bytes == 0'
+	run -3 rdmatop diff job.rec --fail-if 'errors>0'
+	mlx5 mlx5_0 && mlx5 mlx5_1
+	run -0 rdmatop record -o gone.rec -- sh -c 'rm -r "$0"; sleep 1.3' "$CLASS/mlx5_1"
+	[[ $output == *' of 2 ports '* ]]
+	run -3 rdmatop report gone.rec --fail-if 'errors>0'
+	run -1 rdmatop report gone.rec --fail-if 'link_changes>0'
+}
+
+@test "part of a class is no rate of it, and no recording counts twice" {
+	rdmatop record --no-warn -i 50ms -c 22 -o job.rec
+	run -0 rdmatop export job.rec --counters errors --json
+	holds 'all(.errors_per_sec == null or .symbol_error_per_sec == 0) and .[-1].errors_per_sec == 0'
+	refused 'overlap in time' report job.rec job.rec
+	refused 'overlap in time' report <(cat job.rec job.rec)
+}

@@ -12,7 +12,7 @@ static void use(const struct rt_item *item, struct rt_summary *summary)
 		item->port->user = run = malloc(sizeof(*run));
 		REQUIRE(run && rt_run_begin(run, summary, item->port) == 0);
 	} else if (item->type == RT_ITEM_SAMPLE) {
-		REQUIRE(rt_run_add(run, &item->sample) == 0);
+		REQUIRE(rt_run_add(run, &item->sample) != -ENOMEM);
 	} else if (item->type == RT_ITEM_REMOVED) {
 		rt_run_end(run, item->vanished);
 		free(run);

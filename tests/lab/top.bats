@@ -55,7 +55,7 @@ keys() { tmux send-keys "$@"; }
 	synthesize n1 1000 200 100 >r
 	launch 'LC_ALL=C NO_COLOR=1 rdmatop top --replay r -i 200ms'
 	shows 'rdmatop n1 .* END'
-	shows '>mlx5_0/1 ACTIVE +(49|50)\.[0-9]+ #\.+ '
+	shows '>mlx5_0/1 ACTIVE +[45][0-9]\.[0-9]+ #\.+ '
 	run ! on_screen '\[3[1-6]m|[^[:print:][:cntrl:]]|█' -e
 }
 

@@ -9,7 +9,9 @@ tracing() {
 
 control_path() {
 	tracing --transport "$1"
-	perftest ib_send_bw -q 3 -n 5 -s 64
+	serve ib_send_bw -q 3 -n 5 -s 64
+	ib_send_bw -d rxe1 -x 1 -F -q 3 -n 5 -s 64 127.0.0.1 >/dev/null 3>&- &
+	sender=$! && wait "$sender" "$SERVER"
 	rping -s -a 192.0.2.1 -C 1 3>&- &
 	eventually eval 'rdma resource show cm_id | grep -q LISTEN'
 	rping -c -I 192.0.2.2 -a 192.0.2.1 -C 1
@@ -19,9 +21,9 @@ control_path() {
 	eventually grep -q PORT_ACTIVE "$OUT"
 	finish
 	holds 'map(.ts) == (map(.ts) | sort) and all(.event != "lost") and
-		(map(select(.pid == '"$SERVER"' and .qpn)) | group_by(.qpn) | length == 3 and all(
-			.[0].comm == "ib_send_bw" and .[0].device == "rxe0" and map(.event)[-1] == "qp_destroy" and
-			(map(.detail)[:4] | join(",") | test("^RC,RESET->INIT,INIT->RTR peer 192.0.2.2 qpn [0-9]+,RTR->RTS$")))) and
+		(map(select(.pid == '"$sender"' and .qpn)) | group_by(.qpn) | length == 3 and all(
+			.[0].comm == "ib_send_bw" and .[0].device == "rxe1" and map(.event)[-1] == "qp_destroy" and
+			(map(.detail)[:4] | join(",") | test("^RC,RESET->INIT,INIT->RTR peer 192.0.2.1 qpn [0-9]+,RTR->RTS$")))) and
 		any(.event == "mr_reg" and .bytes > 0 and .latency_ns > 0 and .error == null) and any(.event == "mr_dereg" and .bytes > 0) and
 		([("ADDR_RESOLVED", "CONNECT_REQUEST", "ESTABLISHED", "DISCONNECTED") as $name |
 			any(.event == "cm" and .comm == "rping" and (.detail | startswith($name) and contains("192.0.2.1:7174")))] | all) and
