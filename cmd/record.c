@@ -171,6 +171,8 @@ static int sample(struct record *record)
 		    (job ? !job_running() : process_stopping()))
 			rt_sampler_finish(live->sampler);
 	}
+	if (job && !record->released)
+		job_release();
 	tend(record, true);
 	if (record->progress)
 		fputs("\r\033[K", stderr);

@@ -82,5 +82,7 @@ int condition_resolve(struct condition *condition, const char *option,
 		      const struct vocabulary *vocabulary, int *n_ids);
 void condition_free(struct condition *condition);
 enum truth condition_test(const struct condition *condition, const struct subject *subject);
+/* Whether a counter behind it was reset or is saturated, which no later reading makes good. */
+bool condition_lost_events(const struct condition *condition, const struct subject *subject);
 /* The values behind a result, such as "errors is 3 (symbol_error +3)". */
 void condition_explain(const struct condition *condition, const struct subject *subject, FILE *out);

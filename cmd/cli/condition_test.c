@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "libcore/counter/catalogue.h"
+
 #define MOST_NAMED 8
 
 /* What is known of a number: it lies from `least` to `most`. */
@@ -133,6 +135,31 @@ enum truth condition_test(const struct condition *condition, const struct subjec
 		truth = MIN(truth, part);
 	}
 	return truth;
+}
+
+/* A field does not say which counter it is of, so the traffic totals and the named one stand for
+ * it. */
+static bool is_behind(const struct term *term, const struct subject *subject, size_t id)
+{
+	const struct rt_counter *counter = &subject->meter->port->counters[id];
+
+	if (term->kind != TERM_FIELD)
+		return term->kind <= TERM_CLASS && concerns(term, subject, id);
+	return term->rate ? !strcmp(term->base, counter->name) ||
+				    !strcmp(term->base, rt_class_name(counter->class)) :
+			    counter->class == RT_CLASS_TRAFFIC;
+}
+
+bool condition_lost_events(const struct condition *condition, const struct subject *subject)
+{
+	for (size_t id = 0; subject->meter && id < subject->meter->port->n_counters; id++) {
+		const struct rt_delta *delta = rt_meter_delta(subject->meter, (int)id);
+
+		for (size_t i = 0; delta && !rt_delta_exact(delta) && i < condition->n_terms; i++)
+			if (is_behind(&condition->terms[i], subject, id))
+				return true;
+	}
+	return false;
 }
 
 static void explain_counters(const struct term *term, const struct subject *subject, FILE *out)

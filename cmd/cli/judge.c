@@ -142,17 +142,6 @@ static char *describe(const struct gate *gate, const struct subject *subject, co
 	return must(message);
 }
 
-/* A reset or a saturation has lost events for good. */
-static bool lost_for_good(const struct subject *subject)
-{
-	const struct rt_meter *meter = subject->meter;
-
-	for (size_t id = 0; meter && id < meter->port->n_counters; id++)
-		if (rt_meter_delta(meter, (int)id) && !rt_delta_exact(&meter->readings[id].delta))
-			return true;
-	return false;
-}
-
 static void forget(struct judge *judge, struct doubt *doubt)
 {
 	free(doubt->object);
@@ -189,7 +178,7 @@ static void note(struct judge *judge, const struct gate *gate, const struct subj
 		judge->doubts[judge->n_doubts++] =
 			(struct doubt){ gate, must(strdup(object)),
 					describe(gate, subject, object, truth),
-					lost_for_good(subject) };
+					condition_lost_events(&gate->condition, subject) };
 	}
 }
 

@@ -37,5 +37,5 @@ void rt_inventory_free(struct rt_inventory *inventory);
 const struct rt_native *rt_inventory_find(const struct rt_inventory *inventory, const char *name);
 /* NULL for a port that reports no traffic. */
 const struct rt_mapping *rt_inventory_mapping(const struct rt_inventory *inventory);
-/* Changes when the list of names does. */
+/* Changes when the list of names does, or the netdev is another. */
 uint64_t rt_inventory_digest(const struct rt_inventory *inventory);

@@ -93,7 +93,7 @@ static void delegate(struct rt_reader *reader)
 static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool all, uint64_t now)
 {
 	struct pass pass = { 0 };
-	uint64_t jobs = 0, offsets = 0;
+	int64_t jobs = 0, offsets = 0; /* the helper may have begun before `now` */
 
 	/* From the end, so that the helper's job, which comes early, is waited for late. */
 	for (size_t i = reader->plan.n_jobs; i--;) {
@@ -122,11 +122,11 @@ static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool a
 			pass.any |= job->inputs[input].ok;
 			pass.failed |= job->inputs[input].retry.failures || job->retry.failures;
 		}
-		offsets += job->stamp - now;
+		offsets += (int64_t)(job->stamp - now);
 		pass.took += job->took;
 		jobs++;
 	}
-	pass.stamp = jobs ? now + offsets / jobs : now;
+	pass.stamp = jobs ? now + (uint64_t)(offsets / jobs) : now;
 	return pass;
 }
 

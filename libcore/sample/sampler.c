@@ -77,10 +77,10 @@ static bool answered(const struct rt_sampler *sampler, const struct rt_member *m
 		     const struct rt_record *record)
 {
 	return member->ended || member->leaving ||
-	       (record && (record->tick >= sampler->tick || record->last || !member->sampled));
+	       (record && (record->tick >= sampler->tick || record->last));
 }
 
-/* Returns 0 once every port has answered or had its time, or -EAGAIN. */
+/* Returns 0 once every port has answered or had its time, 1 at a late baseline, or -EAGAIN. */
 static int collect(struct rt_sampler *sampler, uint64_t deadline)
 {
 	const struct rt_members *members = &sampler->crew.members;
@@ -92,6 +92,8 @@ static int collect(struct rt_sampler *sampler, uint64_t deadline)
 		uint64_t now, until;
 		int err;
 
+		if (record && !member->sampled && !answered(sampler, member, record))
+			return 1;
 		if (answered(sampler, member, record) ||
 		    (now = rt_now()) >= (until = closing_time(sampler, member))) {
 			sampler->cursor++;
@@ -123,7 +125,7 @@ static bool skip_missed(struct rt_sampler *sampler)
 	const struct rt_members *members = &sampler->crew.members;
 	const struct rt_schedule *schedule = &sampler->crew.schedule;
 	uint64_t now = 0, next = RT_NEVER;
-	bool busy = false;
+	bool busy = false, running = false;
 
 	for (size_t i = 0; i < members->count; i++) {
 		const struct rt_record *record = head(members->all[i]);
@@ -132,10 +134,11 @@ static bool skip_missed(struct rt_sampler *sampler)
 			return false;
 		if (record)
 			next = MIN(next, record->tick);
+		running |= !members->all[i]->ended;
 		busy |= members->all[i]->reader.busy_since != 0;
 	}
 	now = rt_now();
-	if (!sampler->tick || (next == RT_NEVER && (sampler->finish_by || !members->count)) ||
+	if (!sampler->tick || (next == RT_NEVER && (sampler->finish_by || !running)) ||
 	    (busy && next == RT_NEVER &&
 	     now < tick_time(sampler, sampler->tick) + 2 * MAX(schedule->interval, GRACE)))
 		return false;
@@ -231,7 +234,8 @@ static bool emit_in_order(struct rt_sampler *sampler, struct rt_item *item)
 
 		if (record && record->tick > sampler->tick)
 			record = NULL;
-		if (member->reader.sources.removed)
+		if (member->reader.sources.removed &&
+		    atomic_exchange(&member->reader.sources.removed, 0))
 			sampler->next_rescan = 0;
 		else if (yield_fault(member, item))
 			return true;
@@ -255,7 +259,8 @@ static bool emit_back_to_back(struct rt_sampler *sampler, struct rt_item *item)
 		const struct rt_record *record;
 
 		if (!sampler->budget) {
-			if (member->reader.sources.removed)
+			if (member->reader.sources.removed &&
+			    atomic_exchange(&member->reader.sources.removed, 0))
 				sampler->next_rescan = 0;
 			else if (yield_fault(member, item))
 				return true;
@@ -415,6 +420,13 @@ static int next(struct rt_stream *stream, struct rt_item *item, uint64_t deadlin
 			err = await_tick(sampler, sampler->finish_by || !sampler->tick ?
 							  deadline :
 							  MIN(deadline, sampler->next_rescan));
+			if (err > 0) {
+				struct rt_member *member =
+					sampler->crew.members.all[sampler->cursor];
+
+				yield_sample(sampler, member, head(member), item);
+				return 1;
+			}
 			if (err && rt_now() >= sampler->next_rescan && sampler->tick &&
 			    !sampler->finish_by)
 				break;

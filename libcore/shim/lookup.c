@@ -88,6 +88,11 @@ static void *in_libibverbs(enum wrapped verb)
 
 	if (!library)
 		library = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	/* A Python wheel may bring its own copy, under another name. */
+	for (const struct link_map *map = _r_debug.r_map; !library && map; map = map->l_next)
+		if (defined_in(map, "ibv_get_device_list") && defined_in(map, "ibv_open_device") &&
+		    map->l_name[0])
+			library = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
 	return library ? next_dlsym()(library, wrapped[verb].name) : NULL;
 }
 

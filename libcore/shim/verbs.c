@@ -11,7 +11,7 @@ static struct context_state *adopt_context(struct ibv_context *context)
 	struct context_state *state = STATE_OF(context);
 	struct verbs_context *extended = verbs_get_ctx_op(context, create_cq_ex);
 
-	if (state && context->ops.post_send == counting_post_send)
+	if (state)
 		return state;
 	state = board_present() ? calloc(1, sizeof(*state)) : NULL;
 	if (state)

@@ -165,3 +165,9 @@ load lab
 	run -0 rdmatop watch -x 'mlx5_*' --no-bpf -i 20ms -c 2 --counters '*'
 	[ "$(commands)" = "$before" ]
 }
+
+@test "a card so slow that its baseline is late still gets its row" {
+	sim devices=1 command_us=40000
+	run -0 --separate-stderr rdmatop watch mlx5_0 -c 1 --json --no-bpf
+	holds 'length == 1 and (.[0].tx_gbps | near(200; 0.02))'
+}
