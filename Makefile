@@ -53,7 +53,8 @@ $(B)/%.bpf.o: %.bpf.c
 $(B)/%.skel.h: $(B)/%.bpf.o
 	$(call say,SKEL)
 	$(Q)$(BPFTOOL) gen object $(@:.skel.h=.linked.o) $<
-	$(Q)$(BPFTOOL) gen skeleton $(@:.skel.h=.linked.o) name $(*F)_bpf >$@
+	$(Q){ echo '/* NOLINTBEGIN */' && $(BPFTOOL) gen skeleton $(@:.skel.h=.linked.o) name $(*F)_bpf && \
+		echo '/* NOLINTEND */'; } >$@
 
 $(B)/%.o: %.c | $(SKELETONS)
 	$(call say,CC)
@@ -98,7 +99,7 @@ $(B)/static/rdmatop: $(MAINS) $(B)/libcli.a $(B)/libcore.a $(LIBMNL_A)
 		-lrdmacm -libverbs -lnl-route-3 -lnl-3 -lm -o $@
 
 deb: all
-	$(Q)scripts/deb $(VERSION) $(B)
+	+$(Q)scripts/deb $(VERSION) $(B)
 
 install: all
 	$(Q)install -D -m 0755 $(B)/rdmatop "$(DESTDIR)$(BINDIR)/rdmatop"

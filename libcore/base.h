@@ -101,9 +101,9 @@ static inline int rt_grow(void *array, size_t count, size_t item_size)
 {
 	void *items;
 
-	if (count & (count - 1))
-		return 0;
 	memcpy(&items, array, sizeof(items));
+	if (count & (count - 1))
+		return items ? 0 : -EINVAL;
 	items = reallocarray(items, count ? 2 * count : 1, item_size);
 	if (!items)
 		return -ENOMEM;
@@ -119,6 +119,7 @@ static inline int rt_grow(void *array, size_t count, size_t item_size)
 static inline uint64_t rt_hash(uint64_t hash, const void *data, size_t length)
 {
 	for (size_t i = 0; i < length; i++)
+		/* NOLINTNEXTLINE(*UndefinedBinary*): it cannot see an integer's bytes */
 		hash = (hash ^ ((const unsigned char *)data)[i]) * UINT64_C(0x100000001b3);
 	return hash;
 }
@@ -139,8 +140,10 @@ static inline void rt_bits_set(uint64_t *set, size_t bit)
 }
 
 /* Nested loops: `continue` works in the body, `break` does not. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `bit` */
 #define rt_bits_for_each(bit, set, bits)                                                \
 	for (size_t word_ = 0, bit = 0; word_ < rt_bits_words(bits); word_++)           \
 		for (uint64_t left_ = (set)[word_];                                     \
 		     left_ && ((bit) = word_ * 64 + (size_t)__builtin_ctzll(left_), 1); \
 		     left_ &= left_ - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */

@@ -31,6 +31,7 @@ struct changes {
 	struct rt_side before, after;
 	struct rt_comparison comparison;
 	uint64_t wall_ns; /* for the rows of a port that has gone */
+	const char *host;
 	bool carry;
 };
 
@@ -140,7 +141,7 @@ static bool selected(const struct changes *changes, const struct rt_held_port *h
 static int put_host(struct changes *changes)
 {
 	const struct rt_side *before = &changes->before, *after = &changes->after;
-	const char *host = (after->count ? after : before)->ports[0]->port.host;
+	const char *host = changes->host;
 	struct rt_pair *pairs = must_alloc(before->count + after->count, sizeof(*pairs));
 	size_t count = rt_pair_ports(pairs, before, after), kept = 0;
 	struct census census = { 0 };
@@ -204,6 +205,7 @@ int changes_put(struct rows *rows, const struct rt_snapshot *before,
 					   after->ports[new]->port.host);
 		changes.before.count *= order <= 0;
 		changes.after.count *= order >= 0;
+		changes.host = (order <= 0 ? before->ports[old] : after->ports[new])->port.host;
 		old += changes.before.count;
 		new += changes.after.count;
 		status = put_host(&changes);

@@ -89,7 +89,7 @@ static enum truth truth_of(bool certainly, bool certainly_not)
 
 static bool is_text(const struct term *term)
 {
-	return term->kind == TERM_FIELD && term->column->type == COL_TEXT;
+	return term->column && term->column->type == COL_TEXT;
 }
 
 static enum truth test_term(const struct term *term, const struct subject *subject)
@@ -102,7 +102,7 @@ static enum truth test_term(const struct term *term, const struct subject *subje
 		return truth_of((range.state != CELL_KNOWN) == equal, true);
 	if (range.state == CELL_ABSENT)
 		return TRUTH_LEFT_OUT;
-	if (is_text(term) && range.state == CELL_KNOWN)
+	if (is_text(term) && subject->cells && range.state == CELL_KNOWN)
 		return truth_of(!strcmp(subject->cells[term->index].text, term->value) == equal,
 				true);
 	switch (term->comparison) {
@@ -204,7 +204,7 @@ void condition_explain(const struct condition *condition, const struct subject *
 			fputs("unknown", out);
 		else if (term->column && term->column->type == COL_BOOL)
 			fputs(range.least > 0 ? "true" : "false", out);
-		else if (is_text(term))
+		else if (is_text(term) && subject->cells)
 			fputs(subject->cells[term->index].text, out);
 		else
 			fprintf(out, range.least == floorl(range.least) ? "%s%.0Lf" : "%s%.9Lg",

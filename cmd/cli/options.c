@@ -205,7 +205,7 @@ int options_parse(struct options *options, const struct command *command, int ar
 		const char *word = argv[optind];
 		int found = getopt_long(argc, argv, letters, longs, NULL), id, status;
 
-		if (found == -1)
+		if (found == -1 || !word)
 			return finish(options, command, argv + optind, word != NULL);
 		if (found == ':')
 			return fail("%s needs a value; see 'rdmatop %s --help'", word,
@@ -214,7 +214,7 @@ int options_parse(struct options *options, const struct command *command, int ar
 		if (id < 0)
 			return fail("%s has no option %s; see 'rdmatop %s --help'", command->name,
 				    word, command->name);
-		status = found == 1 ? take_argument(options, command, optarg) :
+		status = found == 1 ? take_argument(options, command, word) :
 				      store(options, id, optarg ? optarg : "");
 		if (status)
 			return status;

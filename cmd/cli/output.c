@@ -98,7 +98,7 @@ static int open_file(struct output *out, enum output_mode mode)
 int output_open(struct output *out, const char *pattern, enum output_mode mode, int otherwise)
 {
 	*out = (struct output){ .fd = pattern ? standard_descriptor(pattern) : otherwise };
-	if (out->fd >= 0) {
+	if (out->fd >= 0 || !pattern) {
 		out->name = must(
 			strdup(out->fd == STDOUT_FILENO ? "standard output" : "standard error"));
 	} else {

@@ -79,3 +79,8 @@ void *must_alloc(size_t count, size_t size)
 {
 	return must(calloc(count ? count : 1, size));
 }
+
+void *must_grow(void *array, size_t count, size_t item_size)
+{
+	return must(rt_grow(&array, count, item_size) ? NULL : array);
+}

@@ -29,4 +29,5 @@ int worse(int a, int b);
 /* Passes an allocation through, and ends the program with a message if it has failed. */
 void *must(void *allocated) __attribute__((returns_nonnull));
 void *must_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
-#define MUST_GROW(array, count) ((void)must(RT_GROW(array, count) ? NULL : (void *)(array)))
+void *must_grow(void *array, size_t count, size_t item_size) __attribute__((returns_nonnull));
+#define MUST_GROW(array, count) ((array) = must_grow(array, count, sizeof(*(array))))

@@ -116,6 +116,16 @@ int rt_run_add(struct rt_run *run, const struct rt_sample *sample)
 	return 0;
 }
 
+static void add_class(struct rt_run *run, enum rt_class class)
+{
+	struct rt_sum sum = rt_meter_sum(&run->meter, class),
+		      *total = &run->summary->classes[class];
+
+	total->exact = sum.exact && (total->exact || !total->members);
+	total->members += sum.members;
+	total->least += sum.least;
+}
+
 /* Overlapping counters are weighed over the whole run, since they are read at different times. */
 void rt_run_end(struct rt_run *run, bool vanished)
 {
@@ -137,15 +147,14 @@ void rt_run_end(struct rt_run *run, bool vanished)
 		meter->readings[id].delta = run->rises[id];
 		rt_bits_set(meter->fresh, id);
 	}
-	for (int class = RT_CLASS_ERRORS; class < RT_CLASSES; class ++) {
-		struct rt_sum sum = rt_meter_sum(meter, class),
-			      *total = &run->summary->classes[class];
-
-		total->exact = sum.exact && (!vanished || class == RT_CLASS_LINK_CHANGES) &&
-			       (total->exact || !total->members);
-		total->members += sum.members;
-		total->least += sum.least + (vanished && class == RT_CLASS_LINK_CHANGES);
-	}
+	add_class(run, RT_CLASS_LINK_CHANGES);
+	run->summary->classes[RT_CLASS_LINK_CHANGES].least += vanished;
+	run->summary->classes[RT_CLASS_LINK_CHANGES].members += vanished;
+	for (size_t id = 0; vanished && id < meter->port->n_counters; id++)
+		if (meter->readings[id].seen)
+			meter->readings[id].delta.status = RT_STATUS_REMOVED;
+	for (int class = RT_CLASS_ERRORS; class < RT_CLASS_LINK_CHANGES; class ++)
+		add_class(run, class);
 	rt_meter_free(meter);
 	free(run->rises);
 }

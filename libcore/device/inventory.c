@@ -251,7 +251,7 @@ const struct rt_mapping *rt_inventory_mapping(const struct rt_inventory *invento
 
 uint64_t rt_inventory_digest(const struct rt_inventory *inventory)
 {
-	uint64_t digest = rt_hash(RT_HASH_START, &inventory->ifindex, sizeof(inventory->ifindex));
+	uint64_t digest = RT_HASH_START ^ inventory->ifindex;
 
 	for (size_t i = 0; i < inventory->n_natives; i++)
 		digest = rt_hash(digest, inventory->natives[i].name,

@@ -74,7 +74,7 @@ int rt_dir_list(struct rt_names *list, int dir, const char *path)
 			continue;
 		err = RT_GROW(list->names, list->count);
 		if (!err)
-			RT_COPY(list->names[list->count++], entry->d_name);
+			rt_copy(list->names[list->count++], RT_NAME_MAX, entry->d_name);
 	}
 	closedir(stream);
 	if (list->count)

@@ -124,7 +124,7 @@ int rt_kring_open(struct rt_kring *ring, int map_fd, size_t size)
 
 void rt_kring_close(struct rt_kring *ring)
 {
-	for (uint32_t i = 0; i < ring->n_lanes; i++)
+	for (uint32_t i = 0; ring->lanes && ring->fds && i < ring->n_lanes; i++)
 		close_lane(ring, i);
 	free(ring->lanes);
 	free(ring->fds);

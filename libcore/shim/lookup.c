@@ -71,7 +71,8 @@ static __attribute__((noinline)) void *next_definition(void *_Atomic *cache, con
 		map = map->l_next;
 	while (!found && map && (map = map->l_next))
 		found = defined_in(map, name);
-	return *cache = found;
+	*cache = found;
+	return found;
 }
 
 static dlsym_fn *next_dlsym(void)
@@ -105,9 +106,12 @@ void *real_verb(enum wrapped verb)
 		return found;
 	own = in_libibverbs(verb);
 	found = next_dlsym()(RTLD_NEXT, wrapped[verb].name);
-	if (!found)
+	if (!found) {
 		dlerror();
-	return cache[verb] = found ? found : own;
+		found = own;
+	}
+	cache[verb] = found;
+	return found;
 }
 
 static int wrapped_as(const void *handle, const char *name)

@@ -96,7 +96,7 @@ int rt_held_append(struct rt_held_port *held, const struct rt_entry *entry)
 {
 	if (held->n_entries == RT_MAX_COUNTERS)
 		return -E2BIG;
-	if (RT_GROW(held->entries, held->n_entries))
+	if (RT_GROW(held->entries, held->n_entries) || !held->entries)
 		return -ENOMEM;
 	held->entries[held->n_entries++] = *entry;
 	return 0;

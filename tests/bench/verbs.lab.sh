@@ -29,5 +29,6 @@ for qps in 1000 10000; do
 	until [[ -s $WORK/ready ]]; do sleep 0.2; done
 	echo "$qps queue pairs, less start-up: ps --qps $(calc "$(ms 5 rdmatop ps --qps) - $(ms 5 rdmatop --version)") ms," \
 		"rdma resource $(calc "$(ms 3 rdma resource show qp) - $(ms 5 rdma -V)") ms"
-	kill $! && wait $! || : >"$WORK/ready"
+	kill $!
+	wait $! || : >"$WORK/ready"
 done

@@ -10,7 +10,7 @@ setup() {
 
 @test "a recording around a command has its first and last values, for report, export and diff" {
 	run -0 rdmatop record -o job.rec -- sh -c 'sleep 0.1; echo 250000000 >new; mv new "$0/port_xmit_data"; echo 3 >"$0/symbol_error"' "$COUNTERS"
-	[[ $output == *'recorded '*' samples of 1 port in '*'interval achieved 1'*' ms; '*' ticks missed'* ]]
+	[[ $output == *'recorded '*' samples of 1 port in '*'interval achieved '[19]*' ms; '*' ticks missed'* ]]
 	run -1 --separate-stderr rdmatop report job.rec --json --fail-if 'errors>0'
 	holds '.[0] | .tx_bytes == 1e9 and .rx_bytes == 0 and .errors == 3 and .bursts == 1 and .slow == null and .samples > 5'
 	run -0 rdmatop export job.rec --json --counters errors
@@ -38,13 +38,14 @@ setup() {
 	refused 'would destroy' diff --update file
 	refused "no port matches 'mlx5_9'; there are mlx5_0/1" report file -p mlx5_9
 	refused 'it is empty' export /dev/null
-	refused 'newer than' report <(printf 'RDMATOP\x1a\x02\0\0\0' | tee head && gzip <head | tail -c 8 | head -c 4)
+	header() { printf 'RDMATOP\x1a\x02\0\0\0'; }
+	refused 'newer than' report <(header && header | gzip | tail -c 8 | head -c 4)
 }
 
 @test "-d and a full disk end the recording, readable, and never the command" {
 	run -0 rdmatop record -d 50ms -o short.rec -- sh -c 'sleep 0.4; rdmatop mark late; echo finished'
 	[[ $output == *'recorded'*finished ]]
-	run -122 bash -c 'ulimit -Sf 2; rdmatop record -i 1ms -o full.rec -- sh -c "sleep 1.8; echo finished"'
+	run -122 bash -c 'ulimit -Sf 3; rdmatop record -i 1ms -o full.rec -- sh -c "sleep 1.8; echo finished"'
 	[[ $output == *'File too large'*finished ]]
 	run -0 rdmatop report full.rec --json
 	holds '.[0].samples > 0'

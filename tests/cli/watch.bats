@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2016,SC2317
 load tree
 
 @test "words of counters/ and bytes of hw_counters/ give the same rate, whatever the name" {

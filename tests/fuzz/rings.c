@@ -19,6 +19,7 @@ static void scribble(const struct rt_mirror *map, const uint8_t *step)
 {
 	unsigned char *area = step[0] & 8 ? map->body : map->header;
 
+	REQUIRE(area);
 	area[(step[1] | (step[0] & 0x30) << 4)] = step[2];
 }
 

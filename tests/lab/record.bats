@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2154,SC2016,SC2086
 load lab
 
 setup() { cd "$BATS_TEST_TMPDIR" || return; }

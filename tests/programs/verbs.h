@@ -91,6 +91,7 @@ static inline void rig_await(struct rig *rig, int completions)
 {
 	struct ibv_wc wc;
 
+	MUST(rig->cq);
 	while (completions)
 		completions -= ibv_poll_cq(rig->cq, 1, &wc) == 1;
 }
@@ -99,14 +100,16 @@ static inline void rig_await(struct rig *rig, int completions)
 static inline void *rig_write(void *context)
 {
 	struct rig *rig = context;
-	struct ibv_sge sges[] = { { (uintptr_t)rig->buffer, 400, rig->mr->lkey },
-				  { (uintptr_t)rig->buffer, 600, rig->mr->lkey } };
+	uint32_t key = rig->mr ? rig->mr->lkey : 0;
+	struct ibv_sge sges[] = { { (uintptr_t)rig->buffer, 400, key },
+				  { (uintptr_t)rig->buffer, 600, key } };
 	struct ibv_send_wr *bad,
 		wr = { .sg_list = sges,
 		       .num_sge = 2,
 		       .opcode = IBV_WR_RDMA_WRITE,
-		       .wr.rdma = { (uintptr_t)rig->buffer + 4096, rig->mr->rkey } };
+		       .wr.rdma = { (uintptr_t)rig->buffer + 4096, rig->mr ? rig->mr->rkey : 0 } };
 
+	MUST(rig->qps[0]);
 	for (int i = 0; i < 100; i++) {
 		MUST(!ibv_post_send(rig->qps[0], &wr, &bad));
 		rig_await(rig, 1);
