@@ -25,7 +25,7 @@ RT_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DRT_VERSION='"$(VERSION)"' -I. -Ilibcor
 RT_CFLAGS := $(RT_CPPFLAGS) $(WARNINGS) -pthread -fPIC -fvisibility=hidden -MD -MP $(SANITIZE)
 RT_LIBS   := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
 BPF_FLAGS := -target bpf -D__TARGET_ARCH_$(BPF_ARCH) -I. $(shell $(PKG_CONFIG) --cflags libbpf) \
-	     -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+	     -idirafter $(shell $(CC) -print-sysroot 2>/dev/null)/usr/include/$(shell $(CC) -print-multiarch)
 LINK       = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 
 Q   := $(if $(filter 1,$(V)),,@)

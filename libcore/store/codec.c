@@ -2,7 +2,11 @@
 
 #include <endian.h>
 
+#include "libcore/counter/catalogue.h"
+
 #define RATIO_BITS 20
+#define PER_BYTE_BITS 32
+#define GOOD_GUESS 4
 
 void rt_put_preamble(struct rt_bytes *out, const struct rt_preamble *preamble)
 {
@@ -106,15 +110,19 @@ void rt_get_note(struct rt_cursor *in, struct rt_note *note)
 	note->detail = rt_get_string(in, RT_NOTE_MAX);
 }
 
-int rt_track_init(struct rt_track *track, size_t n_counters)
+int rt_track_init(struct rt_track *track, const struct rt_port *port)
 {
-	size_t words = rt_bits_words(n_counters);
+	size_t n_counters = port->n_counters, words = rt_bits_words(n_counters);
 
 	*track = (struct rt_track){ .n_counters = n_counters,
 				    .present =
 					    calloc(words + 2 * n_counters + 1, sizeof(uint64_t)) };
 	if (!track->present)
 		return -ENOMEM;
+	track->paired = n_counters > RT_RX_PACKETS;
+	for (int role = RT_TX_BYTES; role <= RT_RX_PACKETS; role++)
+		track->paired =
+			track->paired && strcmp(port->counters[role].name, rt_role_name(role)) == 0;
 	track->values = track->present + words;
 	track->rises = track->values + n_counters;
 	return 0;
@@ -129,7 +137,7 @@ void rt_track_restart(struct rt_track *track, uint64_t chunk)
 {
 	memset(track->present, 0,
 	       (rt_bits_words(track->n_counters) + 2 * track->n_counters) * sizeof(uint64_t));
-	track->mono_ns = track->dt_ns = 0;
+	track->mono_ns = track->dt_ns = track->per_byte[0] = track->per_byte[1] = 0;
 	track->chunk = chunk;
 }
 
@@ -147,15 +155,29 @@ static inline uint64_t advance(struct rt_track *track, uint64_t mono_ns)
 	return ratio;
 }
 
+static inline bool counts_packets(const struct rt_track *track, size_t id)
+{
+	return id - RT_TX_PACKETS < 2 && track->paired;
+}
+
+/* Packets follow the bytes of the same sample, which have come just before. */
 static inline uint64_t expected(const struct rt_track *track, size_t id, uint64_t ratio)
 {
+	if (counts_packets(track, id))
+		return track->values[id] +
+		       (track->rises[id - RT_TX_PACKETS] * track->per_byte[id - RT_TX_PACKETS] >>
+			PER_BYTE_BITS);
 	return track->values[id] + (track->rises[id] * ratio >> RATIO_BITS);
 }
 
-static inline void remember(struct rt_track *track, size_t id, uint64_t value)
+static inline void remember(struct rt_track *track, size_t id, uint64_t value, uint64_t miss)
 {
 	track->rises[id] = track->values[id] ? value - track->values[id] : 0;
 	track->values[id] = value;
+	if (rt_unlikely(counts_packets(track, id) && miss + GOOD_GUESS > 2 * GOOD_GUESS) &&
+	    track->rises[id - RT_TX_PACKETS])
+		track->per_byte[id - RT_TX_PACKETS] =
+			(track->rises[id] << PER_BYTE_BITS) / track->rises[id - RT_TX_PACKETS];
 }
 
 static unsigned flags_of(const struct rt_track *track, const struct rt_port *port,
@@ -194,9 +216,12 @@ void rt_put_sample(struct rt_bytes *control, struct rt_bytes *data, struct rt_tr
 		rt_put_signed(data, sample->stamp[lane] - sample->mono_ns);
 	ratio = advance(track, sample->mono_ns);
 	rt_bits_for_each(id, sample->present, port->n_counters) {
+		uint64_t miss =
+			op & RT_OP_STILL ? 0 : sample->values[id] - expected(track, id, ratio);
+
 		if (!(op & RT_OP_STILL))
-			rt_put_signed(data, sample->values[id] - expected(track, id, ratio));
-		remember(track, id, sample->values[id]);
+			rt_put_signed(data, miss);
+		remember(track, id, sample->values[id], miss);
 	}
 }
 
@@ -242,10 +267,15 @@ void rt_get_sample(struct rt_cursor *control, struct rt_cursor *shared, struct r
 		sample->stamp[lane] = sample->mono_ns + (op & RT_OP_STAMPS ? get_noise(&data) : 0);
 	ratio = advance(track, sample->mono_ns);
 	own = *track;
-	rt_bits_for_each(id, own.present, own.n_counters)
+	rt_bits_for_each(id, own.present, own.n_counters) {
+		uint64_t miss = op & RT_OP_STILL ? 0 : get_noise(&data);
+
 		remember(&own, id,
-			 op & RT_OP_STILL ? own.values[id] :
-					    expected(&own, id, ratio) + get_noise(&data));
+			 op & RT_OP_STILL ? own.values[id] : expected(&own, id, ratio) + miss,
+			 miss);
+	}
+	track->per_byte[0] = own.per_byte[0];
+	track->per_byte[1] = own.per_byte[1];
 	sample->present = own.present;
 	sample->values = own.values;
 	*shared = data;

@@ -30,6 +30,8 @@ struct rt_preamble {
 struct rt_track {
 	uint64_t mono_ns, dt_ns;
 	uint64_t *present, *values, *rises;
+	uint64_t per_byte[2]; /* packets, each way, in fixed point */
+	bool paired;	      /* the first four counters are the bytes and the packets */
 	size_t n_counters;
 	uint64_t chunk; /* the number of the chunk that this is about */
 };
@@ -42,7 +44,7 @@ struct rt_port *rt_get_port(struct rt_cursor *in, const char *host);
 void rt_put_note(struct rt_bytes *out, const struct rt_note *note);
 void rt_get_note(struct rt_cursor *in, struct rt_note *note);
 
-int rt_track_init(struct rt_track *track, size_t n_counters);
+int rt_track_init(struct rt_track *track, const struct rt_port *port);
 void rt_track_free(struct rt_track *track);
 /* Each chunk starts from nothing, so that it can be read without the others. */
 void rt_track_restart(struct rt_track *track, uint64_t chunk);

@@ -121,7 +121,7 @@ static void add_port(struct rt_recorder *recorder, struct rt_port *port)
 {
 	struct recorded *recorded = calloc(1, sizeof(*recorded));
 
-	if (!recorded || rt_track_init(&recorded->track, port->n_counters)) {
+	if (!recorded || rt_track_init(&recorded->track, port)) {
 		free(recorded);
 		recorder->error = -ENOMEM;
 		return;

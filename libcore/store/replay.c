@@ -65,7 +65,7 @@ static int remove_port(struct rt_replay *replay, size_t id, bool vanished, struc
 static int add_port(struct rt_replay *replay, struct rt_port *port, struct rt_item *item)
 {
 	struct replayed *replayed = calloc(1, sizeof(*replayed));
-	int err = replayed ? rt_track_init(&replayed->track, port->n_counters) : -ENOMEM;
+	int err = replayed ? rt_track_init(&replayed->track, port) : -ENOMEM;
 
 	while (!err && replay->n_ports <= port->generation &&
 	       !(err = RT_GROW(replay->ports, replay->n_ports)))

@@ -6,7 +6,7 @@ PATH=$PWD/build:$PWD/build/tests/bench:$PWD/build/tests/programs:$PATH
 PATH=$PATH:/usr/sbin:${XDG_CACHE_HOME:-$HOME/.cache}/rdmatop-lab/peers/usr/bin
 
 parts=("$@")
-((${#parts[@]})) || parts=(spsc watch snapshot fleet record replay mpsc kernel_rings shim verbs)
+((${#parts[@]})) || parts=(spsc watch snapshot fleet record replay mpsc kernel_rings shim verbs commands)
 for part in "${parts[@]}"; do
 	echo "== $part"
 	if [[ -e tests/bench/$part.lab.sh ]]; then

@@ -93,6 +93,8 @@ setup() {
 @test "the stored sample of format 1 opens whole" {
 	run -0 rdmatop report "$ROOT/tests/formats/recording/1.rec" --json
 	holds 'map([.host, .device, .tx_bytes, .errors]) == [["node1", "mlx5_0", 4000000000, 2]]'
+	run -0 rdmatop diff "$ROOT/tests/formats/recording/1.rec" --json --where 'counter==tx_packets'
+	holds '.[0].delta == 1000007'
 	run -0 rdmatop export "$ROOT/tests/formats/recording/1.rec" --perfetto
 	holds '.[0].traceEvents | any(.name == "halfway")'
 }

@@ -54,7 +54,9 @@ static struct rt_bytes record(void)
 	CHECK(rt_recorder_open(&recorder,
 			       &(struct rt_recorder_config){ keep, &file, "node", RT_MS }) == 0);
 	for (size_t id = 0; id < COUNTERS; id++) {
-		rt_catalogue_describe(&counters[id], "name", RT_SOURCE_HW, true);
+		rt_catalogue_describe(&counters[id],
+				      id < 4 ? rt_role_name((enum rt_role)id) : "name",
+				      RT_SOURCE_HW, true);
 		counters[id].lane = (uint8_t)(id < 4 ? 0 : id % RT_LANES);
 	}
 	for (uint32_t i = 0; i < PORTS; i++) {
