@@ -24,8 +24,7 @@ static void add_port(struct model *model, struct rt_port *port)
 		*port, port, .now = { { UNKNOWN_RATE, UNKNOWN_RATE }, UNKNOWN_RATE, UNKNOWN_RATE }
 	};
 	shown->port.counters = memcpy(must_alloc(port->n_counters, sizeof(*port->counters)),
-				      port->counters ? port->counters : (void *)port,
-				      port->n_counters * sizeof(*port->counters));
+				      port->counters, port->n_counters * sizeof(*port->counters));
 	shown->now.rates = must_alloc(port->n_counters, sizeof(*shown->now.rates));
 	shown->now.saturated = must_alloc(port->n_counters, sizeof(*shown->now.saturated));
 	must(rt_meter_init(&shown->meter, &shown->port) ? NULL : shown);

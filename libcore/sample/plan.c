@@ -174,7 +174,8 @@ int rt_plan_make(struct rt_plan *plan, struct rt_inventory *inventory, const str
 	int err = -ENOMEM;
 
 	*plan = (struct rt_plan){ .inventory = *inventory, .port = port };
-	if (port) {
+	/* Even empty lists have an address, so that they can be walked and copied. */
+	if (port && !RT_GROW(plan->jobs, 0) && !RT_GROW(port->counters, 0)) {
 		RT_COPY(port->host, host->name);
 		RT_COPY(port->boot_id, host->boot_id);
 		RT_COPY(port->device, inventory->site.device.name);
