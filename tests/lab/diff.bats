@@ -36,7 +36,10 @@ RECIPES=$ROOT/docs/recipes
 
 @test "a snapshot agrees with cat, rdma statistic and node_exporter" {
 	sim devices=1 tx_gbps=0 rx_gbps=0 pattern=3 errors=5
-	start prometheus-node-exporter --web.listen-address=127.0.0.1:9100 --collector.disable-defaults --collector.infiniband
+	# Its collector gives up on a machine that has Soft-RoCE, so it is shown the card alone.
+	mkdir -p /tmp/card/class/infiniband && ln -sf "$CLASS/mlx5_0" /tmp/card/class/infiniband/
+	start prometheus-node-exporter --path.sysfs=/tmp/card \
+		--web.listen-address=127.0.0.1:9100 --collector.disable-defaults --collector.infiniband
 	rdmatop list --counters --no-header --fields device,counter,value | sort >/tmp/ours
 	agrees() { sort >/tmp/theirs && (($(wc -l </tmp/theirs) >= $1)) && ! comm -13 /tmp/ours /tmp/theirs | grep .; }
 	grep . "$CLASS"/*/ports/1/*counters/* | awk -F '[/:]' -v OFS='\t' '{ print $5, $9, $10 }' | agrees 70
