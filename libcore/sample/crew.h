@@ -13,7 +13,7 @@ struct rt_member {
 	char old_name[RT_NAME_MAX]; /* set until a rename has been announced */
 
 	/* The merger's own. */
-	bool announced, sampled, ended, was_late;
+	bool announced, sampled, ended;
 	uint32_t faults_seen;
 	uint64_t last_tick, last_mono;
 };

@@ -289,6 +289,18 @@ static uint64_t wait_tick(struct rt_reader *reader, uint64_t tick)
 	return tick;
 }
 
+/* A port that joins in mid-run has its baseline anywhere, and too short an interval is noisy. */
+static uint64_t first_tick(const struct rt_reader *reader)
+{
+	const struct rt_schedule *schedule = reader->schedule;
+	uint64_t earliest =
+		reader->accepted[RT_LANE_TRAFFIC].stamp + MIN(schedule->interval / 2, 100 * RT_MS);
+
+	return schedule->interval && earliest > schedule->origin ?
+		       (earliest - schedule->origin) / schedule->interval + 1 :
+		       1;
+}
+
 static void run(struct rt_thread *thread)
 {
 	struct rt_reader *reader = rt_container_of(thread, struct rt_reader, thread);
@@ -303,8 +315,10 @@ static void run(struct rt_thread *thread)
 	take(reader, 0, schedule->once);
 	if (schedule->once)
 		return;
-	wait_order(reader, RT_ORDER_RUN);
-	for (uint64_t tick = wait_tick(reader, 1); reader->order == RT_ORDER_RUN;) {
+	if (wait_order(reader, RT_ORDER_RUN) == RT_ORDER_STOP)
+		return;
+	for (uint64_t tick = wait_tick(reader, first_tick(reader));
+	     reader->order == RT_ORDER_RUN;) {
 		bool last = schedule->limit && tick >= schedule->limit,
 		     sent = take(reader, tick, last);
 

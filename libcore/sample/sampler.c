@@ -48,17 +48,20 @@ static bool back_to_back(const struct rt_sampler *sampler)
 	return !sampler->crew.schedule.interval && sampler->tick;
 }
 
-/* A port that was late last time does not hold up the others for a whole interval again. */
+/* A port that is still in an earlier read does not hold up the others for a whole interval again.
+ */
 static uint64_t closing_time(const struct rt_sampler *sampler, const struct rt_member *member)
 {
 	const struct rt_schedule *schedule = &sampler->crew.schedule;
+	uint64_t busy_since = member->reader.busy_since;
+	bool stuck = busy_since &&
+		     busy_since + schedule->interval / 2 < tick_time(sampler, sampler->tick);
 
-	if (sampler->finish_by && (sampler->tick >= schedule->last_tick || !member->was_late))
+	if (sampler->finish_by && (sampler->tick >= schedule->last_tick || !stuck))
 		return sampler->finish_by;
 	if (!sampler->tick)
 		return sampler->started + GRACE + sampler->crew.members.count * RT_MS;
-	return tick_time(sampler, sampler->tick) +
-	       (member->was_late ? GRACE : MAX(schedule->interval, GRACE));
+	return tick_time(sampler, sampler->tick) + (stuck ? GRACE : MAX(schedule->interval, GRACE));
 }
 
 /* Drops answers to closed ticks that a newer one has overtaken: that one's delta spans them. */
@@ -242,7 +245,6 @@ static bool emit_in_order(struct rt_sampler *sampler, struct rt_item *item)
 		sampler->cursor++;
 		if (member->ended)
 			continue;
-		member->was_late = !head(member) || (record && record->tick < sampler->tick);
 		yield_sample(sampler, member, record, item);
 		return true;
 	}
