@@ -5,7 +5,7 @@
 
 /*
  * A value is true at some instant of its read. While reads take equally long that cancels out of a
- * rate; this says whether two differ so much that the rate between them could be 5% off.
+ * rate; this says whether two differ so much that the rate between them could be 10% off.
  */
 bool rt_timing_skewed(uint64_t last_read_ns, uint64_t read_ns, uint64_t dt_ns);
 

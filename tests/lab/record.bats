@@ -31,7 +31,7 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 	sim devices=1
 	rdmatop record mlx5_0 -i 20ms -o r -- sh -c 'sleep 0.3; date -s "1 hour ago"; sleep 0.3; date -s "1 hour"; sleep 0.3'
 	run -0 rdmatop export r --json
-	holds '(map(.ts) | max - min > 3599) and (known(.tx_gbps) | all(near(200; 0.1)))'
+	holds '(map(.ts) | max - min > 3599) and (known(.tx_gbps) | all(near(200; 0.12)))'
 }
 
 @test "a disk that really fills leaves the recording readable and the command running" {

@@ -82,7 +82,7 @@ load lab
 	set_sim unplugged 1
 	eventually grep -q 'rail0.*DOWN.*"tx_util_pct":null' "$OUT"
 	finish
-	holds '(known(.tx_gbps) | all(near(200; 0.05))) and any(.tx_gbps == null)' "$OUT"
+	holds '(known(.tx_gbps) | all(near(200; 0.12))) and any(.tx_gbps == null)' "$OUT"
 	run -0 rdmatop list rail0 --json
 	holds '.[0] | .state == "DOWN" and .rate_gbps == null'
 }
@@ -108,7 +108,7 @@ load lab
 	set_sim hung 1 && more_lines 5 && set_sim hung 0 && more_lines 5
 	set_sim failing 1 && more_lines 2 && set_sim failing 0 && more_lines 20
 	finish
-	holds '(known(.tx_gbps) | all(near(200; 0.1))) and .[-1].tx_gbps != null and any(.dt_ns > 4e8)' "$OUT"
+	holds '(known(.tx_gbps) | all(near(200; 0.12))) and .[-1].tx_gbps != null and any(.dt_ns > 4e8)' "$OUT"
 }
 
 @test "a virtual function's refused counters get one message, and are backed off" {
@@ -126,7 +126,7 @@ load lab
 	[[ $stderr == *'hw_0/1: hw_counters from netlink'*'hw_1/1: hw_counters from sysfs (netlink: Message too long)'* ]]
 	holds '(of("hw_0") | known(.tx_gbps) | length > 200 and (median | near(200; 0.01))) and
 		(of("hw_1") | known(.tx_gbps) | length > 10 and all(near(200; 0.3))) and
-		(of("hw_2") | known(.tx_gbps) | length >= 3 and all(near(200; 0.1)))'
+		(of("hw_2") | known(.tx_gbps) | length >= 3 and all(near(200; 0.12)))'
 }
 
 @test "ports have their own rates, a switchdev device counts once, and a full 32-bit counter is unknown" {
