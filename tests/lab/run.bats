@@ -81,8 +81,9 @@ stack_agrees() {
 	serve ib_write_bw -n 200
 	run -123 counted env -u LD_PRELOAD ib_write_bw -d rxe1 -x 1 -F -n 200 127.0.0.1
 	grep -q 'rxe1/1 sent .* around the shim' "$ERR"
-	rdmatop run -i 20ms --json -o "$OUT" -- verbs_user threads
-	holds 'map(select(.total | not)) | length > 1 and (total(.tx_gbps) * 125e6 | near(400000; 1e-6))' "$OUT"
+	rdmatop run -i 20ms --json -o "$OUT" -- sh -c 'verbs_user threads && sleep 0.1 && verbs_user threads'
+	holds 'map(select(.total | not)) | (map(.ts) | unique | length) > 1 and
+		(total(.tx_gbps) * 125e6 | near(800000; 1e-6))' "$OUT"
 }
 
 @test "the job runs on if rdmatop is killed, or there is no room to count" {
