@@ -82,8 +82,7 @@ static __always_inline bool take_device(struct trace_event *event, const struct 
 	return !stopped && (chosen ? *chosen : by_default);
 }
 
-/* Waking the reader costs more than all the rest, so it is left to its timer until the ring fills.
- */
+/* Waking the reader costs more than all the rest, so that is left until the ring fills. */
 static __always_inline void send(void *context, struct trace_event *event)
 {
 	long err;

@@ -22,7 +22,7 @@ static int replay(struct diff *diff, struct rt_gathering gathering, const char *
 
 	inputs_adopt(&inputs, diff->options, &path, feed);
 	while (inputs_next(&inputs, &item))
-		must(rt_gather(&gathering, &item) ? NULL : diff);
+		must_work(rt_gather(&gathering, &item));
 	inputs_close(&inputs);
 	rt_gathering_free(&gathering);
 	diff->damaged |= inputs.damaged;

@@ -3,7 +3,6 @@
 #include "cmd/cli/inputs.h"
 #include "cmd/cli/perfetto.h"
 #include "cmd/cli/rates.h"
-#include "cmd/cli/snapshots.h"
 #include "cmd/commands.h"
 #include "libcore/store/torch.h"
 

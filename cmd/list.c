@@ -1,3 +1,4 @@
+#include "cmd/cli/prometheus.h"
 #include "cmd/cli/snapshots.h"
 #include "cmd/commands.h"
 
@@ -49,21 +50,17 @@ struct listed {
 /* Each of these is a query to the card, so only those that are shown or tested are made. */
 static enum rt_cadence want(void *rows, const struct rt_counter *counter)
 {
-	static const int column_of[RT_ROLES] = {
+	static const int column_of[RT_ROLES + 1] = {
 		[RT_LINK_STATE] = STATE,
 		[RT_LINK_RATE] = RATE,
 		[RT_LINK_PHYS_STATE] = PHYS_STATE,
 		[RT_LINK_LID] = LID,
 	};
+	int at = column_of[rt_role_of(counter->name)];
 
-	for (int role = 0; role < RT_ROLES; role++) {
-		const struct column *column = &columns[column_of[role]];
-
-		if (column_of[role] && strcmp(counter->name, rt_role_name(role)) == 0 &&
-		    (role == RT_LINK_STATE || rows_need(rows, column->name, column->title)))
-			return RT_READ_TICK;
-	}
-	return RT_READ_NEVER;
+	return at == STATE || (at && rows_need(rows, columns[at].name, columns[at].title)) ?
+		       RT_READ_TICK :
+		       RT_READ_NEVER;
 }
 
 static struct cell level_cell(const struct rt_meter *meter, enum rt_role role)
@@ -126,7 +123,7 @@ static int list_ports(struct rows *rows, struct live *live)
 
 		if (got < 0 || item.type != RT_ITEM_SAMPLE)
 			continue;
-		must(rt_meter_init(&listed->meter, item.port) ? NULL : listed);
+		must_work(rt_meter_init(&listed->meter, item.port));
 		rt_meter_update(&listed->meter, &item.sample);
 		listed->wall_ns = item.sample.wall_ns;
 		listed->late = item.sample.late;

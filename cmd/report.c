@@ -91,7 +91,7 @@ static struct reported *find(struct report *report, const struct rt_port *port)
 	reported->port = *port;
 	reported->port.counters = NULL;
 	MUST_GROW(report->ports, report->count);
-	must(rt_map_put(&report->index, key, length, report->count) ? NULL : report);
+	must_work(rt_map_put(&report->index, key, length, report->count));
 	return report->ports[report->count++] = reported;
 }
 
@@ -130,14 +130,13 @@ static int read_all(struct report *report, struct inputs *inputs)
 		if (rt_likely(item.type == RT_ITEM_SAMPLE)) {
 			int err = rt_run_add(run, &item.sample);
 
-			if (rt_unlikely(err))
-				status = refuse_overlap(status,
-							must(err == -ERANGE ? item.port : NULL));
+			if (rt_unlikely(err == -ERANGE))
+				status = refuse_overlap(status, item.port);
+			else if (rt_unlikely(err))
+				must_work(err);
 		} else if (item.type == RT_ITEM_ADDED && item.port) {
 			item.port->user = run = must_alloc(1, sizeof(*run));
-			must(rt_run_begin(run, &find(report, item.port)->summary, item.port) ?
-				     NULL :
-				     run);
+			must_work(rt_run_begin(run, &find(report, item.port)->summary, item.port));
 		} else if (item.type == RT_ITEM_RENAMED && run) {
 			RT_COPY(rt_container_of(run->summary, struct reported, summary)
 					->port.device,
@@ -243,8 +242,8 @@ static double bin_gbps(const struct rt_summary *summary, size_t bin)
 
 static bool doubtful(const struct rt_summary *summary)
 {
-	for (int class = RT_CLASS_ERRORS; class < RT_CLASSES; class ++)
-		if (summary->classes[class].members && !summary->classes[class].exact)
+	for (int each = RT_CLASS_ERRORS; each < RT_CLASSES; each++)
+		if (summary->classes[each].members && !summary->classes[each].exact)
 			return true;
 	return summary->flows[0].lossy || summary->flows[1].lossy;
 }
@@ -269,9 +268,8 @@ static void put_port(struct rows *rows, const struct reported *reported, double 
 	cells[BURSTS] = summary->judged_ns ? cell_uint(summary->bursts) : CELL_NONE;
 	cells[SLOW] = reported->slow;
 	cells[ERRORS] = sum_cell(&summary->classes[RT_CLASS_ERRORS]);
-	for (int class = RT_CLASS_APP_ERRORS; class < RT_CLASSES; class ++)
-		cells[OTHER_SUMS + class - RT_CLASS_APP_ERRORS] =
-			sum_cell(&summary->classes[class]);
+	for (int each = RT_CLASS_APP_ERRORS; each < RT_CLASSES; each++)
+		cells[OTHER_SUMS + each - RT_CLASS_APP_ERRORS] = sum_cell(&summary->classes[each]);
 	/* A port that never gave two samples was stuck, and nothing about it can be ruled out. */
 	for (int column = FLOWS; summary->samples < 2 && column < PICTURE; column++)
 		cells[column] = CELL_DOUBT;

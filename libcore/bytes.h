@@ -1,5 +1,4 @@
-/* Variable-length integers and strings, in a buffer that grows and out of one that is distrusted.
- */
+/* Varints and strings, into a buffer that grows and out of one that is distrusted. */
 #pragma once
 
 #include "libcore/base.h"

@@ -85,14 +85,14 @@ static void check_port(const struct rt_board *board, const struct rt_snapshot *c
 void bypass_check(const struct rt_board *board, const struct rt_snapshot *before,
 		  const struct rt_snapshot *after)
 {
-	for (size_t old = 0, new = 0; old < before->n_ports &&new < after->n_ports;) {
-		int order = rt_port_compare(&before->ports[old]->port, &after->ports[new]->port);
+	for (size_t was = 0, is = 0; was < before->n_ports && is < after->n_ports;) {
+		int order = rt_port_compare(&before->ports[was]->port, &after->ports[is]->port);
 
 		if (!order)
 			check_port(board, (const struct rt_snapshot *[]){ before, after },
-				   (const struct rt_held_port *[]){ before->ports[old],
-								    after->ports[new] });
-		old += order <= 0;
-		new += order >= 0;
+				   (const struct rt_held_port *[]){ before->ports[was],
+								    after->ports[is] });
+		was += order <= 0;
+		is += order >= 0;
 	}
 }

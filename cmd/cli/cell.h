@@ -20,8 +20,7 @@ struct column {
 	const char *values; /* the only ones that a text can have, as a comma list; or NULL */
 };
 
-/* Both kinds of nothing print alike. A condition passes over the first; the second it cannot
- * decide. */
+/* Both kinds of nothing print alike. A condition passes over one, and cannot decide the other. */
 enum cell_state {
 	CELL_ABSENT,
 	CELL_UNKNOWN,

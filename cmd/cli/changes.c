@@ -55,8 +55,7 @@ static bool fill_counter(struct cell *cells, const struct rt_comparison *compari
 	const struct rt_counter *counter = &comparison->port.counters[id];
 	const struct rt_delta *delta = &comparison->meter.readings[id].delta;
 	const struct rt_entry *const *entries = comparison->entries[id];
-	/* A counter that is always refused is left out; that of a port that is stuck is in doubt.
-	 */
+	/* A counter that is always refused is left out; a stuck port's is in doubt. */
 	bool refused = comparison->answered && !(entries[0] && entries[0]->known) &&
 		       !(entries[1] && entries[1]->known);
 	struct cell nothing = refused || counter->kind == RT_KIND_LEVEL ? CELL_NONE : CELL_DOUBT;
@@ -108,7 +107,7 @@ static void put_port(struct changes *changes, const struct rt_pair *pair, struct
 	struct subject subject = { cells, &comparison->meter, NULL, census };
 	int *ids;
 
-	must(rt_compare(comparison, pair, &changes->before, after) ? NULL : comparison);
+	must_work(rt_compare(comparison, pair, &changes->before, after));
 	subject.ids = ids = judge_bind(judge, &comparison->port);
 	subject.silence = silence_of(comparison);
 	cells_of_port(cells, &comparison->port,
@@ -155,8 +154,7 @@ static int put_host(struct changes *changes)
 		if (pair->before && pair->after && pair->after->mono_ns < pair->before->mono_ns &&
 		    strcmp(pair->before->port.boot_id, pair->after->port.boot_id) == 0)
 			status = STATUS_TROUBLE;
-		/* A snapshot of some ports says nothing of the others. Unless they were asked for,
-		 * they are not judged. */
+		/* Ports that a snapshot left out are judged only if they were asked for. */
 		if (pair->before || changes->selection.ports || changes->carry || !before->count ||
 		    before->ports[0]->host_ports <= (int64_t)before->count)
 			pairs[kept++] = *pair;

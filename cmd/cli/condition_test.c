@@ -128,8 +128,7 @@ enum truth condition_test(const struct condition *condition, const struct subjec
 	for (size_t i = 0; i < condition->n_terms; i++) {
 		enum truth part = test_term(&condition->terms[i], subject);
 
-		/* "Left out" outranks false here, so that a gate that tested nothing is found out.
-		 */
+		/* This outranks false, so that a gate that tested nothing is found out. */
 		if (part == TRUTH_LEFT_OUT)
 			return part;
 		truth = MIN(truth, part);
@@ -137,8 +136,7 @@ enum truth condition_test(const struct condition *condition, const struct subjec
 	return truth;
 }
 
-/* A field does not say which counter it is of, so the traffic totals and the named one stand for
- * it. */
+/* A field does not name its counter, so the totals and one of its own name stand for it. */
 static bool is_behind(const struct term *term, const struct subject *subject, size_t id)
 {
 	const struct rt_counter *counter = &subject->meter->port->counters[id];

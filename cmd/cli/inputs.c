@@ -1,11 +1,20 @@
 #include "cmd/cli/inputs.h"
 
-#include "cmd/cli/snapshots.h"
+#include "cmd/cli/live.h"
+#include "cmd/cli/say.h"
 
 #define MOST_SITES 20000
 
 /* In port->user, for a port that is not selected. */
 static char passed_over;
+
+int feed_failure(const struct rt_feed *feed, const char *path, int err)
+{
+	if (strcmp(path, "-") == 0)
+		path = "standard input";
+	return err == -EBADMSG ? fail("%s: %s", path, feed->problem) :
+				 fail_with(err, "cannot read %s", path);
+}
 
 void inputs_open(struct inputs *inputs, const struct options *options, struct texts paths)
 {
@@ -16,7 +25,7 @@ void inputs_open(struct inputs *inputs, const struct options *options, struct te
 
 static void start_replay(struct inputs *inputs)
 {
-	must(rt_replay_open(&inputs->replay, &inputs->feed) ? NULL : inputs);
+	must_work(rt_replay_open(&inputs->replay, &inputs->feed));
 	inputs->stream = rt_replay_stream(inputs->replay);
 }
 

@@ -5,8 +5,7 @@
 
 #include "libcore/base.h"
 
-/* Forks, and holds the child back until job_release(). There is one job at most. Returns a status.
- */
+/* Forks the one job, and holds it back until job_release(). Returns a status. */
 int job_start(char **command);
 void job_release(void);
 pid_t job_pid(void);

@@ -1,7 +1,5 @@
 #include "cmd/cli/judge.h"
 
-#include <stdarg.h>
-
 #include "cmd/cli/say.h"
 #include "libcore/counter/catalogue.h"
 
@@ -203,7 +201,7 @@ void judge_doubt(struct judge *judge, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	must(vasprintf(&doubt.message, format, args) < 0 ? NULL : doubt.message);
+	doubt.message = must_vformat(format, args);
 	va_end(args);
 	MUST_GROW(judge->doubts, judge->n_doubts);
 	judge->doubts[judge->n_doubts++] = doubt;

@@ -65,8 +65,7 @@ static enum rt_cadence want(void *context, const struct rt_counter *counter)
 {
 	struct live *live = context;
 
-	for (int role = 0; role < RT_TOTALS && counter->class == RT_CLASS_TRAFFIC; role++)
-		live->has_traffic |= strcmp(counter->name, rt_role_name(role)) == 0;
+	live->has_traffic = live->has_traffic || rt_role_of(counter->name) < RT_TOTALS;
 	return live->config.want(live->config.context, counter);
 }
 

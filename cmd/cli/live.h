@@ -1,5 +1,4 @@
-/* This machine's ports, for a command: the sampler, with the messages and the limits of -d and -c.
- */
+/* This machine's ports, for a command: the sampler, its messages, and -d and -c. */
 #pragma once
 
 #include "cmd/cli/options.h"
@@ -27,8 +26,10 @@ int live_open_selected(struct rt_host *host, const struct options *options);
 /* Complains of a name that matches none of `sites`, and lists them. */
 int check_selection(const struct options *options, const struct rt_sites *sites);
 
-/* The caller sets `ticks` to 1 if the last of -c or -d must have every counter, and `want`,
- * `context`, `once` and `thorough`. live_close() is due in any case. */
+/*
+ * The caller sets `ticks` to 1 if the last of -c or -d must have every counter, and `want`,
+ * `context`, `once` and `thorough`. live_close() is due in any case.
+ */
 int live_open(struct live *live, const struct options *options,
 	      const struct rt_sampler_config *config);
 /* For commands that follow traffic: there must be a port, with a total unless `any_counter`. */

@@ -26,8 +26,7 @@ bool named_by(const char *list, const struct rt_counter *counter)
 	return false;
 }
 
-/* Ports mostly have the same counters in the same order, so the search starts after the last hit.
- */
+/* Ports mostly have the same counters in one order, so the search starts after the last hit. */
 static size_t position(const struct offered *offered, const char *name)
 {
 	for (size_t i = 0; i < offered->count; i++) {

@@ -75,10 +75,8 @@ static bool takes(const struct command *command, int id)
 
 static void join(char **list, const char *more)
 {
-	char *joined;
+	char *joined = must_format("%s%s%s", *list ? *list : "", *list ? "," : "", more);
 
-	must(asprintf(&joined, "%s%s%s", *list ? *list : "", *list ? "," : "", more) < 0 ? NULL :
-											   joined);
 	free(*list);
 	*list = joined;
 }

@@ -33,13 +33,9 @@ char *output_path(const char *pattern)
 
 static char *temporary_name(const char *target)
 {
-	char *name;
-
 	/* Not *.prom or *.json, which a collector would pick up. */
-	return must(asprintf(&name, "%s.%d.%llx~", target, getpid(),
-			     (unsigned long long)(rt_now() & 0xffffff)) < 0 ?
-			    NULL :
-			    name);
+	return must_format("%s.%d.%llx~", target, getpid(),
+			   (unsigned long long)(rt_now() & 0xffffff));
 }
 
 /* A file without a name leaves nothing behind if we are killed; NFS can only give a named one. */
@@ -150,12 +146,11 @@ void output_printf(struct output *out, const char *format, ...)
 {
 	va_list args;
 	char *text;
-	int length;
 
 	va_start(args, format);
-	length = vasprintf(&text, format, args);
+	text = must_vformat(format, args);
 	va_end(args);
-	output_write(out, must(length < 0 ? NULL : text), (size_t)length);
+	output_write(out, text, strlen(text));
 	free(text);
 }
 

@@ -80,7 +80,7 @@ static uint64_t process_named(struct perfetto *perfetto, const char *label)
 	if (pid >= 0)
 		return (uint64_t)pid;
 	pid = FIRST_PID + (ssize_t)perfetto->processes.count;
-	must(rt_map_put(&perfetto->processes, label, strlen(label), (size_t)pid) ? NULL : perfetto);
+	must_work(rt_map_put(&perfetto->processes, label, strlen(label), (size_t)pid));
 	at = begin_event(perfetto, "M", "process_name", (uint64_t)pid, strlen(label));
 	end_event(perfetto, put_quoted(stpcpy(at, ",\"tid\":0,\"args\":{\"name\":"), label));
 	return (uint64_t)pid;
@@ -126,7 +126,7 @@ static void add_port(struct perfetto *perfetto, struct rt_port *port)
 {
 	struct tracked_port *tracked = port->user = must_alloc(1, sizeof(*tracked));
 
-	must(rt_meter_init(&tracked->meter, port) ? NULL : tracked);
+	must_work(rt_meter_init(&tracked->meter, port));
 	tracked->pid = host_process(perfetto, port->host);
 	snprintf(tracked->name, sizeof(tracked->name), "%s/%u", port->device, port->number);
 	for (int role = 0; role < RT_TOTALS; role++)
@@ -200,9 +200,7 @@ static void put_series(struct perfetto *perfetto, const struct rt_note *note)
 		index = (ssize_t)perfetto->n_open_series;
 		MUST_GROW(perfetto->open_series, perfetto->n_open_series);
 		perfetto->open_series[perfetto->n_open_series++] = series;
-		must(rt_map_put(&perfetto->series, &series, sizeof(series), (size_t)index) ?
-			     NULL :
-			     perfetto);
+		must_work(rt_map_put(&perfetto->series, &series, sizeof(series), (size_t)index));
 	}
 	perfetto->open_series[index].end_ns = note->wall_ns;
 	end_event(perfetto,

@@ -29,11 +29,8 @@ static char *find_shim(void)
 static void add_to_variable(const char *name, const char *value)
 {
 	const char *old = getenv(name);
-	char *joined;
+	char *joined = must_format("%s%s%s", old ? old : "", old && *old ? ":" : "", value);
 
-	must(asprintf(&joined, "%s%s%s", old ? old : "", old && *old ? ":" : "", value) < 0 ?
-		     NULL :
-		     joined);
 	setenv(name, joined, 1);
 	free(joined);
 }
@@ -56,8 +53,7 @@ int preload_open(struct preload *preload)
 			err,
 			"cannot make the job's shared counters, which need a ulimit -f and -v of 1 GiB");
 	add_to_variable("LD_PRELOAD", shim);
-	/* A program built with AddressSanitizer would otherwise refuse to start behind any preload.
-	 */
+	/* Otherwise a program built with AddressSanitizer refuses to start behind a preload. */
 	add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
 	free(shim);
 	return status;
@@ -73,7 +69,7 @@ static struct posting_process *process_of(struct preload *preload, const struct 
 		at = (ssize_t)preload->n_processes++;
 		preload->processes[at] = (struct posting_process){ 0 };
 		rt_slot_describe(slot, &preload->processes[at].poster);
-		must(rt_map_put(&preload->index, &pid, sizeof(pid), (size_t)at) ? NULL : preload);
+		must_work(rt_map_put(&preload->index, &pid, sizeof(pid), (size_t)at));
 	}
 	return &preload->processes[at];
 }

@@ -1,7 +1,5 @@
-/*
- * The text exposition format. A value that is unknown or saturated has no sample, because a flat
- * line would read as a rate of 0; a sample of another metric says why it is missing.
- */
+#include "cmd/cli/prometheus.h"
+
 #include "cmd/cli/snapshots.h"
 
 enum family {
@@ -73,9 +71,10 @@ static void end_sample(struct output *out, char *at, uint64_t value)
 
 static enum family family_of(const struct rt_counter *counter)
 {
-	for (int role = 0; role < EVENTS; role++)
-		if (strcmp(counter->name, rt_role_name(role)) == 0)
-			return role;
+	int role = (int)rt_role_of(counter->name);
+
+	if (role < EVENTS)
+		return role;
 	return counter->kind == RT_KIND_LEVEL ? LEVEL : EVENTS;
 }
 

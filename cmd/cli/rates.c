@@ -61,11 +61,9 @@ static bool is_named(const struct rates *rates, const struct rt_counter *counter
 enum rt_cadence rates_want(void *context, const struct rt_counter *counter)
 {
 	struct rates *rates = context;
-	int role = 0;
+	int role = (int)rt_role_of(counter->name);
 
 	offered_add(&rates->offered, counter);
-	while (role < RT_ROLES && strcmp(counter->name, rt_role_name(role)) != 0)
-		role++;
 	if (is_named(rates, counter))
 		return counter->kind == RT_KIND_LEVEL ? RT_READ_SLOW : RT_READ_TICK;
 	if (role < RT_TOTALS && needs(rates, RATE_TX_GBPS + role))
@@ -88,8 +86,7 @@ static int add_extra(struct rates *rates, const char *base)
 	rt_catalogue_describe(&counter, base, RT_SOURCE_HW, true);
 	if (counter.kind == RT_KIND_LEVEL)
 		return fail("%s is a gauge or a setting, and has no rate", base);
-	if ((extra.class >= 0 && extra.class < RT_CLASS_ERRORS) ||
-	    strcmp(base, rt_role_name(RT_RX_DROPS)) == 0)
+	if ((extra.class >= 0 && extra.class < RT_CLASS_ERRORS) || rt_role_of(base) == RT_RX_DROPS)
 		return STATUS_FINE;
 	for (size_t i = 0; i < rates->n_extras; i++)
 		if (strcmp(rates->extras[i].base, base) == 0)
@@ -229,7 +226,7 @@ static void add_port(struct rates *rates, struct rt_port *port)
 {
 	struct rated_port *rated = must_alloc(1, sizeof(*rated));
 
-	must(rt_meter_init(&rated->meter, port) ? NULL : rated);
+	must_work(rt_meter_init(&rated->meter, port));
 	rated->term_ids = judge_bind(&rates->rows.judge, port);
 	rated->extra_ids = must_alloc(rates->n_extras, sizeof(*rated->extra_ids));
 	for (size_t i = 0; i < rates->n_extras; i++)

@@ -1,6 +1,5 @@
 #include "cmd/cli/say.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "cmd/cli/text.h"
@@ -68,11 +67,41 @@ int worse(int a, int b)
 	return rank[a] >= rank[b] ? a : b;
 }
 
+static _Noreturn void out_of_memory(void)
+{
+	exit(fail("out of memory"));
+}
+
 void *must(void *allocated)
 {
 	if (!allocated)
-		exit(fail("out of memory"));
+		out_of_memory();
 	return allocated;
+}
+
+void must_work(int err)
+{
+	if (err)
+		out_of_memory();
+}
+
+char *must_vformat(const char *format, va_list args)
+{
+	char *text;
+
+	must_work(vasprintf(&text, format, args) < 0);
+	return text;
+}
+
+char *must_format(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = must_vformat(format, args);
+	va_end(args);
+	return text;
 }
 
 void *must_alloc(size_t count, size_t size)
@@ -82,5 +111,6 @@ void *must_alloc(size_t count, size_t size)
 
 void *must_grow(void *array, size_t count, size_t item_size)
 {
-	return must(rt_grow(&array, count, item_size) ? NULL : array);
+	must_work(rt_grow(&array, count, item_size));
+	return array;
 }

@@ -1,6 +1,8 @@
 /* Messages on stderr, one harmless line each, and the exit statuses that go with them. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "libcore/counter/types.h"
 
 enum status {
@@ -28,6 +30,11 @@ int worse(int a, int b);
 
 /* Passes an allocation through, and ends the program with a message if it has failed. */
 void *must(void *allocated) __attribute__((returns_nonnull));
+/* Likewise, for the result of a call that can fail in no other way. */
+void must_work(int err);
+char *must_format(const char *format, ...) RT_PRINTF(1, 2) __attribute__((returns_nonnull));
+char *must_vformat(const char *format, va_list args) RT_PRINTF(1, 0)
+	__attribute__((returns_nonnull));
 void *must_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *must_grow(void *array, size_t count, size_t item_size) __attribute__((returns_nonnull));
 #define MUST_GROW(array, count) ((array) = must_grow(array, count, sizeof(*(array))))

@@ -25,9 +25,9 @@ const struct column snapshot_columns[SNAP_COLUMNS] = {
 /* Those two would cost a query each, and say nothing of a port's health that its state does not. */
 static bool snapshot_keeps(const struct rt_counter *counter)
 {
-	return counter->class != RT_CLASS_LINK ||
-	       (strcmp(counter->name, rt_role_name(RT_LINK_PHYS_STATE)) != 0 &&
-		strcmp(counter->name, rt_role_name(RT_LINK_LID)) != 0);
+	enum rt_role role = counter->class == RT_CLASS_LINK ? rt_role_of(counter->name) : RT_ROLES;
+
+	return role != RT_LINK_PHYS_STATE && role != RT_LINK_LID;
 }
 
 static enum rt_cadence want(void *context, const struct rt_counter *counter)
@@ -38,13 +38,14 @@ static enum rt_cadence want(void *context, const struct rt_counter *counter)
 
 enum rt_cadence recording_cadence(const char *named, const struct rt_counter *counter)
 {
+	enum rt_role role = rt_role_of(counter->name);
+
 	if (!snapshot_keeps(counter))
 		return RT_READ_NEVER;
 	if (counter->class != RT_CLASS_LINK && named_by(named, counter))
 		return RT_READ_TICK;
-	for (int role = 0; role < RT_TOTALS; role++)
-		if (strcmp(counter->name, rt_role_name(role)) == 0)
-			return role == RT_RX_DROPS ? RT_READ_IF_FREE : RT_READ_TICK;
+	if (role < RT_TOTALS)
+		return role == RT_RX_DROPS ? RT_READ_IF_FREE : RT_READ_TICK;
 	return RT_READ_SLOW;
 }
 
@@ -70,7 +71,7 @@ int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, s
 	while (!status && ((got = live_next(&live, &item, RT_NEVER)) > 0 || got == -EAGAIN)) {
 		if (got < 0)
 			continue;
-		must(rt_gather(&gathering, &item) ? NULL : snapshot);
+		must_work(rt_gather(&gathering, &item));
 		note_silence(&live, &item, judge);
 	}
 	for (size_t i = 0; i < snapshot->n_ports; i++) {
@@ -85,14 +86,6 @@ int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, s
 	rt_snapshot_finish(snapshot);
 	live_close(&live);
 	return got ? STATUS_TROUBLE : status;
-}
-
-int feed_failure(const struct rt_feed *feed, const char *path, int err)
-{
-	if (strcmp(path, "-") == 0)
-		path = "standard input";
-	return err == -EBADMSG ? fail("%s: %s", path, feed->problem) :
-				 fail_with(err, "cannot read %s", path);
 }
 
 struct cell value_cell(const struct rt_counter *counter, const struct rt_entry *entry)

@@ -30,13 +30,12 @@ extern const struct column snapshot_columns[SNAP_COLUMNS];
 
 /* How often a recording reads it, if `named` is the list from --counters. */
 enum rt_cadence recording_cadence(const char *named, const struct rt_counter *counter);
-/* Reads every counter of the selected ports. `judge` hears of those that did not answer.
- * If `lenient`, a name in the selection may match nothing. */
+/*
+ * Reads every counter of the selected ports. `judge` hears of those that did not answer.
+ * If `lenient`, a name in the selection may match nothing.
+ */
 int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, struct judge *judge,
 		  bool lenient);
-/* Reports what is wrong with an input. */
-int feed_failure(const struct rt_feed *feed, const char *path, int err);
-
 struct cell value_cell(const struct rt_counter *counter, const struct rt_entry *entry);
 /* One row. `entry->counter` is not looked at. */
 void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct rt_counter *counter,
@@ -45,6 +44,3 @@ void snapshot_fill_held(struct cell *cells, const struct rt_snapshot *snapshot,
 			const struct rt_held_port *held, size_t index);
 void snapshot_count(struct census *census, const struct rt_snapshot *snapshot,
 		    const struct rt_held_port *held);
-
-/* For node_exporter's textfile collector. `keep` has a flag for each entry, port after port. */
-void prometheus_write(struct output *out, const struct rt_snapshot *snapshot, const bool *keep);

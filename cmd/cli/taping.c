@@ -30,7 +30,7 @@ int taping_open(struct taping *taping, const char *pattern, bool overwrite, uint
 		return STATUS_TROUBLE;
 	if (taping->out.terminal)
 		return fail("a recording is binary, and %s is a terminal", taping->out.name);
-	must(rt_recorder_open(&taping->recorder, &config) ? NULL : taping);
+	must_work(rt_recorder_open(&taping->recorder, &config));
 	return STATUS_FINE;
 }
 

@@ -27,7 +27,7 @@ static void add_port(struct model *model, struct rt_port *port)
 				      port->counters, port->n_counters * sizeof(*port->counters));
 	shown->now.rates = must_alloc(port->n_counters, sizeof(*shown->now.rates));
 	shown->now.saturated = must_alloc(port->n_counters, sizeof(*shown->now.saturated));
-	must(rt_meter_init(&shown->meter, &shown->port) ? NULL : shown);
+	must_work(rt_meter_init(&shown->meter, &shown->port));
 	for (size_t i = 0; i < HISTORY; i++)
 		shown->history[i] = UNKNOWN_RATE;
 	while (at < model->count &&
@@ -94,8 +94,7 @@ static void step_port(struct shown_port *shown)
 	struct rt_meter meter = shown->meter;
 	struct figures *now = &shown->now;
 
-	/* Most counters are read once a second, and their last delta stands until the next is due.
-	 */
+	/* Most counters are read once a second, and a delta stands until the next is due. */
 	meter.fresh = recent;
 	for (size_t id = 0; id < shown->port.n_counters; id++) {
 		const struct rt_reading *reading = &meter.readings[id];

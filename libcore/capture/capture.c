@@ -2,7 +2,7 @@
 
 #include "libcore/capture/log.h"
 #include "libcore/ring/futex.h"
-#include "libcore/sample/nursery.h"
+#include "libcore/device/nursery.h"
 #include "libcore/sample/sampler.h"
 
 #define LEAST_INTERVAL_US 100
@@ -43,10 +43,7 @@ static _Thread_local char last_error[200];
 static enum rt_cadence want(void *context, const struct rt_counter *counter)
 {
 	(void)context;
-	for (int role = 0; role < RT_TOTALS; role++)
-		if (strcmp(counter->name, rt_role_name(role)) == 0)
-			return RT_READ_TICK;
-	return RT_READ_NEVER;
+	return rt_role_of(counter->name) < RT_TOTALS ? RT_READ_TICK : RT_READ_NEVER;
 }
 
 static int add_port(rdmatop_capture *capture, struct rt_port *port)

@@ -93,8 +93,7 @@ void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt
 		field = rt_pma_field(name);
 
 	if (counter->class == RT_CLASS_GAUGE ||
-	    (counter->class == RT_CLASS_LINK &&
-	     strcmp(name, rt_role_name(RT_CARRIER_DOWNS)) != 0)) {
+	    (counter->class == RT_CLASS_LINK && rt_role_of(name) != RT_CARRIER_DOWNS)) {
 		counter->kind = RT_KIND_LEVEL;
 	} else if (field && field->bits < 64) {
 		counter->kind = RT_KIND_SATURATES;
@@ -122,6 +121,12 @@ static const char *const class_names[RT_CLASSES] = {
 	"app_errors", "retransmits", "congestion", "link_changes",
 };
 static const char *const kind_names[RT_KINDS] = { "counts", "wraps", "saturates", "level" };
+
+static const char *const role_names[RT_ROLES] = {
+	"tx_bytes", "rx_bytes",	   "tx_packets",	 "rx_packets",
+	"rx_drops", "link_state",  "link_rate_mbps",	 "link_phys_state",
+	"link_lid", "link_downed", "carrier_down_count",
+};
 
 static int position(const char *const *names, size_t count, const char *name)
 {
@@ -153,13 +158,14 @@ int rt_kind_parse(const char *name)
 
 const char *rt_role_name(enum rt_role role)
 {
-	static const char *const names[RT_ROLES] = {
-		"tx_bytes", "rx_bytes",	   "tx_packets",	 "rx_packets",
-		"rx_drops", "link_state",  "link_rate_mbps",	 "link_phys_state",
-		"link_lid", "link_downed", "carrier_down_count",
-	};
+	return role_names[role];
+}
 
-	return names[role];
+enum rt_role rt_role_of(const char *name)
+{
+	int role = position(role_names, RT_ROLES, name);
+
+	return role < 0 ? RT_ROLES : (enum rt_role)role;
 }
 
 const char *rt_state_name(uint64_t state)

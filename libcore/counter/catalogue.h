@@ -5,8 +5,7 @@
 
 /* Where a native counter is read. */
 enum rt_source {
-	RT_SOURCE_PMA_WIDE, /* counters/: the traffic files, PortCountersExtended if the card has it
-			     */
+	RT_SOURCE_PMA_WIDE, /* counters/: the traffic files, of 64 bits on most cards */
 	RT_SOURCE_PMA,	    /* counters/: the other files, PortCounters */
 	RT_SOURCE_HW,	    /* the port's hw_counters/, or netlink */
 	RT_SOURCE_DEVICE,   /* the device's hw_counters/ */
@@ -52,6 +51,8 @@ bool rt_catalogue_knows(const char *name);
 const char *rt_catalogue_whole(const char *name);
 
 const char *rt_role_name(enum rt_role role);
+/* RT_ROLES for a counter that has none. */
+enum rt_role rt_role_of(const char *name);
 const char *rt_class_name(enum rt_class class);
 const char *rt_kind_name(enum rt_kind kind);
 /* These two return -ENOENT for a name that is none. */

@@ -14,8 +14,7 @@ enum rt_status {
 	RT_STATUS_REMOVED,
 };
 
-/* `value` is scaled. Unless the delta is exact, it is only the least that the rise can have been.
- */
+/* `value` is scaled. Unless the delta is exact, it is only a lower bound. */
 struct rt_delta {
 	uint64_t value, dt_ns;
 	enum rt_status status;

@@ -113,8 +113,10 @@ static const enum rt_role link_roles[] = {
 
 bool rt_witnesses_link(const char *name)
 {
+	enum rt_role role = rt_role_of(name);
+
 	for (size_t i = 0; i < RT_COUNT(link_roles); i++)
-		if (strcmp(rt_role_name(link_roles[i]), name) == 0)
+		if (link_roles[i] == role)
 			return true;
 	return false;
 }

@@ -54,8 +54,7 @@ static inline bool rt_meter_misses(const struct rt_meter *meter, size_t id)
 /* Levels are read once a second; a reading that has outlived its turn says nothing of now. */
 #define RT_LEVEL_LIFE (1600 * RT_MS)
 
-/* Whether a counter last read at `stamp`, and not in `latest`, is unknown if the stream ends there.
- */
+/* Whether a counter last read at `stamp`, and not in a final `latest`, ends as unknown. */
 static inline bool rt_reading_lapsed(uint64_t stamp, const struct rt_sample *latest)
 {
 	return latest->short_end || latest->mono_ns > stamp + 2 * RT_LEVEL_LIFE;

@@ -11,8 +11,7 @@ enum rt_item_type {
 	RT_ITEM_TICK,  /* every sample of tick `sample.tick` has been given */
 	RT_ITEM_FAULT, /* counter `text` and `count - 1` others cannot be read: `error` */
 	RT_ITEM_NOTE,
-	RT_ITEM_DAMAGE, /* at byte `count` of a file: `error` is -ENODATA for a torn tail, or
-			   -EBADMSG */
+	RT_ITEM_DAMAGE, /* at byte `count` of a file; `error` is -ENODATA for a torn tail */
 };
 
 #define RT_NOTE_MAX 1024 /* a text, with its terminator */
@@ -20,8 +19,7 @@ enum rt_item_type {
 enum rt_note_kind {
 	RT_NOTE_MARK,
 	RT_NOTE_EVENT,	/* of the control path */
-	RT_NOTE_SERIES, /* a process moved `bytes` in direction `name`, in an interval that ends
-			   here */
+	RT_NOTE_SERIES, /* a process moved `bytes` in direction `name`, up to now */
 	RT_NOTE_KINDS,
 };
 

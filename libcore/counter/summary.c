@@ -153,8 +153,8 @@ void rt_run_end(struct rt_run *run, bool vanished)
 	for (size_t id = 0; vanished && id < meter->port->n_counters; id++)
 		if (meter->readings[id].seen)
 			meter->readings[id].delta.status = RT_STATUS_REMOVED;
-	for (int class = RT_CLASS_ERRORS; class < RT_CLASS_LINK_CHANGES; class ++)
-		add_class(run, class);
+	for (int each = RT_CLASS_ERRORS; each < RT_CLASS_LINK_CHANGES; each++)
+		add_class(run, each);
 	rt_meter_free(meter);
 	free(run->rises);
 }

@@ -6,8 +6,7 @@ bool rt_timing_skewed(uint64_t last_read_ns, uint64_t read_ns, uint64_t dt_ns)
 {
 	uint64_t skew = MAX(last_read_ns, read_ns) - MIN(last_read_ns, read_ns);
 
-	/* Below a millisecond it is the scheduler's ordinary jitter, which no later read escapes.
-	 */
+	/* Below a millisecond it is ordinary jitter, which no later read escapes. */
 	return skew > RT_MS && skew > dt_ns / 10;
 }
 

@@ -24,7 +24,6 @@ int rt_host_open(struct rt_host *host, const char *sysfs, const char *name);
 void rt_host_close(struct rt_host *host);
 /* Asks the kernel for its devices again. Failure only leaves netlink unused. */
 void rt_host_refresh(struct rt_host *host);
-/* The kernel's index of the device that sysfs shows with this name and GUID text (or NULL), or -1.
- */
+/* The kernel's index of the device with this name and GUID (or NULL) in sysfs; or -1. */
 int64_t rt_host_index(const struct rt_host *host, const char *device, const char *guid);
 void rt_host_card(struct rt_host *host, const char *device, int64_t index, struct rt_card *card);

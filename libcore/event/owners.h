@@ -3,7 +3,7 @@
 
 #include "libcore/device/host.h"
 #include "libcore/event/resources.h"
-#include "libcore/sample/nursery.h"
+#include "libcore/device/nursery.h"
 
 /* Texts are empty where they cannot be had. */
 struct rt_owner {

@@ -32,8 +32,7 @@ void rt_slot_tally(const struct rt_board_slot *slot, struct rt_tally *tally);
 uint64_t rt_slot_bytes(const struct rt_board_slot *slot, enum rt_verb verb);
 /* Leaves what has come since `earlier`. */
 void rt_tally_subtract(struct rt_tally *tally, const struct rt_tally *earlier);
-/* The largest size seen in the quantile's quarter of an octave, so exact if it saw only one; or -1.
- */
+/* The largest size seen in the quantile's quarter of an octave, or -1. */
 int64_t rt_tally_size(const struct rt_tally *tally, const struct rt_board_slot *slot, double share);
 /* Such as "RETRY_EXC_ERR:1,WR_FLUSH_ERR:15". */
 void rt_tally_errors(const struct rt_tally *tally, char *text, size_t size);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "libcore/comm.h"
 #include "libcore/event/owners.h"
 
 #define UID_LENGTH 36
@@ -37,15 +38,6 @@ static int64_t status_number(const char *status, const char *label)
 	return at ? strtoll(at + strlen(label), NULL, 10) : -1;
 }
 
-static void read_comm(struct rt_owner *owner, int dir)
-{
-	int fd = openat(dir, "comm", O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? 0 : read(fd, owner->comm, sizeof(owner->comm) - 1);
-
-	owner->comm[MAX(length, 1) - 1] = '\0';
-	rt_close(&fd);
-}
-
 bool rt_owner_of_thread(struct rt_owner *owner, int64_t tid)
 {
 	int dir = rt_dir_open(AT_FDCWD, "/proc/%lld", (long long)tid);
@@ -65,7 +57,7 @@ bool rt_owner_of_thread(struct rt_owner *owner, int64_t tid)
 	else
 		snprintf(owner->user, sizeof(owner->user), "%lld", (long long)uid);
 	dir = rt_dir_open(AT_FDCWD, "/proc/%lld", (long long)owner->pid);
-	read_comm(owner, dir);
+	rt_read_comm(dir, "comm", owner->comm, sizeof(owner->comm));
 	rt_read_text(dir, "cgroup", text, sizeof(text));
 	rt_job_of_cgroups(text, owner->job, sizeof(owner->job));
 	rt_close(&dir);

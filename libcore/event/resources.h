@@ -19,8 +19,7 @@ enum rt_resource_kind {
 struct rt_resource {
 	enum rt_resource_kind kind;
 	int64_t id, port, context, pd;
-	int64_t tid; /* that made it, or failing that its context; unseen from another pid namespace
-		      */
+	int64_t tid;	 /* its maker's, or else its context's; hidden by a pid namespace */
 	char kernel[32]; /* the module that owns it, or empty */
 	int64_t bytes, type, state, peer_qpn;
 	char peer[RT_ADDRESS_MAX]; /* only the connection manager knows it */

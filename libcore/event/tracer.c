@@ -196,8 +196,7 @@ static uint64_t unreturned(const struct rt_tracer *tracer)
 
 void rt_tracer_finish(struct rt_tracer *tracer, rt_event_fn *fn, void *context)
 {
-	/* Detaching takes a while, in which nobody would drain. So new events are turned off first.
-	 */
+	/* Nobody drains while the probes are detached, so new events are turned off first. */
 	__atomic_store_n(&tracer->bpf->bss->stopped, true, __ATOMIC_RELAXED);
 	for (uint64_t until = rt_now() + NAP; rt_now() < until;)
 		rt_tracer_poll(tracer, until, fn, context);

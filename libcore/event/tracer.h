@@ -29,8 +29,7 @@ typedef void rt_event_fn(void *context, const struct trace_event *event);
 /* -EPERM without privilege, -ENOENT without ib_core, and -ENODATA without its BTF. */
 int rt_tracer_open(struct rt_tracer **tracer, struct rt_host *host,
 		   const struct rt_tracer_config *config);
-/* Waits a little, and no later than `deadline`; then hands over what no older event can overtake.
- */
+/* Waits a little, up to `deadline`, and hands over what no older event can overtake. */
 void rt_tracer_poll(struct rt_tracer *tracer, uint64_t deadline, rt_event_fn *fn, void *context);
 /* Detaches, and hands over all the rest. */
 void rt_tracer_finish(struct rt_tracer *tracer, rt_event_fn *fn, void *context);

@@ -138,8 +138,7 @@ static inline size_t rt_perf_odd_record(struct rt_kring *ring, struct rt_kring_l
 	return header->size;
 }
 
-/* Offers what is there at the time of the call and no more, and returns how many records that was.
- */
+/* Offers what is there at the time of the call, and returns how many records that was. */
 static inline __attribute__((always_inline)) size_t rt_kring_drain(struct rt_kring *ring,
 								   rt_kring_fn *fn, void *context)
 {
@@ -150,8 +149,7 @@ static inline __attribute__((always_inline)) size_t rt_kring_drain(struct rt_kri
 					atomic_load_explicit(lane->head, memory_order_acquire) :
 					lane->pos;
 
-		/* Space goes back by quarters, or a writer would drop records during a long drain.
-		 */
+		/* Space goes back by quarters, or a long drain would cost records. */
 		for (size_t used = 1; used && lane->pos != head;) {
 			const unsigned char *at = lane->data + (lane->pos & (ring->size - 1)),
 					    *end = lane->data + ring->size;

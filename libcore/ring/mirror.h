@@ -16,8 +16,10 @@ struct rt_mirror {
 	int fd;			  /* close-on-exec; -1 once closed */
 };
 
-/* `size` is a multiple of the page size, below RT_MIRROR_MAX. The memory starts as zeros. A memfd
- * counts against `ulimit -f`; past that there is no descriptor, and so nobody can attach. */
+/*
+ * `size` is a multiple of the page size, below RT_MIRROR_MAX. The memory starts as zeros. A memfd
+ * counts against `ulimit -f`; past that there is no descriptor, and so nobody can attach.
+ */
 int rt_mirror_create(struct rt_mirror *mirror, const char *name, size_t header_size, size_t size);
 /* Maps a duplicate of `fd`. -EINVAL for a bad size, -EPERM if the file could still shrink. */
 int rt_mirror_attach(struct rt_mirror *mirror, size_t header_size, int fd);

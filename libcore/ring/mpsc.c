@@ -6,7 +6,6 @@
 #include "libcore/ring/futex.h"
 
 #define MAGIC UINT64_C(0x316373706d747472)
-#define LOOK_FOR_DEAD (20 * RT_MS)
 
 int rt_mpsc_create(struct rt_mpsc *reader, const char *name, size_t size)
 {
@@ -258,24 +257,21 @@ void rt_mpsc_notify(struct rt_mpsc *writer)
 	rt_bell_ring(&header->bell);
 }
 
+static int has_data(void *context)
+{
+	struct rt_mpsc *reader = context;
+	const struct rt_mpsc_header *header = reader->map.header;
+	int err = rt_mpsc_find_data(reader);
+
+	if (err || reader->pos != reader->limit)
+		return err;
+	/* A writer that dies in mid-record rings no bell. */
+	return header->write_pos == reader->pos ? -EAGAIN : -EBUSY;
+}
+
 int rt_mpsc_wait(struct rt_mpsc *reader, uint64_t deadline)
 {
 	struct rt_mpsc_header *header = reader->map.header;
-	int err;
 
-	do {
-		uint64_t until = deadline;
-
-		rt_bell_arm(&header->bell);
-		err = rt_mpsc_find_data(reader);
-		if (err || reader->pos != reader->limit)
-			break;
-		/* A writer that dies rings no bell. */
-		if (header->write_pos != reader->pos)
-			until = MIN(deadline, rt_now() + LOOK_FOR_DEAD);
-		err = rt_futex_wait(&header->bell, 1, until);
-		err = err == -ETIMEDOUT && until != deadline ? 0 : err;
-	} while (!err);
-	atomic_exchange(&header->bell, 0);
-	return err;
+	return rt_bell_wait(&header->bell, has_data, reader, deadline);
 }

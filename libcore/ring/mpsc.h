@@ -44,8 +44,7 @@ struct rt_mpsc_stats {
 	uint64_t reads, empty_reads, corrupt_reads, abandoned;
 };
 
-/* A handle is one thread's at a time, and has one reservation at a time. A fork does not inherit
- * it. */
+/* A handle has one thread and one reservation at a time. A fork does not inherit it. */
 struct rt_mpsc {
 	struct rt_mirror map;
 	struct rt_mpsc_slot *slot; /* a writer's */
@@ -58,8 +57,7 @@ struct rt_mpsc {
 
 /* Makes the reader. `size` is a power of two, and at least a page. */
 int rt_mpsc_create(struct rt_mpsc *reader, const char *name, size_t size);
-/* Makes a writer for the ring behind `fd`, which stays the caller's. -EUSERS if all slots are
- * taken. */
+/* Makes a writer for the ring behind `fd`, which stays the caller's; or -EUSERS. */
 int rt_mpsc_attach(struct rt_mpsc *writer, int fd);
 /* Either side may go first. Once the reader has, writers fail with ESHUTDOWN as the ring fills. */
 void rt_mpsc_destroy(struct rt_mpsc *ring);
@@ -104,8 +102,7 @@ static inline void *rt_mpsc_reserve(struct rt_mpsc *writer, size_t length)
 		}
 		/* A reader that sees this has also seen our last record. */
 		atomic_store_explicit(&writer->slot->intent, pos + 1, memory_order_release);
-		/* Pairs with the acquire in rt_mpsc_find_data(), which so sees the note with the
-		 * claim. */
+		/* Pairs with rt_mpsc_find_data(), which so sees the note with the claim. */
 		if (rt_likely(atomic_compare_exchange_strong_explicit(
 			    &header->write_pos, &pos, pos + stride, memory_order_acq_rel,
 			    memory_order_relaxed)))

@@ -164,34 +164,37 @@ void rt_spsc_notify(struct rt_spsc *ring)
 	rt_bell_ring(&header->data_bell);
 }
 
+static int has_data(void *context)
+{
+	struct rt_spsc *ring = context;
+	int err = rt_spsc_find_data(ring);
+
+	return err || ring->reader.available ? err : -EAGAIN;
+}
+
 int rt_spsc_wait_data(struct rt_spsc *ring, uint64_t deadline)
 {
 	struct rt_spsc_header *header = ring->map.header;
-	int err;
 
-	do {
-		rt_bell_arm(&header->data_bell);
-		err = rt_spsc_find_data(ring);
-		if (err || ring->reader.available)
-			break;
-		err = rt_futex_wait(&header->data_bell, 1, deadline);
-	} while (!err);
-	atomic_exchange(&header->data_bell, 0);
-	return err;
+	return rt_bell_wait(&header->data_bell, has_data, ring, deadline);
+}
+
+struct request {
+	struct rt_spsc *ring;
+	size_t length;
+};
+
+static int has_room(void *context)
+{
+	const struct request *request = context;
+
+	return look_for_room(request->ring, request->length, 0);
 }
 
 int rt_spsc_wait_room(struct rt_spsc *ring, size_t length, uint64_t deadline)
 {
 	struct rt_spsc_header *header = ring->map.header;
-	int err;
 
-	do {
-		rt_bell_arm(&header->room_bell);
-		err = look_for_room(ring, length, 0);
-		if (err != -EAGAIN)
-			break;
-		err = rt_futex_wait(&header->room_bell, 1, deadline);
-	} while (!err);
-	atomic_exchange(&header->room_bell, 0);
-	return err;
+	return rt_bell_wait(&header->room_bell, has_room, &(struct request){ ring, length },
+			    deadline);
 }

@@ -64,3 +64,6 @@ void rt_member_stop(struct rt_crew *crew, struct rt_member *member);
 int rt_member_destroy(struct rt_member *member, uint64_t deadline);
 bool rt_member_reads_pma(const struct rt_member *member);
 void rt_card_gates_free(struct rt_crew *crew);
+
+/* In fault.c: one item for each error, the first time that it keeps counters from being read. */
+bool rt_member_fault(struct rt_member *member, struct rt_item *item);

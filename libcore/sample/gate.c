@@ -50,8 +50,7 @@ void rt_gate_enter(struct rt_gate *gate, uint64_t deadline)
 	while (!self.admitted && !late)
 		late = rt_futex_wait(&self.admitted, 0, deadline) == -ETIMEDOUT;
 	if (!late)
-		return; /* NOLINT(clang-analyzer-core.StackAddressEscape): admit() has unlinked it
-			 */
+		return; /* NOLINT(*StackAddressEscape): admit() has unlinked it */
 	pthread_mutex_lock(&gate->lock);
 	if (!self.admitted)
 		admit(gate, &self);

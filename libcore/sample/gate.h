@@ -1,5 +1,4 @@
-/* Lets a few threads in at a time, in the order in which they came. A semaphore would starve some.
- */
+/* Lets a few threads in at a time, in their order of arrival. A semaphore would starve some. */
 #pragma once
 
 #include <pthread.h>

@@ -16,8 +16,7 @@ static bool is_wide(const struct rt_plan *plan, enum rt_source source)
 {
 	if (is_pma(source))
 		return rt_inventory_find(&plan->inventory, "unicast_xmit_packets");
-	/* Only mlx4 and mlx5 have 32-bit hw_counters, and only they keep their traffic elsewhere.
-	 */
+	/* Only mlx4 and mlx5 have 32-bit hw_counters, and only their traffic is elsewhere. */
 	return plan->mapping && plan->mapping->source == RT_SOURCE_HW &&
 	       strcmp(plan->mapping->family, "mlx5") != 0;
 }

@@ -1,5 +1,4 @@
-/* How one port is read: its counters, and the jobs that fetch them. Made once, ahead of sampling.
- */
+/* How one port is read: its counters, and the jobs that fetch them. It is made once. */
 #pragma once
 
 #include <stdatomic.h>

@@ -205,8 +205,7 @@ static size_t fill(const struct rt_reader *reader, const struct pass *passes,
 	return top;
 }
 
-/* The first and the last sample are of everything, and wait for room. Returns whether it was sent.
- */
+/* Returns whether it was sent. The first and last are of everything, and wait for room. */
 static bool take(struct rt_reader *reader, uint64_t tick, bool last)
 {
 	const struct rt_port *port = reader->plan.port;

@@ -4,7 +4,7 @@
 #include "libcore/counter/timing.h"
 #include "libcore/ring/spsc.h"
 #include "libcore/sample/gate.h"
-#include "libcore/sample/nursery.h"
+#include "libcore/device/nursery.h"
 #include "libcore/sample/source.h"
 
 /* Readers look at `origin` only once told to run, and at `last_tick` once told to finish. */

@@ -1,195 +1,8 @@
 /* The merger: puts the readers' samples in order, on the caller's thread. */
-#include "libcore/sample/crew.h"
+#include "libcore/sample/tick.h"
 
-#define GRACE (100 * RT_MS)
-#define BATCH (10 * RT_MS) /* ticks shorter than this are collected together */
 #define RESCAN RT_SEC
 #define RESCAN_SOON (200 * RT_MS)
-
-enum phase {
-	START,
-	ANNOUNCE,
-	COLLECT,
-	EMIT,
-	CLOSE_TICK,
-	ENDED
-};
-
-struct rt_sampler {
-	struct rt_stream stream;
-	struct rt_crew crew;
-	enum phase phase;
-	size_t cursor; /* the member that the phase has reached */
-	uint64_t tick, wall_offset;
-	uint64_t started, next_rescan, next_batch;
-	uint64_t finish_by; /* 0 until the last tick has been ordered */
-	size_t budget;	    /* back to back: bytes left of this member's turn, plus one */
-	bool pressed;	    /* back to back: a ring was filling up, so there is no time to nap */
-	struct rt_member *lender;
-	size_t lent; /* the bytes of its ring that the last item points to */
-	char old_name[RT_NAME_MAX];
-	uint64_t nothing[RT_MAX_COUNTERS / 64];
-};
-
-static const struct rt_record *head(struct rt_member *member)
-{
-	const void *record;
-
-	return rt_spsc_peek(member->reader.ring, &record) > 0 ? record : NULL;
-}
-
-static uint64_t tick_time(const struct rt_sampler *sampler, uint64_t tick)
-{
-	return sampler->crew.schedule.origin + tick * sampler->crew.schedule.interval;
-}
-
-static bool back_to_back(const struct rt_sampler *sampler)
-{
-	return !sampler->crew.schedule.interval && sampler->tick;
-}
-
-/* A port that is still in an earlier read does not hold up the others for a whole interval again.
- */
-static uint64_t closing_time(const struct rt_sampler *sampler, const struct rt_member *member)
-{
-	const struct rt_schedule *schedule = &sampler->crew.schedule;
-	uint64_t busy_since = member->reader.busy_since;
-	bool stuck = busy_since &&
-		     busy_since + schedule->interval / 2 < tick_time(sampler, sampler->tick);
-
-	if (sampler->finish_by && (sampler->tick >= schedule->last_tick || !stuck))
-		return sampler->finish_by;
-	if (!sampler->tick)
-		return sampler->started + GRACE + sampler->crew.members.count * RT_MS;
-	return tick_time(sampler, sampler->tick) + (stuck ? GRACE : MAX(schedule->interval, GRACE));
-}
-
-/* Drops answers to closed ticks that a newer one has overtaken: that one's delta spans them. */
-static const struct rt_record *current(struct rt_sampler *sampler, struct rt_member *member)
-{
-	struct rt_spsc *ring = member->reader.ring;
-	const struct rt_record *record;
-
-	while ((record = head(member)) && record->tick < sampler->tick && member->sampled &&
-	       rt_spsc_find_data(ring) == 0 && ring->reader.available > record->size)
-		rt_spsc_consume(ring, record->size);
-	return record;
-}
-
-static bool answered(const struct rt_sampler *sampler, const struct rt_member *member,
-		     const struct rt_record *record)
-{
-	return member->ended || member->leaving ||
-	       (record && (record->tick >= sampler->tick || record->last));
-}
-
-/* Returns 0 once every port has answered or had its time, 1 at a late baseline, or -EAGAIN. */
-static int collect(struct rt_sampler *sampler, uint64_t deadline)
-{
-	const struct rt_members *members = &sampler->crew.members;
-	uint64_t interval = sampler->crew.schedule.interval;
-
-	while (sampler->cursor < members->count) {
-		struct rt_member *member = members->all[sampler->cursor];
-		const struct rt_record *record = current(sampler, member);
-		uint64_t now, until;
-		int err;
-
-		if (record && !member->sampled && !answered(sampler, member, record))
-			return 1;
-		if (answered(sampler, member, record) ||
-		    (now = rt_now()) >= (until = closing_time(sampler, member))) {
-			sampler->cursor++;
-			continue;
-		}
-		if (now >= deadline)
-			return -EAGAIN;
-		if (record || (sampler->tick && interval < BATCH && !sampler->finish_by))
-			err = rt_sleep_until(MIN(now + BATCH, deadline));
-		else
-			err = rt_spsc_wait_data(member->reader.ring, MIN(until, deadline));
-		if (err == -EINTR)
-			return -EAGAIN;
-	}
-	/* With no port left, time still passes in ticks. */
-	if (!members->count && !sampler->finish_by && sampler->tick &&
-	    (rt_sleep_until(MIN(tick_time(sampler, sampler->tick), deadline)) ||
-	     rt_now() < tick_time(sampler, sampler->tick)))
-		return -EAGAIN;
-	return 0;
-}
-
-/*
- * A tick that no port took has been missed, by a stopped process or a stalled consumer, and is
- * passed over. One for which a device is still being waited for is not.
- */
-static bool skip_missed(struct rt_sampler *sampler)
-{
-	const struct rt_members *members = &sampler->crew.members;
-	const struct rt_schedule *schedule = &sampler->crew.schedule;
-	uint64_t now = 0, next = RT_NEVER;
-	bool busy = false, running = false;
-
-	for (size_t i = 0; i < members->count; i++) {
-		const struct rt_record *record = head(members->all[i]);
-
-		if (record && record->tick <= sampler->tick)
-			return false;
-		if (record)
-			next = MIN(next, record->tick);
-		running |= !members->all[i]->ended;
-		busy |= members->all[i]->reader.busy_since != 0;
-	}
-	now = rt_now();
-	if (!sampler->tick || (next == RT_NEVER && (sampler->finish_by || !running)) ||
-	    (busy && next == RT_NEVER &&
-	     now < tick_time(sampler, sampler->tick) + 2 * MAX(schedule->interval, GRACE)))
-		return false;
-	if (next == RT_NEVER)
-		next = (now - schedule->origin) / schedule->interval;
-	sampler->tick = MAX(sampler->tick + 1, next);
-	return true;
-}
-
-/* Two jobs may read one file: for a total every tick, and for itself once a second. */
-static bool told_already(const struct rt_plan *plan, const struct rt_input *input)
-{
-	for (const struct rt_job *job = plan->jobs; job < plan->jobs + plan->n_jobs; job++)
-		for (const struct rt_input *twin = job->inputs; twin < job->inputs + job->n_inputs;
-		     twin++)
-			if (twin != input && twin->native == input->native && twin->reported)
-				return true;
-	return false;
-}
-
-/* One item for each job and error, the first time that its counters fail. */
-static bool yield_fault(struct rt_member *member, struct rt_item *item)
-{
-	const struct rt_plan *plan = &member->reader.plan;
-	uint32_t faults =
-		atomic_load_explicit(&member->reader.sources.faults, memory_order_acquire);
-
-	if (rt_likely(faults == member->faults_seen))
-		return false;
-	*item = (struct rt_item){ .type = RT_ITEM_FAULT, .port = plan->port };
-	for (const struct rt_job *job = plan->jobs; job < plan->jobs + plan->n_jobs; job++) {
-		for (struct rt_input *input = job->inputs; input < job->inputs + job->n_inputs;
-		     input++) {
-			int error = input->error;
-
-			if (!error || input->reported || (item->count && error != item->error))
-				continue;
-			input->reported = true;
-			if (told_already(plan, input))
-				continue;
-			item->error = error;
-			item->text = item->count++ ? item->text : input->native->name;
-		}
-	}
-	if (!item->count)
-		member->faults_seen = faults;
-	return item->count;
-}
 
 static void yield_sample(struct rt_sampler *sampler, struct rt_member *member,
 			 const struct rt_record *record, struct rt_item *item)
@@ -200,7 +13,7 @@ static void yield_sample(struct rt_sampler *sampler, struct rt_member *member,
 	item->type = RT_ITEM_SAMPLE;
 	item->port = port;
 	if (record) {
-		sample->tick = back_to_back(sampler) ? record->tick : sampler->tick;
+		sample->tick = rt_back_to_back(sampler) ? record->tick : sampler->tick;
 		sample->mono_ns = record->mono_ns;
 		memcpy(sample->stamp, record->stamp, sizeof(sample->stamp));
 		sample->present = record->words;
@@ -219,7 +32,7 @@ static void yield_sample(struct rt_sampler *sampler, struct rt_member *member,
 	} else {
 		*sample = (struct rt_sample){
 			.tick = sampler->tick,
-			.mono_ns = MIN(tick_time(sampler, sampler->tick), rt_now()),
+			.mono_ns = MIN(rt_tick_time(sampler, sampler->tick), rt_now()),
 			.present = sampler->nothing,
 			.values = sampler->nothing,
 			.late = true,
@@ -229,18 +42,26 @@ static void yield_sample(struct rt_sampler *sampler, struct rt_member *member,
 	sample->wall_ns = sample->mono_ns + sampler->wall_offset;
 }
 
+/* A device that is on its way out fails every read, and is announced as gone instead. */
+static bool yield_fault(struct rt_sampler *sampler, struct rt_member *member, struct rt_item *item)
+{
+	_Atomic uint32_t *removed = &member->reader.sources.removed;
+
+	if (!*removed || !atomic_exchange(removed, 0))
+		return rt_member_fault(member, item);
+	sampler->next_rescan = 0;
+	return false;
+}
+
 static bool emit_in_order(struct rt_sampler *sampler, struct rt_item *item)
 {
 	while (sampler->cursor < sampler->crew.members.count) {
 		struct rt_member *member = sampler->crew.members.all[sampler->cursor];
-		const struct rt_record *record = current(sampler, member);
+		const struct rt_record *record = rt_tick_record(sampler, member);
 
 		if (record && record->tick > sampler->tick)
 			record = NULL;
-		if (member->reader.sources.removed &&
-		    atomic_exchange(&member->reader.sources.removed, 0))
-			sampler->next_rescan = 0;
-		else if (yield_fault(member, item))
+		if (yield_fault(sampler, member, item))
 			return true;
 		sampler->cursor++;
 		if (member->ended)
@@ -261,16 +82,13 @@ static bool emit_back_to_back(struct rt_sampler *sampler, struct rt_item *item)
 		const struct rt_record *record;
 
 		if (!sampler->budget) {
-			if (member->reader.sources.removed &&
-			    atomic_exchange(&member->reader.sources.removed, 0))
-				sampler->next_rescan = 0;
-			else if (yield_fault(member, item))
+			if (yield_fault(sampler, member, item))
 				return true;
 			rt_spsc_find_data(ring);
 			sampler->budget = ring->reader.available + 1;
 			sampler->pressed |= sampler->budget > ring->map.size / 2;
 		}
-		if (sampler->budget > 1 && (record = head(member))) {
+		if (sampler->budget > 1 && (record = rt_member_head(member))) {
 			sampler->budget -= record->size;
 			yield_sample(sampler, member, record, item);
 			return true;
@@ -310,28 +128,6 @@ static bool announce(struct rt_sampler *sampler, struct rt_item *item)
 	return false;
 }
 
-static bool all_ended(const struct rt_sampler *sampler)
-{
-	const struct rt_crew *crew = &sampler->crew;
-	uint64_t now;
-
-	if (!sampler->finish_by &&
-	    (!crew->schedule.limit ||
-	     (crew->schedule.interval && sampler->tick <= crew->schedule.limit)))
-		return false;
-	now = rt_now();
-	for (size_t i = 0; i < crew->members.count; i++) {
-		struct rt_member *member = crew->members.all[i];
-		uint64_t busy = member->reader.busy_since;
-		bool given_up = sampler->finish_by ? now >= sampler->finish_by :
-						     busy && now > busy + crew->config.timeout_ns;
-
-		if (!member->ended && (head(member) || !given_up))
-			return false;
-	}
-	return true;
-}
-
 static void enter(struct rt_sampler *sampler, enum phase phase)
 {
 	sampler->phase = phase;
@@ -360,25 +156,6 @@ static void start_ticking(struct rt_sampler *sampler)
 	if (now - schedule->origin > schedule->interval / 4)
 		schedule->origin = now;
 	rt_crew_order(&sampler->crew, RT_ORDER_RUN);
-}
-
-/* Returns 0 when there is a tick to emit. */
-static int await_tick(struct rt_sampler *sampler, uint64_t deadline)
-{
-	if (back_to_back(sampler)) {
-		if (!sampler->pressed && (rt_sleep_until(MIN(sampler->next_batch, deadline)) ||
-					  rt_now() < sampler->next_batch))
-			return -EAGAIN;
-		sampler->next_batch = rt_now() + BATCH;
-		sampler->pressed = false;
-		return 0;
-	}
-	for (;; sampler->cursor = 0) {
-		int err = collect(sampler, deadline);
-
-		if (err || !skip_missed(sampler))
-			return err;
-	}
 }
 
 /* Returns whether it has looked at the devices again. */
@@ -419,14 +196,14 @@ static int next(struct rt_stream *stream, struct rt_item *item, uint64_t deadlin
 				enter(sampler, ANNOUNCE);
 				break;
 			}
-			err = await_tick(sampler, sampler->finish_by || !sampler->tick ?
-							  deadline :
-							  MIN(deadline, sampler->next_rescan));
+			err = rt_tick_await(sampler, sampler->finish_by || !sampler->tick ?
+							     deadline :
+							     MIN(deadline, sampler->next_rescan));
 			if (err > 0) {
 				struct rt_member *member =
 					sampler->crew.members.all[sampler->cursor];
 
-				yield_sample(sampler, member, head(member), item);
+				yield_sample(sampler, member, rt_member_head(member), item);
 				return 1;
 			}
 			if (err && rt_now() >= sampler->next_rescan && sampler->tick &&
@@ -439,8 +216,8 @@ static int next(struct rt_stream *stream, struct rt_item *item, uint64_t deadlin
 			enter(sampler, EMIT);
 			break;
 		case EMIT:
-			if ((back_to_back(sampler) ? emit_back_to_back : emit_in_order)(sampler,
-											item))
+			if ((rt_back_to_back(sampler) ? emit_back_to_back : emit_in_order)(sampler,
+											   item))
 				return 1;
 			*item = (struct rt_item){ .type = RT_ITEM_TICK,
 						  .sample.tick = sampler->tick };
@@ -448,7 +225,7 @@ static int next(struct rt_stream *stream, struct rt_item *item, uint64_t deadlin
 			return 1;
 		case CLOSE_TICK:
 			sampler->tick++;
-			enter(sampler, all_ended(sampler) ? ENDED : COLLECT);
+			enter(sampler, rt_ticks_ended(sampler) ? ENDED : COLLECT);
 			break;
 		case ENDED:
 			return 0;

@@ -28,8 +28,7 @@ enum rt_lack {
 	RT_LACKS_RXE_BYTES, /* Soft-RoCE, without BPF */
 };
 
-/* `host` and the selection's strings must outlive the sampler. Reading starts at the first next().
- */
+/* `host` and the selection's strings must outlive it. Reading starts at the first next(). */
 int rt_sampler_open(struct rt_sampler **sampler, struct rt_host *host,
 		    const struct rt_sampler_config *config);
 struct rt_stream *rt_sampler_stream(struct rt_sampler *sampler);

@@ -23,8 +23,7 @@ static const struct {
 	{ "ibv_destroy_cq", (void *)ibv_destroy_cq },
 };
 
-/* A sanitizer calls dlsym() before its own strcmp() works, so up to the tail call we call nothing.
- */
+/* A sanitizer calls dlsym() before its own strcmp() works, so we must not call that. */
 static bool same(const char *a, const char *b)
 {
 	while (*a && *a == *b)

@@ -25,8 +25,7 @@ struct qp_state {
 	_Atomic(void *) poster; /* the thread that owns slot->own */
 	int (*post_send)(struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **);
 
-	/* From ibv_wr_start() to the end of the batch, while the provider keeps other threads out.
-	 */
+	/* From ibv_wr_start() on, while the provider keeps other threads out. */
 	struct message *batch;
 	uint32_t batched;
 	bool spilled;

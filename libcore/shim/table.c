@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "libcore/comm.h"
 #include "libcore/ring/share.h"
 
 #define VACATED 2
@@ -100,16 +101,6 @@ void board_note_uncounted(void)
 		header->uncounted++;
 }
 
-static void read_comm(char *comm, size_t size)
-{
-	int fd = open("/proc/self/comm", O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? 0 : read(fd, comm, size);
-
-	comm[MAX(length, 1) - 1] = '\0';
-	if (fd >= 0)
-		close(fd);
-}
-
 struct rt_board_slot *board_slot(const struct ibv_context *context, uint32_t qpn, uint32_t type)
 {
 	struct rt_board_slot *slot;
@@ -129,7 +120,7 @@ struct rt_board_slot *board_slot(const struct ibv_context *context, uint32_t qpn
 	slot->qpn = qpn;
 	slot->type = type;
 	slot->peer_qpn = RT_NO_QPN;
-	read_comm(slot->comm, sizeof(slot->comm));
+	rt_read_comm(AT_FDCWD, "/proc/self/comm", slot->comm, sizeof(slot->comm));
 	RT_COPY(slot->device, context->device->name);
 	slot->created_ns = rt_now();
 	return slot;

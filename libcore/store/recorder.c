@@ -160,8 +160,7 @@ static void put_about_port(struct rt_recorder *recorder, const struct rt_item *i
 		rt_put_varint(&recorder->control, item->sample.mono_ns);
 		forget_port(recorder, recorded);
 	} else if (item->type == RT_ITEM_ADDED || item->type == RT_ITEM_RENAMED) {
-		/* Descriptions go ahead of a chunk's samples, and these are from before the change.
-		 */
+		/* Descriptions precede a chunk's samples, and these are from before the change. */
 		if (recorder->control.used)
 			rt_recorder_flush(recorder);
 		if (item->type == RT_ITEM_ADDED)

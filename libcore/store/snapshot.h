@@ -1,5 +1,4 @@
-/* One reading of every counter of some ports, of any number of hosts. docs/formats.md has the file.
- */
+/* A reading of every counter of some ports, of any number of hosts. See docs/formats.md. */
 #pragma once
 
 #include "libcore/counter/stream.h"

@@ -14,6 +14,5 @@ struct rt_torch {
 	struct rt_bytes tail; /* from the bracket that closes the events; the caller frees it */
 };
 
-/* The base may come after the events, so what follows them is held back. -EBADMSG: see `problem`.
- */
+/* What follows the events is held back, as the base may be in it. -EBADMSG: see `problem`. */
 int rt_torch_copy(struct rt_torch *torch, struct rt_feed *feed, rt_sink_fn *sink, void *context);

@@ -1,5 +1,4 @@
-/* Prints N rows like those of `export --json` with a loop of json_dumpf, and has nothing to read.
- */
+/* Prints N rows like those of `export --json` with json_dumpf, and has nothing to read. */
 #include <jansson.h>
 
 #include "tests/bench/bench.h"

@@ -1,5 +1,4 @@
-/* Prints the ns of a post, a post through ibv_wr_*, and an empty poll, over 16 queue pairs in turn.
- */
+/* Prints the ns of a post, a post by ibv_wr_*, and an empty poll, over 16 queue pairs. */
 #include <infiniband/verbs.h>
 
 #include "tests/bench/bench.h"

@@ -1,5 +1,7 @@
-/* Takes every block of the board that `rdmatop run` offers, as a job with too many queue pairs
- * would. */
+/*
+ * Takes every block of the board that `rdmatop run` offers, as a job with too many queue pairs
+ * would.
+ */
 #include <unistd.h>
 
 #include "libcore/ring/board.h"

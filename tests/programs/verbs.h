@@ -1,5 +1,4 @@
-/* A connected pair of queue pairs in one process, through a table of verbs that may come from
- * dlsym. */
+/* Two connected queue pairs in one process, through verbs that may come from dlsym(). */
 #pragma once
 
 #include <infiniband/verbs.h>

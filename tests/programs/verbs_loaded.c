@@ -18,8 +18,7 @@ int main(int argc, char **argv)
 	static struct rig rig;
 	void *library;
 
-	/* Whoever asks must be told that there are no verbs yet, and RTLD_NEXT must mean after us.
-	 */
+	/* There must be no verbs yet, and RTLD_NEXT must mean after this program. */
 	MUST(argc == 2 && !dlsym(RTLD_DEFAULT, "ibv_open_device") && dlerror());
 	MUST(dlsym(RTLD_NEXT, "dlsym") == (void *)dlsym);
 	library = dlopen("libibverbs.so.1",

@@ -71,8 +71,7 @@ static void family(void)
 	raise(SIGKILL);
 }
 
-/* Of three requests the second is refused. Then a write to nowhere fails, and the next is flushed.
- */
+/* The second of three requests is refused. Then a write fails, and the next is flushed. */
 static void faults(void)
 {
 	struct ibv_sge sges[32] = { { (uintptr_t)rig.buffer, 10 } };

@@ -1,4 +1,4 @@
-#include "libcore/sample/nursery.h"
+#include "libcore/device/nursery.h"
 
 #include <sched.h>
 #include <signal.h>
