@@ -49,10 +49,15 @@ static inline void rt_put_varint(struct rt_bytes *bytes, uint64_t value)
 	bytes->data[bytes->used++] = (unsigned char)value;
 }
 
-/* A difference modulo 2^64, short whether it is a little above or a little below zero. */
+/* Makes a difference modulo 2^64 small, whether it is a little above or a little below zero. */
+static inline uint64_t rt_fold_sign(uint64_t value)
+{
+	return value << 1 ^ -(value >> 63);
+}
+
 static inline void rt_put_signed(struct rt_bytes *bytes, uint64_t value)
 {
-	rt_put_varint(bytes, value << 1 ^ -(value >> 63));
+	rt_put_varint(bytes, rt_fold_sign(value));
 }
 
 static inline void rt_put_string(struct rt_bytes *bytes, const char *text)

@@ -35,27 +35,46 @@ void rt_chunk_put_file_header(struct rt_bytes *out)
 	rt_put_bytes(out, &header, sizeof(header));
 }
 
-int rt_chunk_put(struct rt_bytes *out, enum rt_chunk_type type, const struct rt_bytes *payload,
+/* A flush ends zstd's block, and the next one gets entropy tables of its own. */
+static bool compress_parts(ZSTD_CCtx *zstd, ZSTD_outBuffer *packed,
+			   const struct rt_bytes *const *parts, size_t size)
+{
+	ZSTD_CCtx_reset(zstd, ZSTD_reset_session_only);
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, LEVEL);
+	ZSTD_CCtx_setPledgedSrcSize(zstd, size);
+	for (; *parts; parts++)
+		if ((*parts)->failed ||
+		    ZSTD_compressStream2(zstd, packed,
+					 &(ZSTD_inBuffer){ (*parts)->data, (*parts)->used },
+					 parts[1] ? ZSTD_e_flush : ZSTD_e_end))
+			return false;
+	return true;
+}
+
+int rt_chunk_put(struct rt_bytes *out, enum rt_chunk_type type, const struct rt_bytes *const *parts,
 		 ZSTD_CCtx *zstd)
 {
-	size_t length = ZSTD_compressBound(payload->used);
 	struct chunk_header header = { .type = htole32(type) };
-	unsigned char *packed;
+	ZSTD_outBuffer packed = { 0 };
+	size_t size = 0;
 
-	if (length > RT_CHUNK_MAX)
+	for (size_t i = 0; parts[i]; i++) {
+		size += parts[i]->used;
+		packed.size += ZSTD_compressBound(parts[i]->used);
+	}
+	if (packed.size > RT_CHUNK_MAX)
 		return -E2BIG;
-	if (payload->failed || !rt_bytes_room(out, sizeof(header) + length))
+	if (!rt_bytes_room(out, sizeof(header) + packed.size))
 		return -ENOMEM;
-	packed = out->data + out->used + sizeof(header);
-	length = ZSTD_compressCCtx(zstd, packed, length, payload->data, payload->used, LEVEL);
-	if (ZSTD_isError(length))
+	packed.dst = out->data + out->used + sizeof(header);
+	if (!compress_parts(zstd, &packed, parts, size))
 		return -ENOMEM;
 	memcpy(header.sync, SYNC, sizeof(header.sync));
-	header.length = htole32((uint32_t)length);
-	header.payload_check = checksum(packed, length);
+	header.length = htole32((uint32_t)packed.pos);
+	header.payload_check = checksum(packed.dst, packed.pos);
 	header.check = checksum(&header, offsetof(struct chunk_header, check));
 	rt_put_bytes(out, &header, sizeof(header));
-	out->used += length;
+	out->used += packed.pos;
 	return 0;
 }
 

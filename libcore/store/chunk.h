@@ -17,8 +17,8 @@ enum rt_chunk_type {
 };
 
 void rt_chunk_put_file_header(struct rt_bytes *out);
-/* Appends `payload` to `out` as a chunk. */
-int rt_chunk_put(struct rt_bytes *out, enum rt_chunk_type type, const struct rt_bytes *payload,
+/* Appends a chunk whose payload is `parts`, up to a NULL. Each is compressed on its own terms. */
+int rt_chunk_put(struct rt_bytes *out, enum rt_chunk_type type, const struct rt_bytes *const *parts,
 		 ZSTD_CCtx *zstd);
 
 enum rt_chunk_outcome {

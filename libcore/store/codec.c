@@ -1,7 +1,5 @@
 #include "libcore/store/codec.h"
 
-#include <endian.h>
-
 #include "libcore/counter/catalogue.h"
 
 #define RATIO_BITS 20
@@ -138,6 +136,7 @@ void rt_track_restart(struct rt_track *track, uint64_t chunk)
 	memset(track->present, 0,
 	       (rt_bits_words(track->n_counters) + 2 * track->n_counters) * sizeof(uint64_t));
 	track->mono_ns = track->dt_ns = track->per_byte[0] = track->per_byte[1] = 0;
+	track->n_present = 0;
 	track->chunk = chunk;
 }
 
@@ -198,7 +197,7 @@ static unsigned flags_of(const struct rt_track *track, const struct rt_port *por
 	return op;
 }
 
-void rt_put_sample(struct rt_bytes *control, struct rt_bytes *data, struct rt_track *track,
+void rt_put_sample(struct rt_bytes *control, struct rt_noise_writer *noise, struct rt_track *track,
 		   const struct rt_port *port, const struct rt_sample *sample)
 {
 	unsigned op = flags_of(track, port, sample);
@@ -211,49 +210,35 @@ void rt_put_sample(struct rt_bytes *control, struct rt_bytes *data, struct rt_tr
 		rt_put_varint(control, sample->missed);
 	for (size_t word = 0; op & RT_OP_PRESENCE && word < rt_bits_words(port->n_counters); word++)
 		rt_put_varint(control, track->present[word] = sample->present[word]);
-	rt_put_signed(data, sample->mono_ns - track->mono_ns - track->dt_ns);
+	rt_noise_put(noise, sample->mono_ns - track->mono_ns - track->dt_ns);
 	for (int lane = 0; op & RT_OP_STAMPS && lane < RT_LANES; lane++)
-		rt_put_signed(data, sample->stamp[lane] - sample->mono_ns);
+		rt_noise_put(noise, sample->stamp[lane] - sample->mono_ns);
 	ratio = advance(track, sample->mono_ns);
 	rt_bits_for_each(id, sample->present, port->n_counters) {
 		uint64_t miss =
 			op & RT_OP_STILL ? 0 : sample->values[id] - expected(track, id, ratio);
 
 		if (!(op & RT_OP_STILL))
-			rt_put_signed(data, miss);
+			rt_noise_put(noise, miss);
 		remember(track, id, sample->values[id], miss);
 	}
 }
 
-/* Their lengths are noise, so a branch a byte would be mispredicted. This has none. */
-static inline uint64_t get_noise(struct rt_cursor *data)
-{
-	uint64_t word, ends;
-
-	memcpy(&word, data->at, sizeof(word));
-	word = le64toh(word);
-	ends = ~word & UINT64_C(0x80808080);
-	if (rt_unlikely(!ends || data->end - data->at < 4))
-		return rt_get_signed(data);
-	data->at += (__builtin_ctzll(ends) + 1) / 8;
-	word &= ends ^ (ends - 1);
-	return rt_unfold_sign((word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) |
-			      (word >> 3 & 0xfe00000));
-}
-
 static void get_presence(struct rt_cursor *control, struct rt_track *track)
 {
+	track->n_present = 0;
 	for (size_t word = 0; word < rt_bits_words(track->n_counters); word++) {
 		size_t bits = MIN(track->n_counters - 64 * word, 64);
 
 		track->present[word] = rt_get_bounded(control, UINT64_MAX >> (64 - bits));
+		track->n_present += (size_t)__builtin_popcountll(track->present[word]);
 	}
 }
 
-void rt_get_sample(struct rt_cursor *control, struct rt_cursor *shared, struct rt_track *track,
-		   unsigned op, struct rt_sample *sample)
+void rt_get_sample(struct rt_cursor *control, struct rt_noise_reader *shared,
+		   struct rt_track *track, unsigned op, struct rt_sample *sample)
 {
-	struct rt_cursor data = *shared; /* a copy stays in registers */
+	struct rt_noise_reader noise = *shared; /* a copy stays in registers */
 	struct rt_track own;
 	uint64_t ratio;
 
@@ -262,13 +247,20 @@ void rt_get_sample(struct rt_cursor *control, struct rt_cursor *shared, struct r
 	sample->missed = op & RT_OP_MISSED ? rt_get_varint(control) : 0;
 	if (op & RT_OP_PRESENCE)
 		get_presence(control, track);
-	sample->mono_ns = track->mono_ns + track->dt_ns + get_noise(&data);
+	if (rt_unlikely(rt_noise_left(&noise) <
+			(op & RT_OP_STAMPS ? 1U + RT_LANES : 1) +
+				(op & RT_OP_STILL ? 0 : track->n_present))) {
+		control->failed = true;
+		return;
+	}
+	sample->mono_ns = track->mono_ns + track->dt_ns + rt_noise_get(&noise);
 	for (int lane = 0; lane < RT_LANES; lane++)
-		sample->stamp[lane] = sample->mono_ns + (op & RT_OP_STAMPS ? get_noise(&data) : 0);
+		sample->stamp[lane] =
+			sample->mono_ns + (op & RT_OP_STAMPS ? rt_noise_get(&noise) : 0);
 	ratio = advance(track, sample->mono_ns);
 	own = *track;
 	rt_bits_for_each(id, own.present, own.n_counters) {
-		uint64_t miss = op & RT_OP_STILL ? 0 : get_noise(&data);
+		uint64_t miss = op & RT_OP_STILL ? 0 : rt_noise_get(&noise);
 
 		remember(&own, id,
 			 op & RT_OP_STILL ? own.values[id] : expected(&own, id, ratio) + miss,
@@ -278,5 +270,5 @@ void rt_get_sample(struct rt_cursor *control, struct rt_cursor *shared, struct r
 	track->per_byte[1] = own.per_byte[1];
 	sample->present = own.present;
 	sample->values = own.values;
-	*shared = data;
+	*shared = noise;
 }

@@ -1,8 +1,8 @@
 /* What is inside the chunks. Each thing's writing and reading stand side by side. */
 #pragma once
 
-#include "libcore/bytes.h"
 #include "libcore/counter/stream.h"
+#include "libcore/store/noise.h"
 
 /* The first byte of an entry in a chunk of samples: a kind, and for a sample some flags. */
 enum {
@@ -32,7 +32,7 @@ struct rt_track {
 	uint64_t *present, *values, *rises;
 	uint64_t per_byte[2]; /* packets, each way, in fixed point */
 	bool paired;	      /* the first four counters are the bytes and the packets */
-	size_t n_counters;
+	size_t n_counters, n_present;
 	uint64_t chunk; /* the number of the chunk that this is about */
 };
 
@@ -49,9 +49,9 @@ void rt_track_free(struct rt_track *track);
 /* Each chunk starts from nothing, so that it can be read without the others. */
 void rt_track_restart(struct rt_track *track, uint64_t chunk);
 
-/* Structure goes to `control`, where it compresses to nearly nothing, and the noise to `data`. */
-void rt_put_sample(struct rt_bytes *control, struct rt_bytes *data, struct rt_track *track,
+/* Structure goes to `control`, where it compresses to nearly nothing. */
+void rt_put_sample(struct rt_bytes *control, struct rt_noise_writer *noise, struct rt_track *track,
 		   const struct rt_port *port, const struct rt_sample *sample);
-/* After its first byte `op` and the port's id. `data` must have 16 readable bytes past its end. */
-void rt_get_sample(struct rt_cursor *control, struct rt_cursor *data, struct rt_track *track,
+/* After its first byte `op` and the port's id. Too little noise fails `control`. */
+void rt_get_sample(struct rt_cursor *control, struct rt_noise_reader *noise, struct rt_track *track,
 		   unsigned op, struct rt_sample *sample);

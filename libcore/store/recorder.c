@@ -19,7 +19,8 @@ struct rt_recorder {
 	struct rt_recorder_config config;
 	struct rt_preamble preamble;
 	struct recorded *ports;
-	struct rt_bytes described, control, data, notes, payload, out;
+	struct rt_bytes described, control, notes, lead, out;
+	struct rt_noise_writer noise;
 	uint64_t chunk, tick, first_tick, now, described_at;
 	ZSTD_CCtx *zstd;
 	int error;
@@ -48,21 +49,20 @@ int rt_recorder_open(struct rt_recorder **out, const struct rt_recorder_config *
 
 static void pack(struct rt_recorder *recorder, enum rt_chunk_type type, const struct rt_bytes *body)
 {
-	struct rt_bytes *payload = &recorder->payload;
+	const struct rt_bytes *parts[] = { &recorder->lead, body, NULL, NULL, NULL };
 
 	if (!body->used || recorder->error)
 		return;
-	payload->used = 0;
-	rt_put_preamble(payload, &recorder->preamble);
+	recorder->lead.used = 0;
+	rt_put_preamble(&recorder->lead, &recorder->preamble);
 	if (type == RT_CHUNK_SAMPLES) {
-		rt_put_varint(payload, recorder->first_tick);
-		rt_put_varint(payload, body->used);
+		rt_put_varint(&recorder->lead, recorder->first_tick);
+		rt_put_varint(&recorder->lead, body->used);
+		rt_put_varint(&recorder->lead, recorder->noise.widths.used);
+		parts[2] = &recorder->noise.widths;
+		parts[3] = &recorder->noise.bits;
 	}
-	rt_put_bytes(payload, body->data, body->used);
-	if (type == RT_CHUNK_SAMPLES)
-		rt_put_bytes(payload, recorder->data.data, recorder->data.used);
-	payload->failed |= body->failed || recorder->data.failed;
-	recorder->error = rt_chunk_put(&recorder->out, type, payload, recorder->zstd);
+	recorder->error = rt_chunk_put(&recorder->out, type, parts, recorder->zstd);
 }
 
 static void pack_descriptions(struct rt_recorder *recorder)
@@ -87,8 +87,8 @@ int rt_recorder_flush(struct rt_recorder *recorder)
 	if (recorder->out.used && !recorder->error)
 		recorder->error = recorder->config.sink(recorder->config.context,
 							recorder->out.data, recorder->out.used);
-	recorder->control.used = recorder->data.used = recorder->notes.used = recorder->out.used =
-		0;
+	recorder->control.used = recorder->notes.used = recorder->out.used = 0;
+	rt_noise_clear(&recorder->noise);
 	recorder->first_tick = recorder->tick;
 	recorder->chunk++;
 	if (!recorder->described_at)
@@ -151,7 +151,7 @@ static void put_about_port(struct rt_recorder *recorder, const struct rt_item *i
 		note_clocks(recorder, item->sample.mono_ns, item->sample.wall_ns);
 		if (recorded->track.chunk != recorder->chunk)
 			rt_track_restart(&recorded->track, recorder->chunk);
-		rt_put_sample(&recorder->control, &recorder->data, &recorded->track, item->port,
+		rt_put_sample(&recorder->control, &recorder->noise, &recorded->track, item->port,
 			      &item->sample);
 	} else if (item->type == RT_ITEM_REMOVED) {
 		note_clocks(recorder, item->sample.mono_ns, item->sample.wall_ns);
@@ -184,7 +184,9 @@ int rt_recorder_put(struct rt_recorder *recorder, const struct rt_item *item)
 		rt_put_varint(&recorder->control, item->sample.tick - recorder->tick);
 		recorder->tick = item->sample.tick + 1;
 	}
-	if (recorder->control.used + recorder->data.used + recorder->notes.used > CHUNK_FULL)
+	if (recorder->control.used + recorder->noise.widths.used + recorder->noise.bits.used +
+		    recorder->notes.used >
+	    CHUNK_FULL)
 		rt_recorder_flush(recorder);
 	return recorder->error;
 }
@@ -197,9 +199,10 @@ void rt_recorder_close(struct rt_recorder *recorder)
 		forget_port(recorder, recorder->ports);
 	free(recorder->described.data);
 	free(recorder->control.data);
-	free(recorder->data.data);
+	free(recorder->noise.widths.data);
+	free(recorder->noise.bits.data);
 	free(recorder->notes.data);
-	free(recorder->payload.data);
+	free(recorder->lead.data);
 	free(recorder->out.data);
 	ZSTD_freeCCtx(recorder->zstd);
 	free(recorder);

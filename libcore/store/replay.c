@@ -14,7 +14,8 @@ struct rt_replay {
 	struct rt_feed *feed;
 	struct rt_chunk chunk;
 	struct rt_preamble preamble;
-	struct rt_cursor body, data;
+	struct rt_cursor body;
+	struct rt_noise_reader noise;
 	struct replayed **ports; /* by generation */
 	size_t n_ports,
 		closing; /* closing: ports of a recording that has ended, yet to be removed */
@@ -140,8 +141,8 @@ static inline int next_entry(struct rt_replay *replay, struct rt_item *item)
 	}
 	if (rt_unlikely(replayed->track.chunk != replay->chunks))
 		rt_track_restart(&replayed->track, replay->chunks);
-	rt_get_sample(&replay->body, &replay->data, &replayed->track, op, &item->sample);
-	if (rt_unlikely(replay->body.failed || replay->data.failed))
+	rt_get_sample(&replay->body, &replay->noise, &replayed->track, op, &item->sample);
+	if (rt_unlikely(replay->body.failed))
 		return malformed(replay, item);
 	item->type = RT_ITEM_SAMPLE;
 	item->port = replayed->port;
@@ -151,10 +152,26 @@ static inline int next_entry(struct rt_replay *replay, struct rt_item *item)
 	return 1;
 }
 
+/* Leaves only the control bytes in the body. */
+static bool open_samples(struct rt_replay *replay)
+{
+	struct rt_cursor *body = &replay->body;
+	const unsigned char *end = body->end;
+	uint64_t control, widths;
+
+	replay->tick = rt_get_varint(body);
+	control = rt_get_bounded(body, RT_CHUNK_MAX);
+	widths = rt_get_bounded(body, RT_CHUNK_MAX);
+	if (control + widths > (size_t)(end - body->at))
+		return false;
+	body->end = body->at + control;
+	return rt_noise_open(&replay->noise, body->end, body->end + widths, end);
+}
+
 static int next_chunk(struct rt_replay *replay, struct rt_item *item)
 {
 	const struct rt_bytes *payload = &replay->chunk.payload;
-	uint64_t recording = replay->preamble.recording, length;
+	uint64_t recording = replay->preamble.recording;
 	struct rt_cursor *body = &replay->body;
 	int got = rt_chunk_get(&replay->chunk, replay->feed);
 
@@ -173,14 +190,8 @@ static int next_chunk(struct rt_replay *replay, struct rt_item *item)
 	replay->chunks++;
 	if (recording != replay->preamble.recording)
 		replay->closing = replay->n_ports;
-	if (replay->chunk.type == RT_CHUNK_SAMPLES) {
-		replay->tick = rt_get_varint(body);
-		length = rt_get_varint(body);
-		if (length > (size_t)(body->end - body->at))
-			return malformed(replay, item);
-		replay->data = (struct rt_cursor){ body->at + length, body->end };
-		body->end = replay->data.at;
-	}
+	if (replay->chunk.type == RT_CHUNK_SAMPLES)
+		body->failed |= !open_samples(replay);
 	return body->failed ? malformed(replay, item) : 0;
 }
 

@@ -55,8 +55,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	while (in.end - in.at > 2) {
 		size_t length = MIN(in.at[1], (size_t)(in.end - in.at - 2));
 
-		rt_chunk_put(&file, 1 + in.at[0] % 3,
-			     &(struct rt_bytes){ (unsigned char *)in.at + 2, length }, zstd);
+		rt_chunk_put(
+			&file, 1 + in.at[0] % 3,
+			(const struct rt_bytes *[]){
+				&(struct rt_bytes){ (unsigned char *)in.at + 2, length }, NULL },
+			zstd);
 		in.at += 2 + length;
 	}
 	replay(file.data, file.used, false);

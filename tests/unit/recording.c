@@ -3,6 +3,7 @@
 #include "libcore/counter/catalogue.h"
 #include "libcore/counter/histogram.h"
 #include "libcore/store/chunk.h"
+#include "libcore/store/noise.h"
 #include "tests/unit/check.h"
 
 #define PORTS 2
@@ -175,12 +176,39 @@ TEST(a_chunk_of_an_unknown_type_is_skipped)
 	struct outcome outcome;
 
 	rt_put_string(&payload, "from the future");
-	CHECK(rt_chunk_put(&file, 99, &payload, zstd) == 0);
+	CHECK(rt_chunk_put(&file, 99, (const struct rt_bytes *[]){ &payload, NULL }, zstd) == 0);
 	outcome = replay(file.data, file.used);
 	CHECK(outcome.samples == TICKS * PORTS && !outcome.damaged && !outcome.torn);
 	ZSTD_freeCCtx(zstd);
 	free(payload.data);
 	free(file.data);
+}
+
+TEST(noise_of_every_width_comes_back_at_every_offset)
+{
+	struct rt_noise_writer writer = { 0 };
+	struct rt_noise_reader reader;
+	struct rt_bytes both = { 0 };
+	uint64_t values[10000] = { 0, 1, UINT64_MAX, INT64_MAX, UINT64_C(1) << 63 };
+	const unsigned char *bits, *end;
+
+	for (size_t i = 5; i < RT_COUNT(values); i++)
+		values[i] = rt_unfold_sign(check_random() >> check_random() % 64);
+	for (size_t i = 0; i < RT_COUNT(values); i++)
+		rt_noise_put(&writer, values[i]);
+	rt_put_bytes(&both, writer.widths.data, writer.widths.used);
+	rt_put_bytes(&both, writer.bits.data, writer.bits.used);
+	rt_put_bytes(&both, (char[16]){ 0 }, 16);
+	bits = both.data + writer.widths.used;
+	end = bits + writer.bits.used;
+	CHECK(!rt_noise_open(&reader, both.data, bits, end - 1) &&
+	      rt_noise_open(&reader, both.data, bits, end));
+	for (size_t i = 0; i < RT_COUNT(values); i++)
+		CHECK(rt_noise_left(&reader) && rt_noise_get(&reader) == values[i]);
+	CHECK(!rt_noise_left(&reader));
+	free(writer.widths.data);
+	free(writer.bits.data);
+	free(both.data);
 }
 
 TEST(quantiles_are_within_a_fifth_of_a_percent)
