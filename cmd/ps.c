@@ -108,6 +108,9 @@ static int survey_and_put(struct rows *rows, struct rt_host *host)
 			judge_doubt(&rows->judge, "cannot tell who uses %s: %s", name,
 				    error == -ENODEV ? "netlink does not show it here" :
 						       strerror(-error));
+		else if (GIVEN(options, VERBOSE))
+			say("%s: %zu resources from netlink", name,
+			    survey.devices[i].resources.count);
 	}
 	for (size_t i = 0; !err && i < (qps ? survey.n_qps : survey.n_uses); i++)
 		if (!options->pid ||
@@ -147,5 +150,5 @@ const struct command ps_command = {
 		    "  rdmatop ps --qps --where 'state==ERR'\n"
 		    "  rdmatop ps -q --fail-if 'owner!=kernel'\n",
 	.main = ps_main,
-	.options = OPTS_ROWS | OPT(SYSFS) | OPT(NO_BPF) | OPT(TIMEOUT) | OPT(QPS) | OPT(PID),
+	.options = OPTS_ROWS | OPTS_LIVE | OPT(TIMEOUT) | OPT(QPS) | OPT(PID),
 };

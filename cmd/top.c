@@ -265,6 +265,7 @@ static int top_main(const struct options *options)
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return fail("top needs a terminal; for a pipe or a file there is 'rdmatop watch'");
 	top.options.interval = MAX(options->interval, 10 * RT_MS);
+	top.options.given &= ~OPT(VERBOSE); /* until the screen is gone */
 	process_catch_stop();
 	inputs_open(&top.inputs, options, (struct texts){ &top.options.replay, 1 });
 	if (!top.replaying)
@@ -280,6 +281,8 @@ static int top_main(const struct options *options)
 		current = NULL;
 		if (status)
 			say("%s", top.view.message);
+		else if (GIVEN(options, VERBOSE) && top.live.sampler)
+			live_explain(&top.live);
 	}
 	stop_recording(&top);
 	if (rt_survey_free(&top.surveys[0]) || rt_survey_free(&top.surveys[1]))
@@ -298,6 +301,6 @@ const struct command top_command = {
 		    "  rdmatop top 'mlx5_*' -i 100ms\n"
 		    "  rdmatop top --replay job.rec\n",
 	.main = top_main,
-	.options = OPTS_SELECT | OPT(SYSFS) | OPT(NO_BPF) | OPT(INTERVAL) | OPT(REPLAY),
+	.options = OPTS_SELECT | OPTS_LIVE | OPT(INTERVAL) | OPT(REPLAY),
 	.default_interval = RT_SEC,
 };

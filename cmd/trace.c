@@ -135,7 +135,7 @@ const struct command trace_command = {
 		    "  sudo rdmatop trace --json -o events.json -- ./train.sh\n"
 		    "  sudo rdmatop trace mlx5_0 --where 'event==mr_reg && latency_ns>1e6'\n",
 	.main = trace_main,
-	.options = OPTS_ROWS | OPT(SYSFS) | OPT(NO_BPF) | OPT(VERBOSE) | OPT(DURATION) |
-		   OPT(COUNT) | OPT(PID) | OPT(FAILED) | OPT(TRANSPORT) | OPT(RING_SIZE),
+	.options = OPTS_ROWS | OPTS_LIVE | OPT(DURATION) | OPT(COUNT) | OPT(PID) | OPT(FAILED) |
+		   OPT(TRANSPORT) | OPT(RING_SIZE),
 	.runs = true,
 };

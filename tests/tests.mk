@@ -1,7 +1,7 @@
 # Tests, lint and benchmarks. scripts/suites runs what is built here.
 
 .PHONY: check check-lab lint bench asan tsan installed test-programs bench-programs format \
-	lint-format lint-tidy lint-shell lint-man lint-package lint-warnings
+	lint-format lint-tidy lint-layers lint-shell lint-man lint-package lint-warnings
 
 UNITS    := $(patsubst %.c,$(B)/%.o,$(wildcard tests/unit/*.c))
 FUZZERS  := $(patsubst %.c,$(B)/%,$(wildcard tests/fuzz/*.c))
@@ -69,6 +69,9 @@ $(B)/tidy/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(SKELETONS) $(B)/tests
 	$(Q)clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(RT_CPPFLAGS)) \
 		>$@.log 2>&1 || { cat $@.log; false; }
 	@touch $@
+
+lint-layers:
+	$(Q)scripts/layers
 
 lint-shell:
 	$(Q)shellcheck -x $(SHELL_FILES)

@@ -47,6 +47,7 @@ int judge_resolve(struct judge *judge, const struct vocabulary *vocabulary)
 {
 	int status = STATUS_FINE;
 
+	judge->table = vocabulary->table;
 	for (size_t i = 0; !status && i < judge->n_filters; i++)
 		status =
 			condition_resolve(&judge->filters[i], "--where", vocabulary, &judge->n_ids);
@@ -125,15 +126,34 @@ static void name_object(char *object, size_t size, const struct subject *subject
 			 (unsigned long long)cells[COL_PORT].uint);
 }
 
-static char *describe(const struct gate *gate, const struct subject *subject, const char *object,
-		      enum truth truth)
+/* What tells a port's rows apart. */
+static void name_row(FILE *out, const struct judge *judge, const struct cell *cells)
+{
+	static const char *const keys[] = { "counter", "event", "pid", "qpn" };
+
+	for (size_t i = 0; i < RT_COUNT(keys); i++) {
+		int at = table_find(judge->table, keys[i]);
+
+		if (at < 0 || cells[at].state != CELL_KNOWN)
+			continue;
+		if (judge->table.columns[at].type == COL_TEXT)
+			fprintf(out, " %s", cells[at].text);
+		else
+			fprintf(out, " %s %llu", keys[i], (unsigned long long)cells[at].uint);
+	}
+}
+
+static char *describe(const struct judge *judge, const struct gate *gate,
+		      const struct subject *subject, const char *object, enum truth truth)
 {
 	char *message;
 	size_t length;
 	FILE *out = must(open_memstream(&message, &length));
 
-	fprintf(out,
-		truth == TRUTH_TRUE ? "%s: %s holds: " : "%s: cannot tell whether %s: ", object,
+	fputs(object, out);
+	if (gate->level == LEVEL_ROW)
+		name_row(out, judge, subject->cells);
+	fprintf(out, truth == TRUTH_TRUE ? ": %s holds: " : ": cannot tell whether %s: ",
 		gate->condition.text);
 	condition_explain(&gate->condition, subject, out);
 	fclose(out);
@@ -165,7 +185,7 @@ static void note(struct judge *judge, const struct gate *gate, const struct subj
 		break;
 	}
 	if (truth == TRUTH_TRUE) {
-		char *message = describe(gate, subject, object, truth);
+		char *message = describe(judge, gate, subject, object, truth);
 
 		judge->failed = true;
 		if (judge->said++ < MOST_SAID)
@@ -175,7 +195,7 @@ static void note(struct judge *judge, const struct gate *gate, const struct subj
 		MUST_GROW(judge->doubts, judge->n_doubts);
 		judge->doubts[judge->n_doubts++] =
 			(struct doubt){ gate, must(strdup(object)),
-					describe(gate, subject, object, truth),
+					describe(judge, gate, subject, object, truth),
 					condition_lost_events(&gate->condition, subject) };
 	}
 }

@@ -22,6 +22,7 @@ struct judge {
 	struct gate *gates;
 	size_t n_filters, n_gates;
 	int n_ids;
+	struct table table;
 	bool allow_unknown, failed;
 	bool empty_is_fine;   /* rows are events or processes, of which there may be none */
 	struct doubt *doubts; /* what has been said already, or may yet be cleared up */

@@ -165,7 +165,7 @@ static void tell(const struct live *live, const struct rt_item *item)
 			    item->text, item->count - 1, cause ? cause : strerror(-item->error));
 }
 
-static void explain(const struct live *live)
+void live_explain(const struct live *live)
 {
 	for (size_t i = 0; i < rt_sampler_ports(live->sampler); i++) {
 		const struct rt_port *port = rt_sampler_port(live->sampler, i);
@@ -184,7 +184,7 @@ static void count_tick(struct live *live, uint64_t tick)
 		if (options->duration)
 			live->end = rt_now() + options->duration;
 		if (GIVEN(options, VERBOSE))
-			explain(live);
+			live_explain(live);
 	} else if (!live->config.interval_ns) {
 		live->over = rt_now() >= live->end;
 	} else {

@@ -36,4 +36,6 @@ int live_open(struct live *live, const struct options *options,
 int live_require_traffic(const struct live *live, bool any_counter);
 /* As next() of a stream, but an error has been reported. Waits 200 ms at most. */
 int live_next(struct live *live, struct rt_item *item, uint64_t deadline);
+/* Says which source serves each port. With -v, live_next() does so after the baseline. */
+void live_explain(const struct live *live);
 void live_close(struct live *live);

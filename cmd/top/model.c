@@ -110,6 +110,10 @@ static void step_port(struct shown_port *shown)
 	}
 	now->errors = class_rate(&meter, RT_CLASS_ERRORS);
 	now->congestion = class_rate(&meter, RT_CLASS_CONGESTION);
+	if (now->errors > 0)
+		now->errors_ns = meter.now;
+	if (now->congestion > 0)
+		now->congestion_ns = meter.now;
 	now->state = shown->vanished				   ? "GONE" :
 		     rt_meter_level(&meter, RT_LINK_STATE, &level) ? rt_state_name(level) :
 								     NULL;

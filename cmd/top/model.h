@@ -19,6 +19,7 @@ enum sort_key {
 /* What is on the screen, which a pause leaves as it is. */
 struct figures {
 	double gbps[2], errors, congestion; /* the last two per second */
+	uint64_t errors_ns, congestion_ns;  /* when each last moved, on the meter's clock; or 0 */
 	double link_gbps;
 	const char *state;
 	double *rates; /* of each counter, per second */

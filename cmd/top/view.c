@@ -11,6 +11,7 @@
 #define NAME_MOST 24
 #define FIXED_WIDTH 42 /* of a line, apart from the name, the bars and the history */
 #define LINE_MAX_BYTES 2048
+#define AFTERGLOW (60 * RT_SEC)
 
 enum tone {
 	PLAIN,
@@ -160,6 +161,22 @@ static void put_rate(const struct figures *now, int side, int width)
 					 " ");
 }
 
+static bool glows(const struct shown_port *shown, uint64_t moved_ns)
+{
+	return moved_ns && shown->meter.now - moved_ns < AFTERGLOW;
+}
+
+/* A single error would otherwise be on the screen for only a second. */
+static void put_trouble(double rate, bool lately, enum tone tone)
+{
+	bool moving = rate > 0;
+
+	put(moving ? look_of(tone) | A_REVERSE :
+	    lately ? look_of(tone) :
+		     A_NORMAL,
+	    !moving && lately ? " %5s*" : " %6s", HUMAN(rate, UNIT_COUNT));
+}
+
 static void put_port(const struct shown_port *shown, struct layout layout, bool chosen)
 {
 	const struct figures *now = &shown->now;
@@ -177,10 +194,8 @@ static void put_port(const struct shown_port *shown, struct layout layout, bool 
 	put_rate(now, 0, layout.bar);
 	put_rate(now, 1, layout.bar);
 	put(A_NORMAL, " %s", history);
-	put(now->errors > 0 ? look_of(BAD) | A_REVERSE : A_NORMAL, " %6s",
-	    HUMAN(now->errors, UNIT_COUNT));
-	put(now->congestion > 0 ? look_of(WARY) | A_REVERSE : A_NORMAL, " %6s",
-	    HUMAN(now->congestion, UNIT_COUNT));
+	put_trouble(now->errors, glows(shown, now->errors_ns), BAD);
+	put_trouble(now->congestion, glows(shown, now->congestion_ns), WARY);
 }
 
 static void put_title(const struct view *view, const struct model *model)
@@ -271,6 +286,7 @@ static void put_help(void)
 		"q              quit",
 		"",
 		"Bars and history are against the link's rate. A dash is unknown, and never 0.",
+		"A star marks errors or congestion that moved within the last minute.",
 	};
 
 	for (int i = 0; i < (int)RT_COUNT(text) && move(2 + i, 1) == OK; i++)

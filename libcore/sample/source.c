@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "libcore/counter/timing.h"
@@ -45,6 +46,11 @@ static void note_try(struct rt_retry *retry, const struct rt_sources *sources, i
 
 static void note_fault(struct rt_input *input, struct rt_sources *sources, int err)
 {
+	struct stat st;
+
+	/* That is how a plain tree's device goes. */
+	if (err == -ENOENT && fstat(sources->device, &st) == 0 && !st.st_nlink)
+		err = -ENODEV;
 	if (err == -ENODEV)
 		sources->removed = 1;
 	if (err == -ENODEV || input->error)

@@ -59,6 +59,9 @@ load tree
 	holds 'map(.device) == ["b"]'
 	run -1 rdmatop list --where 'device==a' --fail-if 'state!=ACTIVE'
 	[[ $output == *'node1 b/1: state!=ACTIVE holds: state is DOWN'* ]]
+	put b counters/symbol_error=65535
+	run -1 rdmatop list --counters -q --fail-if 'saturated==true'
+	[[ $output == *'node1 b/1 symbol_error: saturated==true holds'* ]]
 	run -1 rdmatop list -q --fail-if 'active_ports<2'
 	run -0 rdmatop list -q --fail-if 'ports<2'
 	run -3 rdmatop list -q --fail-if 'rate_gbps<100'

@@ -131,9 +131,10 @@ load tree
 	eventually grep -q '"b"' "$OUT"
 	mv "$CLASS/a" "$CLASS/c"
 	eventually grep -q '"c"' "$OUT"
-	rm -r "$CLASS/b"
+	change rm -r "$CLASS/b"
 	eventually grep -q 'b/1 has gone' "$ERR"
 	finish
+	run ! grep 'cannot read' "$ERR"
 	holds '(known(.tx_gbps) | max == 0) and (of("b")[-1].state == null) and (of("c") | any(.tx_gbps == 0))' "$OUT"
 }
 

@@ -42,6 +42,18 @@ perftest_counted() {
 	totals '[300, 300000, 0]'
 }
 
+@test "a client that brings its own libibverbs under another name is seen" {
+	mkdir -p /tmp/wheel
+	for library in /usr/lib/*/libibverbs.so.1 /usr/lib/*/libibverbs/librxe-rdmav*.so; do
+		sed 's/libibverbs\.so\.1/libibv-own.so.1/g' "$library" >"/tmp/wheel/$(basename "${library/libibverbs.so/libibv-own.so}")"
+	done
+	mount --bind /tmp/wheel /usr/lib/*/libibverbs
+	run counted env LD_LIBRARY_PATH=/tmp/wheel verbs_loaded dlsym libibv-own.so.1
+	umount /usr/lib/*/libibverbs
+	[ "$status" = 0 ]
+	totals '[100, 100000, 0]'
+}
+
 @test "threads on one queue pair, and a killed job that forks and execs, keep their totals" {
 	counted verbs_user threads
 	totals '[400, 400000, 0]'

@@ -22,8 +22,9 @@ keys() { tmux send-keys "$@"; }
 	launch rdmatop
 	shows '>mlx5_0/1 ACTIVE +(199|200)\.[0-9]+ █+·+ +(99|100)\.[0-9]+ █+·+ +▅|▄'
 	shows ' mlx5_1/1 ACTIVE +(99|100)\.[0-9]+ .* (49|50)\.[0-9]+ '
-	for n in 1 2 3; do set_sim errors $((n * 1000)) && sleep 0.5; done
-	shows 'mlx5_0/1.*\[1;7m.\[31m.* +[0-9.]+k?.*\[33m' -e
+	lit() { set_sim errors $(($(<"$SIM/errors") + 10)) && on_screen 'mlx5_0/1.*\[1;7m.\[31m.* +[0-9.]+k?.*\[33m' -e; }
+	eventually lit
+	shows 'mlx5_0/1.* 0\* '
 	set_sim unplugged 2
 	shows 'mlx5_1/1 DOWN'
 	set_sim absent 2
@@ -35,7 +36,7 @@ keys() { tmux send-keys "$@"; }
 @test "each key does what the help says" {
 	sim percent=50,100
 	start verbs_user hold 2
-	launch 'rdmatop top -i 200ms'
+	launch 'rdmatop top -i 200ms -v'
 	shows '>mlx5_0/1 ACTIVE +(9|10)[0-9]\.'
 	keys '?' && shows 'start or stop a recording' && keys x
 	keys s && shows 'by tx' && shows '>mlx5_1/1'
@@ -48,7 +49,7 @@ keys() { tmux send-keys "$@"; }
 	keys r && shows REC && sleep 1.5 && keys r && shows 'recorded to rdmatop-lab-'
 	run -0 rdmatop report rdmatop-lab-*.rec -p mlx5_1 --json
 	holds '.[0].tx_gbps_mean | near(200; 0.01)'
-	keys C-c && shows restored
+	keys C-c && shows restored && shows 'mlx5_0/1: .*from the BPF probe' -J
 }
 
 @test "top replays a recording in plain ASCII, without colour" {

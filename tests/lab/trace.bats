@@ -42,6 +42,12 @@ control_path() {
 	done
 }
 
+@test "events of queue pairs and completion queues have their names and their owner" {
+	qpn=$(rdmatop trace --json -o "$OUT" --where 'event==async' -- timeout 20 verbs_user events)
+	holds "map([.comm, .qpn, (.detail | split(\" \")[0])]) ==
+		[[\"verbs_user\", $qpn, \"SQ_DRAINED\"], [\"verbs_user\", null, \"CQ_ERR\"]]" "$OUT"
+}
+
 @test "a storm of 10,000 queue pairs loses nothing, and with a tiny ring the loss is exact" {
 	tally() { awk '$1 == "lost" { lost += $2; next } { seen++ } END { print seen + lost, (lost > 0) }' "$OUT"; }
 	for transport in ringbuf perf; do

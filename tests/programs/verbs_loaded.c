@@ -1,4 +1,4 @@
-/* Writes through a libibverbs that it opens itself: `verbs_loaded dlsym|dlvsym|deepbind`. */
+/* Writes through a libibverbs that it opens itself: `verbs_loaded dlsym|dlvsym|deepbind [FILE]`. */
 #include <dlfcn.h>
 
 #include "tests/programs/verbs.h"
@@ -19,9 +19,9 @@ int main(int argc, char **argv)
 	void *library;
 
 	/* There must be no verbs yet, and RTLD_NEXT must mean after this program. */
-	MUST(argc == 2 && !dlsym(RTLD_DEFAULT, "ibv_open_device") && dlerror());
+	MUST(argc >= 2 && !dlsym(RTLD_DEFAULT, "ibv_open_device") && dlerror());
 	MUST(dlsym(RTLD_NEXT, "dlsym") == (void *)dlsym);
-	library = dlopen("libibverbs.so.1",
+	library = dlopen(argc > 2 ? argv[2] : "libibverbs.so.1",
 			 RTLD_NOW | (strcmp(argv[1], "deepbind") ? 0 : RTLD_DEEPBIND));
 	MUST(library);
 #define FIND(name) \

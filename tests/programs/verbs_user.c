@@ -140,6 +140,26 @@ static void extended(void)
 	}
 }
 
+/* A completion queue overflows, and a send queue is drained. */
+static void events(void)
+{
+	struct ibv_send_wr *bad, wr = { .opcode = IBV_WR_RDMA_WRITE };
+	struct ibv_async_event event;
+
+	rig_open(&rig);
+	MUST((rig.cq = ibv_create_cq(rig.context, 1, NULL, NULL, 0)));
+	for (int side = 0; side < 2; side++)
+		rig.qps[side] = rig_qp(&rig, DEPTH);
+	rig_connect(&rig);
+	MUST(!ibv_modify_qp(rig.qps[1], &(struct ibv_qp_attr){ .qp_state = IBV_QPS_SQD },
+			    IBV_QP_STATE));
+	MUST(!ibv_get_async_event(rig.context, &event) && event.event_type == IBV_EVENT_SQ_DRAINED);
+	for (int i = 0; i <= rig.cq->cqe; i++)
+		MUST(!ibv_post_send(rig.qps[0], &wr, &bad));
+	MUST(!ibv_get_async_event(rig.context, &event) && event.event_type == IBV_EVENT_CQ_ERR);
+	printf("%u\n", rig.qps[1]->qp_num);
+}
+
 static void named(void)
 {
 	prctl(PR_SET_NAME, "a\"\t\033[2J\377");
@@ -153,7 +173,7 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} modes[] = { { "storm", storm },   { "hold", hold },	  { "threads", threads },
 		      { "family", family }, { "faults", faults }, { "extended", extended },
-		      { "named", named } };
+		      { "events", events }, { "named", named } };
 
 	number = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
 	for (size_t i = 0; argc > 1 && i < RT_COUNT(modes); i++) {
