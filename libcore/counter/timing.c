@@ -1,13 +1,17 @@
 #include "libcore/counter/timing.h"
 
 #define POLLS_PER_PERIOD 50
+#define LEAST_JITTER (100 * RT_US)
+#define MOST_JITTER RT_MS
 
-bool rt_timing_skewed(uint64_t last_read_ns, uint64_t read_ns, uint64_t dt_ns)
+bool rt_timing_skewed(uint64_t last_read_ns, uint64_t read_ns, uint64_t dt_ns, bool back_to_back)
 {
 	uint64_t skew = MAX(last_read_ns, read_ns) - MIN(last_read_ns, read_ns);
+	/* Some jitter is the scheduler's, and no other read would escape it. */
+	uint64_t jitter =
+		back_to_back ? MAX(dt_ns / 2, 2 * LEAST_JITTER) : MAX(dt_ns / 10, LEAST_JITTER);
 
-	/* Below a millisecond it is ordinary jitter, which no later read escapes. */
-	return skew > RT_MS && skew > dt_ns / 10;
+	return skew > MAX(MIN(jitter, MOST_JITTER), dt_ns / 50);
 }
 
 uint64_t rt_timing_back_off(unsigned failures)

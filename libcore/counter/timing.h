@@ -5,9 +5,10 @@
 
 /*
  * A value is true at some instant of its read. While reads take equally long that cancels out of a
- * rate; this says whether two differ so much that the rate between them could be 10% off.
+ * rate. This says whether two differ by too much of their interval; rdmatop-watch(1) has the
+ * bounds.
  */
-bool rt_timing_skewed(uint64_t last_read_ns, uint64_t read_ns, uint64_t dt_ns);
+bool rt_timing_skewed(uint64_t last_read_ns, uint64_t read_ns, uint64_t dt_ns, bool back_to_back);
 
 /* How long to leave alone something that has failed `failures` times in a row. */
 uint64_t rt_timing_back_off(unsigned failures);

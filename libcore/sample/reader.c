@@ -9,6 +9,7 @@
 #define LONGEST_CACHE_WAIT (100 * RT_MS)
 #define LONGEST_QUEUE (50 * RT_MS)
 #define IDLE_NAP (10 * RT_MS)
+#define REPEATS 2
 
 /* The jobs of one lane that ran for one sample. */
 struct pass {
@@ -154,11 +155,31 @@ static struct pass follow(struct rt_reader *reader, uint64_t now)
 	return pass;
 }
 
+static bool skewed(const struct rt_reader *reader, enum rt_lane lane, const struct pass *pass)
+{
+	return rt_timing_skewed(reader->accepted[lane].took, pass->took,
+				pass->stamp - reader->accepted[lane].stamp,
+				!reader->schedule->interval);
+}
+
+/* Whether a read that began at `start` was held up, and there is time for another. */
+static bool worth_repeating(const struct rt_reader *reader, enum rt_lane lane,
+			    const struct pass *pass, bool all, uint64_t start)
+{
+	uint64_t interval = reader->schedule->interval, usual = reader->accepted[lane].took;
+
+	if (!pass->any || pass->cached || reader->schedule->once)
+		return false;
+	if (!reader->accepted[lane].stamp)
+		return pass->took > MAX(RT_MS, interval / 100);
+	return pass->took > usual && skewed(reader, lane, pass) &&
+	       (all || rt_now() - start + usual < interval / 2);
+}
+
 /* Reads a lane of every tick, and withholds values whose time is too uncertain to give a rate. */
 static struct pass read_timed(struct rt_reader *reader, enum rt_lane lane, bool all, uint64_t now)
 {
-	uint64_t last_stamp = reader->accepted[lane].stamp, last_took = reader->accepted[lane].took;
-	const struct rt_schedule *schedule = reader->schedule;
+	uint64_t last_stamp = reader->accepted[lane].stamp;
 	struct pass pass;
 
 	if (lane == RT_LANE_TRAFFIC && reader->refresh.period_ns) {
@@ -167,13 +188,10 @@ static struct pass read_timed(struct rt_reader *reader, enum rt_lane lane, bool 
 			    !last_stamp || (all && pass.stamp > last_stamp);
 	} else {
 		pass = read_lane(reader, lane, all, now);
-		/* A read that was held up gets a second chance, if the interval has room for one.
-		 */
-		if (pass.any && !pass.cached && !schedule->once && (schedule->interval || all) &&
-		    pass.took > 2 * last_took + MAX(RT_MS, schedule->interval / 100))
+		for (int left = last_stamp ? REPEATS : 1;
+		     left-- && worth_repeating(reader, lane, &pass, all, now);)
 			pass = read_lane(reader, lane, true, rt_now());
-		if (last_stamp && !all &&
-		    rt_timing_skewed(last_took, pass.took, pass.stamp - last_stamp))
+		if (last_stamp && !all && skewed(reader, lane, &pass))
 			pass.any = false;
 	}
 	if (pass.any) {

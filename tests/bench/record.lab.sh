@@ -2,6 +2,7 @@
 # `record` flat out against the baseline loop, and the size of a sample at 1 ms.
 source tests/bench/bench.bash
 samples() { rdmatop report "$WORK/r" --no-header --fields samples | awk '{ sum += $1 } END { print sum }'; }
+known() { rdmatop export "$WORK/r" --no-header --where 'tx_gbps!=null' | wc -l; }
 record() { rdmatop record 'mlx5_*' --force --no-warn -o "$WORK/r" "$@"; }
 
 sim devices=8
@@ -11,7 +12,7 @@ echo "record -i 0: $(($(samples) / 5)) samples/s, against $base: $(calc "$(sampl
 
 size() {
 	record -i 1ms -d 5 "${@:2}"
-	echo "  $1: $(calc "$(stat -c %s "$WORK/r") / $(samples)") bytes a sample"
+	echo "  $1: $(calc "$(stat -c %s "$WORK/r") / $(known)") bytes a sample"
 }
 sim devices=2 && size busy && size 'busy, --no-bpf' --no-bpf
 sim devices=2 burst_us=700 period_us=1700 && size 'on and off within a sample'

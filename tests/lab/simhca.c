@@ -36,7 +36,7 @@ static const char *const style_names[] = { "mlx5",  "vf",  "roce", "switchdev",
 					   "pma32", "efa", "bnxt", "hfi1" };
 
 static uint devices = 2, ports = 1, command_us = 100, tx_gbps = 200, rx_gbps = 100;
-static uint burst_us = 1000, period_us = 1000, errors, pattern, pauses;
+static uint burst_us = 1000, period_us = 1000, errors, pattern, pauses, linger_us;
 static uint percent[MAX_DEVICES], n_percent, n_styles;
 static char *styles[MAX_DEVICES];
 static ulong failing, hung, unplugged;
@@ -45,6 +45,8 @@ module_param(ports, uint, 0444);
 module_param_array(styles, charp, &n_styles, 0444);  /* one a device; the last goes for the rest */
 module_param_array(percent, uint, &n_percent, 0444); /* each device's share of the rates */
 module_param(command_us, uint, 0644);		     /* how long one firmware command sleeps */
+module_param(linger_us, uint,
+	     0644); /* every seventh block is returned this long after it was true */
 module_param(tx_gbps, uint, 0444);
 module_param(rx_gbps, uint, 0444);
 module_param(burst_us, uint, 0444); /* traffic flows for the first burst_us of each period_us */
@@ -152,6 +154,8 @@ static noinline int simhca_process_mad(struct ib_device *ib, int flags, u32 port
 		fill_wide(block, tx, rx);
 	else
 		fill_narrow(block, tx, rx);
+	if (linger_us && atomic64_read(&commands) % 7 == 0)
+		usleep_range(linger_us, linger_us);
 	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 }
 

@@ -111,6 +111,12 @@ load lab
 	holds '(known(.tx_gbps) | all(near(200; 0.12))) and .[-1].tx_gbps != null and any(.dt_ns > 4e8)' "$OUT"
 }
 
+@test "a reader that wakes late from the card's answer gives no spike at 1 ms" {
+	sim devices=1 linger_us=800
+	rdmatop watch mlx5_0 -i 1ms -c 500 --json --no-warn >"$OUT"
+	holds 'known(.tx_gbps) | length > 100 and all(near(200; 0.3))' "$OUT"
+}
+
 @test "a virtual function's refused counters get one message, and are backed off" {
 	sim devices=1 styles=vf
 	before=$(commands)

@@ -188,9 +188,14 @@ TEST(an_idle_slow_source_comes_to_a_true_zero)
 
 TEST(a_held_up_read_is_distrusted_and_failures_back_off)
 {
-	CHECK(rt_timing_skewed(400 * RT_US, 3 * RT_SEC, 4 * RT_SEC));
-	CHECK(!rt_timing_skewed(3 * RT_SEC, 3 * RT_SEC + RT_MS, 3 * RT_SEC));
-	CHECK(!rt_timing_skewed(100 * RT_US, 600 * RT_US, RT_MS));
+	CHECK(rt_timing_skewed(400 * RT_US, 3 * RT_SEC, 4 * RT_SEC, false));
+	CHECK(!rt_timing_skewed(3 * RT_SEC, 3 * RT_SEC + RT_MS, 3 * RT_SEC, false));
+	CHECK(rt_timing_skewed(RT_MS, 22 * RT_MS, RT_SEC, false) &&
+	      !rt_timing_skewed(RT_MS, 20 * RT_MS, RT_SEC, false));
+	CHECK(rt_timing_skewed(600 * RT_US, 100 * RT_US, RT_MS, false) &&
+	      !rt_timing_skewed(100 * RT_US, 190 * RT_US, RT_MS, false));
+	CHECK(!rt_timing_skewed(100 * RT_US, 500 * RT_US, RT_MS, true) &&
+	      rt_timing_skewed(900 * RT_US, 100 * RT_US, 100 * RT_US, true));
 	CHECK(!rt_timing_back_off(1) && rt_timing_back_off(3) == 2 * rt_timing_back_off(2));
 	CHECK(rt_timing_back_off(UINT32_MAX) == 32 * RT_SEC);
 }
