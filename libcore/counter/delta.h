@@ -55,8 +55,7 @@ static inline bool rt_counter_saturated(const struct rt_counter *counter, uint64
 static inline bool rt_delta_is_plain(const struct rt_counter *counter, uint64_t before,
 				     uint64_t after)
 {
-	return after >= before && after - before <= UINT64_MAX / UINT8_MAX &&
-	       counter->kind != RT_KIND_LEVEL && !rt_counter_saturated(counter, after);
+	return counter->kind <= RT_KIND_WRAPS && after >= before && !((after - before) >> 56);
 }
 
 /* Not for levels. A counter may turn out wider than it was described, and then counts on. */

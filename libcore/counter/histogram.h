@@ -18,13 +18,14 @@ static inline int rt_histogram_add(struct rt_histogram *histogram, double value,
 {
 	uint64_t bits, octave;
 
-	histogram->least = histogram->total && histogram->least < value ? histogram->least : value;
-	histogram->most = MAX(histogram->most, value);
+	if (rt_unlikely(value < histogram->least || !histogram->total))
+		histogram->least = value;
 	histogram->total += weight;
 	if (value == 0) {
 		histogram->zeros += weight;
 		return 0;
 	}
+	histogram->most = MAX(histogram->most, value);
 	memcpy(&bits, &value, sizeof(bits));
 	octave = MIN(MAX(bits >> 52, 1023 - 40) - (1023 - 40), RT_HISTOGRAM_OCTAVES - 1);
 	if (rt_unlikely(!histogram->octaves[octave]) &&

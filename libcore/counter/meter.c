@@ -59,34 +59,61 @@ static void spread_reset(struct rt_meter *meter)
 	}
 }
 
-void rt_meter_update(struct rt_meter *meter, const struct rt_sample *sample)
+/* Returns whether the counter was reset. */
+static __attribute__((noinline)) bool measure_slowly(struct rt_reading *last,
+						     const struct rt_counter *counter, uint64_t raw,
+						     uint64_t dt_ns)
 {
-	const struct rt_port *port = meter->port;
+	if (!last->seen)
+		last->delta = (struct rt_delta){ 0 };
+	else if (counter->kind == RT_KIND_LEVEL)
+		last->delta = (struct rt_delta){ raw != last->raw, dt_ns, RT_STATUS_OK };
+	else
+		last->delta = rt_delta(counter, last->raw, raw, dt_ns);
+	last->seen = true;
+	return last->delta.status == RT_STATUS_RESET;
+}
+
+static inline __attribute__((always_inline)) bool measure(struct rt_reading *last,
+							  const struct rt_counter *counter,
+							  uint64_t raw, const uint64_t *stamps)
+{
+	uint64_t stamp = stamps[counter->lane], dt_ns = stamp - last->stamp;
 	bool reset = false;
 
-	for (size_t word = 0; word < rt_bits_words(port->n_counters); word++)
-		meter->fresh[word] = sample->present[word];
-	rt_bits_for_each(id, sample->present, port->n_counters) {
-		const struct rt_counter *counter = &port->counters[id];
-		struct rt_reading *last = &meter->readings[id];
-		uint64_t raw = sample->values[id], stamp = sample->stamp[counter->lane];
-		uint64_t dt_ns = stamp > last->stamp ? stamp - last->stamp : 0;
+	if (rt_likely(last->seen && stamp >= last->stamp &&
+		      rt_delta_is_plain(counter, last->raw, raw))) {
+		last->delta.value = (raw - last->raw) * counter->scale;
+		last->delta.dt_ns = dt_ns;
+		last->delta.status = RT_STATUS_OK;
+	} else {
+		reset = measure_slowly(last, counter, raw, stamp > last->stamp ? dt_ns : 0);
+	}
+	last->raw = raw;
+	last->stamp = stamp;
+	return reset;
+}
 
-		if (rt_likely(last->seen && rt_delta_is_plain(counter, last->raw, raw))) {
-			last->delta.value = (raw - last->raw) * counter->scale;
-			last->delta.dt_ns = dt_ns;
-			last->delta.status = RT_STATUS_OK;
-		} else if (!last->seen) {
-			last->delta = (struct rt_delta){ 0 };
-			last->seen = true;
-		} else if (rt_unlikely(counter->kind == RT_KIND_LEVEL)) {
-			last->delta = (struct rt_delta){ raw != last->raw, dt_ns, RT_STATUS_OK };
-		} else {
-			last->delta = rt_delta(counter, last->raw, raw, dt_ns);
-			reset |= last->delta.status == RT_STATUS_RESET;
-		}
-		last->raw = raw;
-		last->stamp = stamp;
+void rt_meter_update(struct rt_meter *meter, const struct rt_sample *sample)
+{
+	const struct rt_counter *counters = meter->port->counters;
+	size_t n_counters = meter->port->n_counters;
+	struct rt_reading *readings = meter->readings;
+	const uint64_t *values = sample->values;
+	uint64_t beyond = 0;
+	bool reset = false;
+
+	for (size_t word = 1; word < rt_bits_words(n_counters); word++)
+		beyond |= meter->fresh[word] = sample->present[word];
+	meter->fresh[0] = n_counters ? sample->present[0] : 0;
+	meter->usual = !beyond && meter->fresh[0] == RT_USUAL_PRESENCE;
+	if (rt_likely(meter->usual)) {
+#pragma GCC unroll 4
+		for (size_t id = 0; id < RT_USUAL_COUNTERS; id++)
+			reset |= measure(&readings[id], &counters[id], values[id], sample->stamp);
+	} else {
+		rt_bits_for_each(id, meter->fresh, n_counters)
+			reset |= measure(&readings[id], &counters[id], values[id], sample->stamp);
 	}
 	if (rt_unlikely(reset))
 		spread_reset(meter);

@@ -13,6 +13,7 @@ struct rt_meter {
 	const struct rt_port *port;
 	struct rt_reading *readings;
 	bool vanished;
+	bool usual;	   /* the latest sample had RT_USUAL_PRESENCE */
 	uint64_t *fresh;   /* the counters that the latest sample had */
 	uint64_t dt_ns;	   /* between the last two samples; 0 if the latest was late or the first */
 	uint64_t answered; /* when the port last did */

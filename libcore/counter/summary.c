@@ -7,24 +7,18 @@ int rt_run_begin(struct rt_run *run, struct rt_summary *summary, const struct rt
 	*run = (struct rt_run){ summary,
 				.rises = calloc(port->n_counters + 1, sizeof(*run->rises)) };
 	for (int role = RT_TX_BYTES; role <= RT_RX_PACKETS; role++)
-		if (port->role[role] >= 0 && port->role[role] < 64)
-			run->traffic |= UINT64_C(1) << port->role[role];
+		run->reordered |= port->role[role] != role;
 	if (run->rises && rt_meter_init(&run->meter, port) == 0)
 		return 0;
 	free(run->rises);
 	return -ENOMEM;
 }
 
-/* Most samples have nothing but the traffic totals. */
+/* The traffic totals are in no class's sum. */
 static void add_others(struct rt_run *run, const struct rt_sample *sample)
 {
 	const struct rt_port *port = run->meter.port;
-	uint64_t others = port->n_counters ? sample->present[0] & ~run->traffic : 0;
 
-	for (size_t word = 1; word < rt_bits_words(port->n_counters); word++)
-		others |= sample->present[word];
-	if (rt_likely(!others))
-		return;
 	rt_bits_for_each(id, sample->present, port->n_counters) {
 		const struct rt_delta *delta = rt_meter_delta(&run->meter, (int)id);
 		struct rt_delta *rise = &run->rises[id];
@@ -83,7 +77,9 @@ int rt_run_add(struct rt_run *run, const struct rt_sample *sample)
 	summary->samples++;
 	summary->wall_ns = sample->wall_ns;
 	rt_meter_update(&run->meter, sample);
-	add_others(run, sample);
+	if (rt_unlikely(!run->meter.usual || run->reordered))
+		add_others(run, sample);
+#pragma GCC unroll 2
 	for (int side = 0; side < 2; side++) {
 		const struct rt_delta *delta =
 			rt_meter_delta(&run->meter, run->meter.port->role[RT_TX_BYTES + side]);

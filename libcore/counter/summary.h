@@ -29,7 +29,7 @@ struct rt_run {
 	struct rt_summary *summary;
 	struct rt_meter meter;
 	struct rt_delta *rises; /* of each counter, over the run */
-	uint64_t traffic;	/* the presence bits of the traffic totals */
+	bool reordered;		/* its first four counters are not the traffic totals */
 	double busy_gbps;	/* 0 until the rate of the link is known */
 	uint64_t first_ns;
 	struct rt_sample latest; /* only its time and flags */

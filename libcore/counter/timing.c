@@ -4,9 +4,9 @@
 #define LEAST_JITTER (100 * RT_US)
 #define MOST_JITTER RT_MS
 
-bool rt_timing_skewed(uint64_t last_read_ns, uint64_t read_ns, uint64_t dt_ns, bool back_to_back)
+bool rt_timing_skewed(uint64_t last_reach, uint64_t reach, uint64_t dt_ns, bool back_to_back)
 {
-	uint64_t skew = MAX(last_read_ns, read_ns) - MIN(last_read_ns, read_ns);
+	uint64_t skew = MAX(last_reach, reach) - MIN(last_reach, reach);
 	/* Some jitter is the scheduler's, and no other read would escape it. */
 	uint64_t jitter =
 		back_to_back ? MAX(dt_ns / 2, 2 * LEAST_JITTER) : MAX(dt_ns / 10, LEAST_JITTER);

@@ -4,11 +4,11 @@
 #include "libcore/base.h"
 
 /*
- * A value is true at some instant of its read. While reads take equally long that cancels out of a
- * rate. This says whether two differ by too much of their interval; rdmatop-watch(1) has the
- * bounds.
+ * A value was true within some reach of its stamp. While reads take equally long that cancels out
+ * of a rate. This says whether two differ by too much of their interval, as rdmatop-watch(1) has
+ * it.
  */
-bool rt_timing_skewed(uint64_t last_read_ns, uint64_t read_ns, uint64_t dt_ns, bool back_to_back);
+bool rt_timing_skewed(uint64_t last_reach, uint64_t reach, uint64_t dt_ns, bool back_to_back);
 
 /* How long to leave alone something that has failed `failures` times in a row. */
 uint64_t rt_timing_back_off(unsigned failures);

@@ -58,6 +58,11 @@ enum rt_role {
 #define RT_TOTALS (RT_RX_DROPS + 1)
 #define RT_STATE_ACTIVE 4
 
+/* Most samples have only the first four counters, the bytes and packets, so loops unroll for that.
+ */
+#define RT_USUAL_COUNTERS 4
+#define RT_USUAL_PRESENCE 0xf
+
 struct rt_counter {
 	char name[RT_NAME_MAX];
 	uint8_t class, kind, lane;

@@ -5,6 +5,7 @@
 
 #include "libcore/ring/futex.h"
 
+#define GIVE_WAY (5 * RT_US)
 #define MAGIC UINT64_C(0x316373706d747472)
 
 int rt_mpsc_create(struct rt_mpsc *reader, const char *name, size_t size)
@@ -146,6 +147,17 @@ bool rt_mpsc_find_room(struct rt_mpsc *writer, uint64_t pos, size_t length)
 		return true;
 	}
 	return false;
+}
+
+/* After a lost race. Writers that take turns by the record spend their time passing a line. */
+uint64_t rt_mpsc_give_way(struct rt_mpsc *writer)
+{
+	struct rt_mpsc_header *header = writer->map.header;
+
+	atomic_store_explicit(&writer->slot->intent, 0, memory_order_release);
+	for (uint64_t until = rt_now() + GIVE_WAY; rt_now() < until;)
+		continue;
+	return atomic_load_explicit(&header->write_pos, memory_order_relaxed);
 }
 
 void rt_mpsc_release(struct rt_mpsc *reader)

@@ -1,6 +1,6 @@
 /*
  * A ring in shared memory for many writers, in any processes, and one reader. Records come out in
- * the order of their reservations. Writers never wait, and the reader trusts nothing that it reads.
+ * the order of their reservations. No writer waits for another, and the reader trusts nothing.
  *
  * A writer notes in a slot of its own where it is about to write, claims the space with one
  * compare-and-swap, and clears the note when it is done. The reader goes no further than the oldest
@@ -70,6 +70,7 @@ void rt_mpsc_notify(struct rt_mpsc *writer);
 int rt_mpsc_wait(struct rt_mpsc *reader, uint64_t deadline);
 
 bool rt_mpsc_find_room(struct rt_mpsc *writer, uint64_t pos, size_t length);
+uint64_t rt_mpsc_give_way(struct rt_mpsc *writer);
 int rt_mpsc_find_data(struct rt_mpsc *reader);
 void rt_mpsc_release(struct rt_mpsc *reader);
 
@@ -107,6 +108,7 @@ static inline void *rt_mpsc_reserve(struct rt_mpsc *writer, size_t length)
 			    &header->write_pos, &pos, pos + stride, memory_order_acq_rel,
 			    memory_order_relaxed)))
 			break;
+		pos = rt_mpsc_give_way(writer);
 	}
 	writer->open = (void *)(writer->map.body + (pos & (writer->map.size - 1)));
 	for (size_t line = 0; line < MIN(stride, 320); line += 64)

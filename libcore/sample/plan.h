@@ -58,8 +58,8 @@ struct rt_job {
 	uint64_t due;	       /* for a slow job, or one that waits out a cache */
 	struct rt_retry retry; /* of the call that fetches them all */
 	bool ran;	       /* for the sample in hand */
-	uint64_t stamp, took;  /* of the latest read */
-	_Atomic int way;       /* enum rt_way, likewise */
+	uint64_t stamp, reach; /* of the latest read, whose values were true within `reach` of it */
+	_Atomic int way;       /* enum rt_way, of the latest read */
 };
 
 struct rt_plan {

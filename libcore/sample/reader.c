@@ -13,7 +13,7 @@
 
 /* The jobs of one lane that ran for one sample. */
 struct pass {
-	uint64_t stamp, took;
+	uint64_t stamp, reach;
 	bool any, failed, cached;
 };
 
@@ -124,7 +124,7 @@ static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool a
 			pass.failed |= job->inputs[input].retry.failures || job->retry.failures;
 		}
 		offsets += (int64_t)(job->stamp - now);
-		pass.took += job->took;
+		pass.reach += job->reach;
 		jobs++;
 	}
 	pass.stamp = jobs ? now + (uint64_t)(offsets / jobs) : now;
@@ -157,7 +157,7 @@ static struct pass follow(struct rt_reader *reader, uint64_t now)
 
 static bool skewed(const struct rt_reader *reader, enum rt_lane lane, const struct pass *pass)
 {
-	return rt_timing_skewed(reader->accepted[lane].took, pass->took,
+	return rt_timing_skewed(reader->accepted[lane].reach, pass->reach,
 				pass->stamp - reader->accepted[lane].stamp,
 				!reader->schedule->interval);
 }
@@ -166,13 +166,13 @@ static bool skewed(const struct rt_reader *reader, enum rt_lane lane, const stru
 static bool worth_repeating(const struct rt_reader *reader, enum rt_lane lane,
 			    const struct pass *pass, bool all, uint64_t start)
 {
-	uint64_t interval = reader->schedule->interval, usual = reader->accepted[lane].took;
+	uint64_t interval = reader->schedule->interval, usual = reader->accepted[lane].reach;
 
 	if (!pass->any || pass->cached || reader->schedule->once)
 		return false;
 	if (!reader->accepted[lane].stamp)
-		return pass->took > MAX(RT_MS, interval / 100);
-	return pass->took > usual && skewed(reader, lane, pass) &&
+		return pass->reach > MAX(RT_MS, interval / 100);
+	return pass->reach > usual && skewed(reader, lane, pass) &&
 	       (all || rt_now() - start + usual < interval / 2);
 }
 
@@ -196,7 +196,7 @@ static struct pass read_timed(struct rt_reader *reader, enum rt_lane lane, bool 
 	}
 	if (pass.any) {
 		reader->accepted[lane].stamp = pass.stamp;
-		reader->accepted[lane].took = pass.took;
+		reader->accepted[lane].reach = pass.reach;
 	}
 	return pass;
 }

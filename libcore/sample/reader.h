@@ -47,7 +47,7 @@ struct rt_reader {
 
 	/* The thread's own. */
 	struct {
-		uint64_t stamp, took;
+		uint64_t stamp, reach;
 	} accepted[RT_LANES];
 	struct rt_refresh refresh;
 	uint64_t refresh_digest;

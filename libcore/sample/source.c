@@ -140,7 +140,7 @@ static bool read_block(struct rt_job *job, struct rt_sources *sources, uint64_t 
 			accept_value(input, value);
 	}
 	job->stamp = slot.leave_ns;
-	job->took = slot.leave_ns - slot.enter_ns;
+	job->reach = slot.leave_ns - slot.enter_ns;
 	return true;
 }
 
@@ -255,8 +255,8 @@ void rt_job_read(struct rt_job *job, struct rt_sources *sources)
 	for (size_t i = 0; files && i < job->n_inputs; i++)
 		read_file(job, &job->inputs[i], sources, start);
 	if (way != RT_WAY_PROBE) {
-		job->took = rt_now() - start;
-		job->stamp = start + job->took / 2;
+		job->reach = (rt_now() - start) / 2;
+		job->stamp = start + job->reach;
 	}
 	atomic_store_explicit(&job->way, way, memory_order_relaxed);
 }

@@ -24,7 +24,7 @@ struct rt_sources {
 int rt_sources_open(struct rt_sources *sources, const struct rt_plan *plan,
 		    const struct rt_root *root, bool streaming);
 void rt_sources_close(struct rt_sources *sources);
-/* Sets each input's `ok` and `value`, and the job's `stamp` and `took`. May sleep for long. */
+/* Sets each input's `ok` and `value`, and the job's `stamp` and `reach`. May sleep for long. */
 void rt_job_read(struct rt_job *job, struct rt_sources *sources);
 /* How far apart the reads of a job that has just gone through the kernel's cache must be, or 0. */
 uint64_t rt_job_cache_ns(const struct rt_job *job, const struct rt_sources *sources);

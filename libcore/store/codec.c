@@ -135,8 +135,10 @@ void rt_track_restart(struct rt_track *track, uint64_t chunk)
 {
 	memset(track->present, 0,
 	       (rt_bits_words(track->n_counters) + 2 * track->n_counters) * sizeof(uint64_t));
-	track->mono_ns = track->dt_ns = track->per_byte[0] = track->per_byte[1] = 0;
+	track->mono_ns = track->dt_ns = track->read_ns = track->read_dt_ns = 0;
+	track->per_byte[0] = track->per_byte[1] = 0;
 	track->n_present = 0;
+	track->usual = false;
 	track->chunk = chunk;
 }
 
@@ -146,12 +148,16 @@ void rt_track_restart(struct rt_track *track, uint64_t chunk)
  */
 static inline uint64_t advance(struct rt_track *track, uint64_t mono_ns)
 {
-	uint64_t dt_ns = track->mono_ns ? mono_ns - track->mono_ns : 0;
-	uint64_t ratio = track->dt_ns ? (dt_ns << RATIO_BITS) / track->dt_ns : 0;
+	uint64_t dt_ns = track->read_ns ? mono_ns - track->read_ns : 0,
+		 last_dt_ns = track->read_dt_ns;
 
+	track->dt_ns = track->mono_ns ? mono_ns - track->mono_ns : 0;
 	track->mono_ns = mono_ns;
-	track->dt_ns = dt_ns;
-	return ratio;
+	if (!(track->present[0] & 1))
+		return 0;
+	track->read_ns = mono_ns;
+	track->read_dt_ns = dt_ns;
+	return last_dt_ns ? (dt_ns << RATIO_BITS) / last_dt_ns : 0;
 }
 
 static inline bool counts_packets(const struct rt_track *track, size_t id)
@@ -179,8 +185,18 @@ static inline void remember(struct rt_track *track, size_t id, uint64_t value, u
 			(track->rises[id] << PER_BYTE_BITS) / track->rises[id - RT_TX_PACKETS];
 }
 
+static inline void stand_still(struct rt_track *track)
+{
+	if (rt_likely(track->usual))
+		memset(track->rises, 0, RT_USUAL_COUNTERS * sizeof(*track->rises));
+	else
+		rt_bits_for_each(id, track->present, track->n_counters)
+			track->rises[id] = 0;
+}
+
+/* `lanes` gets a bit for each whose stamp is in use, and is not the sample's time. */
 static unsigned flags_of(const struct rt_track *track, const struct rt_port *port,
-			 const struct rt_sample *sample)
+			 const struct rt_sample *sample, unsigned *lanes)
 {
 	unsigned op =
 		RT_OP_STILL | (sample->late ? RT_OP_LATE : 0) | (sample->missed ? RT_OP_MISSED : 0);
@@ -192,15 +208,15 @@ static unsigned flags_of(const struct rt_track *track, const struct rt_port *por
 		if (sample->values[id] != track->values[id])
 			op &= ~(unsigned)RT_OP_STILL;
 		if (sample->stamp[port->counters[id].lane] != sample->mono_ns)
-			op |= RT_OP_STAMPS;
+			*lanes |= 1U << port->counters[id].lane;
 	}
-	return op;
+	return op | (*lanes ? RT_OP_STAMPS : 0);
 }
 
 void rt_put_sample(struct rt_bytes *control, struct rt_noise_writer *noise, struct rt_track *track,
 		   const struct rt_port *port, const struct rt_sample *sample)
 {
-	unsigned op = flags_of(track, port, sample);
+	unsigned lanes = 0, op = flags_of(track, port, sample, &lanes);
 	uint64_t ratio;
 
 	rt_put_bytes(control,
@@ -212,14 +228,16 @@ void rt_put_sample(struct rt_bytes *control, struct rt_noise_writer *noise, stru
 		rt_put_varint(control, track->present[word] = sample->present[word]);
 	rt_noise_put(noise, sample->mono_ns - track->mono_ns - track->dt_ns);
 	for (int lane = 0; op & RT_OP_STAMPS && lane < RT_LANES; lane++)
-		rt_noise_put(noise, sample->stamp[lane] - sample->mono_ns);
+		rt_noise_put(noise, lanes >> lane & 1 ? sample->stamp[lane] - sample->mono_ns : 0);
 	ratio = advance(track, sample->mono_ns);
+	if (op & RT_OP_STILL) {
+		stand_still(track);
+		return;
+	}
 	rt_bits_for_each(id, sample->present, port->n_counters) {
-		uint64_t miss =
-			op & RT_OP_STILL ? 0 : sample->values[id] - expected(track, id, ratio);
+		uint64_t miss = sample->values[id] - expected(track, id, ratio);
 
-		if (!(op & RT_OP_STILL))
-			rt_noise_put(noise, miss);
+		rt_noise_put(noise, miss);
 		remember(track, id, sample->values[id], miss);
 	}
 }
@@ -233,19 +251,28 @@ static void get_presence(struct rt_cursor *control, struct rt_track *track)
 		track->present[word] = rt_get_bounded(control, UINT64_MAX >> (64 - bits));
 		track->n_present += (size_t)__builtin_popcountll(track->present[word]);
 	}
+	track->usual = track->paired && track->n_present == RT_USUAL_COUNTERS &&
+		       track->present[0] == RT_USUAL_PRESENCE;
+}
+
+static inline __attribute__((always_inline)) void
+get_value(struct rt_track *track, struct rt_noise_reader *noise, size_t id, uint64_t ratio)
+{
+	uint64_t miss = rt_noise_get(noise);
+
+	remember(track, id, expected(track, id, ratio) + miss, miss);
 }
 
 void rt_get_sample(struct rt_cursor *control, struct rt_noise_reader *shared,
 		   struct rt_track *track, unsigned op, struct rt_sample *sample)
 {
 	struct rt_noise_reader noise = *shared; /* a copy stays in registers */
-	struct rt_track own;
-	uint64_t ratio;
+	uint64_t mono_ns, ratio;
 
 	sample->late = op & RT_OP_LATE;
 	sample->short_end = op & RT_OP_SHORT_END;
 	sample->missed = op & RT_OP_MISSED ? rt_get_varint(control) : 0;
-	if (op & RT_OP_PRESENCE)
+	if (rt_unlikely(op & RT_OP_PRESENCE))
 		get_presence(control, track);
 	if (rt_unlikely(rt_noise_left(&noise) <
 			(op & RT_OP_STAMPS ? 1U + RT_LANES : 1) +
@@ -253,22 +280,23 @@ void rt_get_sample(struct rt_cursor *control, struct rt_noise_reader *shared,
 		control->failed = true;
 		return;
 	}
-	sample->mono_ns = track->mono_ns + track->dt_ns + rt_noise_get(&noise);
+	sample->mono_ns = mono_ns = track->mono_ns + track->dt_ns + rt_noise_get(&noise);
 	for (int lane = 0; lane < RT_LANES; lane++)
-		sample->stamp[lane] =
-			sample->mono_ns + (op & RT_OP_STAMPS ? rt_noise_get(&noise) : 0);
-	ratio = advance(track, sample->mono_ns);
-	own = *track;
-	rt_bits_for_each(id, own.present, own.n_counters) {
-		uint64_t miss = op & RT_OP_STILL ? 0 : rt_noise_get(&noise);
-
-		remember(&own, id,
-			 op & RT_OP_STILL ? own.values[id] : expected(&own, id, ratio) + miss,
-			 miss);
+		sample->stamp[lane] = mono_ns;
+	for (int lane = 0; rt_unlikely(op & RT_OP_STAMPS) && lane < RT_LANES; lane++)
+		sample->stamp[lane] += rt_noise_get(&noise);
+	ratio = advance(track, mono_ns);
+	if (op & RT_OP_STILL) {
+		stand_still(track);
+	} else if (rt_likely(track->usual)) {
+#pragma GCC unroll 4
+		for (size_t id = 0; id < RT_USUAL_COUNTERS; id++)
+			get_value(track, &noise, id, ratio);
+	} else {
+		rt_bits_for_each(id, track->present, track->n_counters)
+			get_value(track, &noise, id, ratio);
 	}
-	track->per_byte[0] = own.per_byte[0];
-	track->per_byte[1] = own.per_byte[1];
-	sample->present = own.present;
-	sample->values = own.values;
+	sample->present = track->present;
+	sample->values = track->values;
 	*shared = noise;
 }

@@ -29,11 +29,14 @@ struct rt_preamble {
 /* What writer and reader both remember of a port, within one chunk. */
 struct rt_track {
 	uint64_t mono_ns, dt_ns;
+	uint64_t read_ns, read_dt_ns; /* the same, of the samples that have the first counter */
 	uint64_t *present, *values, *rises;
 	uint64_t per_byte[2]; /* packets, each way, in fixed point */
 	bool paired;	      /* the first four counters are the bytes and the packets */
-	size_t n_counters, n_present;
-	uint64_t chunk; /* the number of the chunk that this is about */
+	size_t n_counters;
+	size_t n_present; /* this and the next are the reader's */
+	bool usual;	  /* those four are present, and no other */
+	uint64_t chunk;	  /* the number of the chunk that this is about */
 };
 
 void rt_put_preamble(struct rt_bytes *out, const struct rt_preamble *preamble);

@@ -49,13 +49,21 @@ static inline void rt_noise_clear(struct rt_noise_writer *noise)
 static inline bool rt_noise_open(struct rt_noise_reader *noise, const unsigned char *widths,
 				 const unsigned char *bits, const unsigned char *end)
 {
-	size_t needed = 0;
-	unsigned widest = 0;
+	size_t needed = 0, count = (size_t)(bits - widths);
+	uint8_t widest = 0;
 
 	*noise = (struct rt_noise_reader){ widths, bits };
-	for (; widths < bits; widths++) {
-		needed += *widths ? *widths - 1U : 0;
-		widest = MAX(widest, *widths);
+	/* Blocks of a fixed length become vector instructions. */
+	for (size_t done = 0; done < count; done += 256) {
+		uint8_t block[256] = { 0 };
+		uint16_t sum = 0;
+
+		memcpy(block, widths + done, MIN(count - done, sizeof(block)));
+		for (size_t i = 0; i < sizeof(block); i++) {
+			sum += (uint8_t)(block[i] - (block[i] != 0));
+			widest = MAX(widest, block[i]);
+		}
+		needed += sum;
 	}
 	return widest <= 64 && needed <= 8 * (size_t)(end - bits);
 }

@@ -158,11 +158,23 @@ static double run(enum design design, uint64_t writers, size_t length, uint64_t 
 	return (double)took / RECORDS;
 }
 
+/* What either ring must pay for a record, even with nobody else about. */
+static double bare_swap(void)
+{
+	static _Atomic uint64_t word;
+	uint64_t start = rt_now();
+
+	for (uint64_t seen = 0; seen < RECORDS; seen++)
+		atomic_compare_exchange_strong(&word, &seen, seen + 1);
+	return (double)(rt_now() - start) / RECORDS;
+}
+
 int main(void)
 {
 	static const uint64_t pauses[] = { 1, 20 * RT_US };
 
-	puts("many-writer ring, ns a record, each at its best pause between drains");
+	printf("many-writer ring, ns a record, each at its best pause between drains (a bare swap: %.1f)\n",
+	       bare_swap());
 	for (uint64_t writers = 1; writers <= 4; writers *= 4) {
 		for (size_t length = 16; length <= 256; length *= 4) {
 			double best[DESIGNS] = { 1e9, 1e9, 1e9 }, figures[DESIGNS][ROUNDS];

@@ -97,7 +97,7 @@ setup() {
 	holds '.[0].delta == 1000007'
 	run -0 rdmatop export "$ROOT/tests/formats/recording/1.rec" --perfetto
 	holds '.[0].traceEvents | any(.name == "halfway")'
-	[ "$(rdmatop export "$ROOT/tests/formats/recording/1.rec" --no-header --fields ts,dt_ns,tx_gbps,tx_pps | cksum)" = '3869508413 760' ]
+	[ "$(rdmatop export "$ROOT/tests/formats/recording/1.rec" --no-header --fields ts,dt_ns,tx_gbps,tx_pps | cksum)" = '1811351925 732' ]
 }
 
 @test "a Perfetto trace has a named process a host, values at their starts, and closed tracks" {
