@@ -1,6 +1,7 @@
 #include "cmd/cli/process.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
@@ -35,6 +36,8 @@ int process_prepare(void)
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) != fd)
 			return STATUS_TROUBLE;
+	/* Readers allocate only as they start, and a heap for each costs more than it saves. */
+	mallopt(M_ARENA_MAX, 1);
 	process_set_signal(SIGPIPE, &ignore);
 	process_set_signal(SIGXFSZ, &ignore);
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)

@@ -55,28 +55,34 @@ static int compare_names(const void *a, const void *b)
 	return strverscmp(a, b);
 }
 
+static int add_entries(struct rt_names *list, const char *entries, size_t length)
+{
+	for (const struct dirent64 *entry; length;
+	     entries += entry->d_reclen, length -= entry->d_reclen) {
+		entry = (const void *)entries;
+		if (entry->d_name[0] == '.' || strlen(entry->d_name) >= RT_NAME_MAX)
+			continue;
+		if (RT_GROW(list->names, list->count))
+			return -ENOMEM;
+		rt_copy(list->names[list->count++], RT_NAME_MAX, entry->d_name);
+	}
+	return 0;
+}
+
+/* opendir() would nearly double the system calls, of which discovery consists. */
 int rt_dir_list(struct rt_names *list, int dir, const char *path)
 {
 	int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), err = 0;
-	struct dirent *entry;
-	DIR *stream;
+	struct dirent64 entries[16];
+	ssize_t length;
 
 	*list = (struct rt_names){ 0 };
 	if (fd < 0)
 		return errno == ENOENT || errno == ENOTDIR ? 0 : rt_errno();
-	stream = fdopendir(fd);
-	if (!stream) {
-		close(fd);
-		return -ENOMEM;
-	}
-	while (!err && (entry = readdir(stream))) {
-		if (entry->d_name[0] == '.' || strlen(entry->d_name) >= RT_NAME_MAX)
-			continue;
-		err = RT_GROW(list->names, list->count);
-		if (!err)
-			rt_copy(list->names[list->count++], RT_NAME_MAX, entry->d_name);
-	}
-	closedir(stream);
+	while (!err && (length = getdents64(fd, entries, sizeof(entries))) != 0)
+		err = length < 0 ? rt_errno() :
+				   add_entries(list, (const char *)entries, (size_t)length);
+	close(fd);
 	if (list->count)
 		qsort(list->names, list->count, sizeof(*list->names), compare_names);
 	return err;

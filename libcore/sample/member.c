@@ -85,7 +85,7 @@ static bool count_rxe_bytes(struct rt_crew *crew, const struct rt_inventory *inv
 int rt_member_create(struct rt_crew *crew, const struct rt_site *site, struct rt_member **out)
 {
 	struct rt_plan_options options = { crew->config.want, crew->config.context, false,
-					   !crew->mad_error };
+					   !crew->mad_error, crew->config.once };
 	struct rt_member *member = aligned_alloc(alignof(struct rt_member), sizeof(*member));
 	struct rt_inventory inventory;
 	struct rt_reader *reader;

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#define FILES_A_THREAD 7
+
 static const struct rt_native rxe_natives[] = {
 	[RT_TX_BYTES] = { "tx_bytes", "tx_bytes", RT_SOURCE_RXE, false },
 	[RT_RX_BYTES] = { "rx_bytes", "rx_bytes", RT_SOURCE_RXE, false },
@@ -40,11 +42,24 @@ static enum rt_lane lane_for(const struct rt_plan *plan, enum rt_source source,
 	return traffic ? RT_LANE_TRAFFIC : RT_LANE_EXTRA;
 }
 
-static struct rt_job *job_for(struct rt_plan *plan, enum rt_source source, enum rt_lane lane,
-			      bool alone)
+/* Without the probe each file of counters/ is a command, to spread over the second or over threads.
+ */
+static size_t job_limit(const struct rt_plan_options *options, enum rt_source source,
+			enum rt_lane lane)
 {
-	for (size_t i = 0; !alone && i < plan->n_jobs; i++)
-		if (plan->jobs[i].source == source && plan->jobs[i].lane == lane)
+	if (!is_pma(source) || options->blocks)
+		return SIZE_MAX;
+	if (lane == RT_LANE_SLOW)
+		return 1;
+	return options->once && source == RT_SOURCE_PMA ? FILES_A_THREAD : SIZE_MAX;
+}
+
+static struct rt_job *job_for(struct rt_plan *plan, enum rt_source source, enum rt_lane lane,
+			      size_t most)
+{
+	for (size_t i = 0; i < plan->n_jobs; i++)
+		if (plan->jobs[i].source == source && plan->jobs[i].lane == lane &&
+		    plan->jobs[i].n_inputs < most)
 			return &plan->jobs[i];
 	if (RT_GROW(plan->jobs, plan->n_jobs))
 		return NULL;
@@ -104,8 +119,7 @@ static int add_counter(struct rt_plan *plan, const struct rt_plan_options *optio
 	if (cadence == RT_READ_NEVER)
 		return 0;
 	counter->lane = (uint8_t)lane_for(plan, source, cadence);
-	job = job_for(plan, source, counter->lane,
-		      counter->lane == RT_LANE_SLOW && is_pma(source) && !options->blocks);
+	job = job_for(plan, source, counter->lane, job_limit(options, source, counter->lane));
 	if (!job || RT_GROW(job->outputs, job->n_outputs) ||
 	    RT_GROW(port->counters, port->n_counters))
 		return -ENOMEM;

@@ -59,7 +59,8 @@ struct rt_job {
 	struct rt_retry retry; /* of the call that fetches them all */
 	bool ran;	       /* for the sample in hand */
 	uint64_t stamp, reach; /* of the latest read, whose values were true within `reach` of it */
-	_Atomic int way;       /* enum rt_way, of the latest read */
+	struct rt_helper *helper; /* that is reading it now, if the reader is not */
+	_Atomic int way;	  /* enum rt_way, of the latest read */
 };
 
 struct rt_plan {
@@ -75,7 +76,8 @@ struct rt_plan_options {
 	rt_want_fn *want;
 	void *context;
 	bool rxe_bytes; /* Soft-RoCE's bytes are being counted */
-	bool blocks;	/* counters/ may come in blocks; otherwise slow files are spread out */
+	bool blocks;	/* counters/ may come in blocks */
+	bool once;
 };
 
 /* Takes over `inventory`, even on failure. */

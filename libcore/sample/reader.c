@@ -71,32 +71,37 @@ static void leave(struct rt_reader *reader)
 
 static void help(struct rt_thread *thread)
 {
-	struct rt_reader *reader = rt_container_of(thread, struct rt_reader, helper);
+	struct rt_helper *helper = rt_container_of(thread, struct rt_helper, thread);
 
-	rt_job_read(reader->delegated, &reader->sources);
-	rt_gate_leave(reader->card);
+	rt_job_read(helper->job, &helper->reader->sources);
+	rt_gate_leave(helper->reader->card);
 }
 
-/* A single read goes without the probe, and half of its commands are the narrow files'. */
+/* A single read goes without the probe, so its many commands are given side by side. */
 static void delegate(struct rt_reader *reader)
 {
-	for (size_t i = 0; i < reader->plan.n_jobs; i++)
-		if (reader->plan.jobs[i].source == RT_SOURCE_PMA)
-			reader->delegated = &reader->plan.jobs[i];
-	if (!reader->delegated || !rt_gate_try(reader->card)) {
-		reader->delegated = NULL;
-	} else if (rt_thread_start(NULL, &reader->helper, help)) {
-		reader->delegated = NULL;
-		rt_gate_leave(reader->card);
+	struct rt_helper *helper = reader->helpers;
+
+	for (size_t i = 0; i < reader->plan.n_jobs && helper < reader->helpers + RT_HELPERS; i++) {
+		struct rt_job *job = &reader->plan.jobs[i];
+
+		if ((job->source != RT_SOURCE_PMA && job->source != RT_SOURCE_PMA_WIDE) ||
+		    !rt_gate_try(reader->card))
+			continue;
+		*helper = (struct rt_helper){ .reader = reader, .job = job };
+		if (rt_thread_start(NULL, &helper->thread, help) == 0)
+			job->helper = helper++;
+		else
+			rt_gate_leave(reader->card);
 	}
 }
 
 static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool all, uint64_t now)
 {
 	struct pass pass = { 0 };
-	int64_t jobs = 0, offsets = 0; /* the helper may have begun before `now` */
+	uint64_t jobs = 0, offsets = 0;
 
-	/* From the end, so that the helper's job, which comes early, is waited for late. */
+	/* From the end, so that the helpers' jobs, which come early, are waited for late. */
 	for (size_t i = reader->plan.n_jobs; i--;) {
 		struct rt_job *job = &reader->plan.jobs[i];
 
@@ -113,21 +118,21 @@ static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool a
 		}
 		if (!job->ran)
 			continue;
-		if (job != reader->delegated)
-			rt_job_read(job, &reader->sources);
+		if (job->helper)
+			rt_thread_join(&job->helper->thread, RT_NEVER);
 		else
-			rt_thread_join(&reader->helper, RT_NEVER);
+			rt_job_read(job, &reader->sources);
 		reschedule(reader, job, now);
 		pass.cached |= job->due;
 		for (size_t input = 0; input < job->n_inputs; input++) {
 			pass.any |= job->inputs[input].ok;
 			pass.failed |= job->inputs[input].retry.failures || job->retry.failures;
 		}
-		offsets += (int64_t)(job->stamp - now);
+		offsets += job->stamp - now;
 		pass.reach += job->reach;
 		jobs++;
 	}
-	pass.stamp = jobs ? now + (uint64_t)(offsets / jobs) : now;
+	pass.stamp = jobs ? now + offsets / jobs : now;
 	return pass;
 }
 
@@ -241,13 +246,15 @@ static bool take(struct rt_reader *reader, uint64_t tick, bool last)
 	now = rt_now();
 	atomic_store_explicit(&reader->busy_since, now, memory_order_relaxed);
 	now = enter(reader, now);
+	if (reader->schedule->once && reader->plan.inventory.dev_index >= 0)
+		delegate(reader);
 	/* The traffic is read nearest to the tick: last for the baseline, and otherwise first. */
-	if (!tick)
-		passes[RT_LANE_SLOW] = read_lane(reader, RT_LANE_SLOW, true, now);
-	passes[RT_LANE_TRAFFIC] = read_timed(reader, RT_LANE_TRAFFIC, all, now);
-	passes[RT_LANE_EXTRA] = read_timed(reader, RT_LANE_EXTRA, all, now);
-	if (tick)
-		passes[RT_LANE_SLOW] = read_lane(reader, RT_LANE_SLOW, all, now);
+	for (int i = 0; i < RT_LANES; i++) {
+		enum rt_lane lane = tick ? i : RT_LANES - 1 - i;
+
+		passes[lane] =
+			(lane == RT_LANE_SLOW ? read_lane : read_timed)(reader, lane, all, now);
+	}
 	leave(reader);
 
 	top = fill(reader, passes, record);
@@ -327,8 +334,6 @@ static void run(struct rt_thread *thread)
 	prctl(PR_SET_TIMERSLACK, 1UL);
 	if (wait_order(reader, RT_ORDER_BASELINE) == RT_ORDER_STOP)
 		return;
-	if (schedule->once)
-		delegate(reader);
 	take(reader, 0, schedule->once);
 	if (schedule->once)
 		return;

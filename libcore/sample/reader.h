@@ -33,6 +33,14 @@ struct rt_record {
 	uint64_t words[];
 };
 
+#define RT_HELPERS 3
+
+struct rt_helper {
+	struct rt_thread thread;
+	struct rt_reader *reader;
+	struct rt_job *job;
+};
+
 struct rt_reader {
 	struct rt_thread thread;
 	struct rt_plan plan;
@@ -52,8 +60,7 @@ struct rt_reader {
 	struct rt_refresh refresh;
 	uint64_t refresh_digest;
 	unsigned withheld;
-	struct rt_thread helper;
-	struct rt_job *delegated;
+	struct rt_helper helpers[RT_HELPERS];
 };
 
 /* `plan`, `sources`, `schedule`, the gates and `stagger` are the caller's to fill in first. */
