@@ -26,7 +26,7 @@ RT_CFLAGS := $(RT_CPPFLAGS) $(WARNINGS) -pthread -fPIC -fvisibility=hidden -MD -
 RT_LIBS   := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
 BPF_FLAGS := -target bpf -D__TARGET_ARCH_$(BPF_ARCH) -I. $(shell $(PKG_CONFIG) --cflags libbpf) \
 	     -idirafter $(shell $(CC) -print-sysroot 2>/dev/null)/usr/include/$(shell $(CC) -print-multiarch)
-LINK       = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
+LINK       = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 
 Q   := $(if $(filter 1,$(V)),,@)
 say  = $(if $(if $(findstring s,$(firstword -$(MAKEFLAGS))),,$(Q)),@printf '  %-5s %s\n' $(1) $@)
@@ -86,7 +86,7 @@ $(B)/librdmatop.so: $(B)/rdmatop-api.o
 $(SHIM): LAST_CFLAGS := -O2 -foptimize-sibling-calls -fno-lto
 $(B)/librdmatop-shim.so: $(SHIM) $(B)/libcore/ring/share.o libcore/shim/shim.map
 	$(call say,LINK)
-	$(Q)$(LINK) -shared -Wl,-z,now,-z,defs,-Bsymbolic-functions,--version-script=libcore/shim/shim.map \
+	$(Q)$(LINK) -shared -Wl,-z,defs,-Bsymbolic-functions,--version-script=libcore/shim/shim.map \
 		$(filter %.o,$^) -o $@
 
 # One file to copy to a cluster. `run` and `record --verbs` also need the shim beside it.

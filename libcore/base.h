@@ -87,6 +87,12 @@ static inline size_t rt_align8(size_t size)
 	return (size + 7) & ~(size_t)7;
 }
 
+/* For searches of short lists, where most names differ at once. */
+static inline bool rt_same(const char *a, const char *b)
+{
+	return a[0] == b[0] && strcmp(a, b) == 0;
+}
+
 /* Copies what fits, and always terminates. */
 static inline void rt_copy(char *to, size_t size, const char *from)
 {

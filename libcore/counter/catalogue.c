@@ -131,7 +131,7 @@ static const char *const role_names[RT_ROLES] = {
 static int position(const char *const *names, size_t count, const char *name)
 {
 	for (size_t i = 0; i < count; i++)
-		if (strcmp(names[i], name) == 0)
+		if (rt_same(names[i], name))
 			return (int)i;
 	return -ENOENT;
 }

@@ -79,7 +79,7 @@ static const struct rt_pma_field pma_fields[] = {
 const struct rt_pma_field *rt_pma_field(const char *name)
 {
 	for (size_t i = 0; i < RT_COUNT(pma_fields); i++)
-		if (strcmp(pma_fields[i].name, name) == 0)
+		if (rt_same(pma_fields[i].name, name))
 			return &pma_fields[i];
 	return NULL;
 }

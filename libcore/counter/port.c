@@ -5,7 +5,7 @@
 int rt_port_find(const struct rt_port *port, const char *name)
 {
 	for (size_t id = 0; id < port->n_counters; id++)
-		if (strcmp(port->counters[id].name, name) == 0)
+		if (rt_same(port->counters[id].name, name))
 			return (int)id;
 	return RT_NO_COUNTER;
 }

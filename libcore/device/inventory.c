@@ -9,8 +9,7 @@
 const struct rt_native *rt_inventory_find(const struct rt_inventory *inventory, const char *name)
 {
 	for (size_t i = 0; i < inventory->n_natives; i++)
-		if (inventory->natives[i].name[0] == name[0] &&
-		    strcmp(inventory->natives[i].name, name) == 0)
+		if (rt_same(inventory->natives[i].name, name))
 			return &inventory->natives[i];
 	return NULL;
 }

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#define FILES_A_THREAD 7
+#define FILES_A_THREAD 9
 
 static const struct rt_native rxe_natives[] = {
 	[RT_TX_BYTES] = { "tx_bytes", "tx_bytes", RT_SOURCE_RXE, false },
@@ -172,7 +172,8 @@ static int add_counters(struct rt_plan *plan, const struct rt_plan_options *opti
 	for (size_t i = 0; !err && i < plan->inventory.n_natives; i++) {
 		parts[0] = &plan->inventory.natives[i];
 		/* Some drivers have named a counter as we name its total. */
-		if (rt_port_find(plan->port, parts[0]->name) != RT_NO_COUNTER)
+		if (rt_role_of(parts[0]->name) < RT_TOTALS &&
+		    rt_port_find(plan->port, parts[0]->name) != RT_NO_COUNTER)
 			continue;
 		describe(plan, parts[0], &counter);
 		err = add_counter(plan, options, &counter, parts, 1);

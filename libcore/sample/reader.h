@@ -33,7 +33,7 @@ struct rt_record {
 	uint64_t words[];
 };
 
-#define RT_HELPERS 3
+#define RT_HELPERS 2
 
 struct rt_helper {
 	struct rt_thread thread;

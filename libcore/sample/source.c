@@ -158,7 +158,7 @@ static int match_value(void *context, const char *name, uint64_t value)
 	for (size_t i = matching->next; i < job->n_inputs; i++) {
 		struct rt_input *input = &job->inputs[job->order[i]];
 
-		if (input->native->file[0] == name[0] && strcmp(input->native->file, name) == 0) {
+		if (rt_same(input->native->file, name)) {
 			uint16_t found = job->order[i];
 
 			job->order[i] = job->order[matching->next];

@@ -12,7 +12,8 @@ echo "record -i 0: $(($(samples) / 5)) samples/s, against $base: $(calc "$(sampl
 
 size() {
 	record -i 1ms -d 5 "${@:2}"
-	echo "  $1: $(calc "$(stat -c %s "$WORK/r") / $(known)") bytes a sample"
+	echo "  $1: $(calc "$(stat -c %s "$WORK/r") / $(samples)") bytes a sample," \
+		"of which $(calc "100 - 100 * $(known) / $(samples)" 0)% have no rate"
 }
 sim devices=2 && size busy && size 'busy, --no-bpf' --no-bpf
 sim devices=2 burst_us=700 period_us=1700 && size 'on and off within a sample'
