@@ -43,7 +43,7 @@ static uint32_t wait_while(_Atomic uint32_t *word, uint32_t value)
 	return now;
 }
 
-static int create(pthread_t *handle, void *(*fn)(void *), void *arg)
+static int create(pthread_t *handle, void *(*fn)(void *), void *arg, bool guarded)
 {
 	pthread_attr_t attr;
 	sigset_t all, old;
@@ -52,6 +52,8 @@ static int create(pthread_t *handle, void *(*fn)(void *), void *arg)
 	sigfillset(&all);
 	pthread_attr_init(&attr);
 	pthread_attr_setstacksize(&attr, STACK_SIZE);
+	if (!guarded)
+		pthread_attr_setguardsize(&attr, 0);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	err = pthread_create(handle, &attr, fn, arg);
 	/* The stack also holds the program's thread-local storage, which may not fit. */
@@ -81,7 +83,8 @@ static int serve(void *arg)
 		return 1;
 	announce(&nursery->phase, IDLE);
 	while (wait_while(&nursery->phase, IDLE) == REQUESTED) {
-		nursery->result = create(&nursery->request->handle, thread_main, nursery->request);
+		nursery->result =
+			create(&nursery->request->handle, thread_main, nursery->request, true);
 		announce(&nursery->phase, IDLE);
 	}
 	return 0;
@@ -108,7 +111,7 @@ int rt_nursery_open(struct rt_nursery **out, bool separate)
 		return -ENOMEM;
 	nursery->parent = getpid();
 	/* Where a sandbox forbids the process, plain threads do all but the prompt exit. */
-	if (separate && create(&nursery->lender, lend, nursery) == 0) {
+	if (separate && create(&nursery->lender, lend, nursery, true) == 0) {
 		nursery->separate = wait_while(&nursery->phase, STARTING) == IDLE;
 		if (!nursery->separate)
 			pthread_join(nursery->lender, NULL);
@@ -145,11 +148,17 @@ int rt_thread_start(struct rt_nursery *nursery, struct rt_thread *thread,
 {
 	*thread = (struct rt_thread){ .run = run };
 	if (!nursery || !nursery->separate)
-		return create(&thread->handle, thread_main, thread);
+		return create(&thread->handle, thread_main, thread, true);
 	nursery->request = thread;
 	if (!tell(nursery, REQUESTED) || wait_while(&nursery->phase, REQUESTED) != IDLE)
 		return -ECHILD;
 	return nursery->result;
+}
+
+int rt_thread_start_light(struct rt_thread *thread, void (*run)(struct rt_thread *thread))
+{
+	*thread = (struct rt_thread){ .run = run };
+	return create(&thread->handle, thread_main, thread, false);
 }
 
 uint32_t rt_thread_id(struct rt_thread *thread)

@@ -29,6 +29,8 @@ bool rt_nursery_alive(const struct rt_nursery *nursery);
 /* Without a nursery, the thread joins the process of the caller. */
 int rt_thread_start(struct rt_nursery *nursery, struct rt_thread *thread,
 		    void (*run)(struct rt_thread *thread));
+/* Likewise, for a few shallow calls. A guard page would stall the other threads as it is made. */
+int rt_thread_start_light(struct rt_thread *thread, void (*run)(struct rt_thread *thread));
 uint32_t rt_thread_id(struct rt_thread *thread);
 /* -ETIMEDOUT leaves the thread running, and all that it uses must then stay. */
 int rt_thread_join(struct rt_thread *thread, uint64_t deadline);

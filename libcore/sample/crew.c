@@ -226,7 +226,8 @@ int rt_crew_open(struct rt_crew *crew, struct rt_host *host, const struct rt_sam
 		.rxe_error = no_bpf || rt_probe_permitted(true) ? no_bpf : -EPERM,
 	};
 	/* The kernel has this many return probes, and more reads would only wait for a CPU. */
-	crew->in_flight_most = (size_t)MAX(10, 2 * sysconf(_SC_NPROCESSORS_CONF));
+	crew->in_flight_most =
+		config->once ? RT_MAX_PORTS : (size_t)MAX(10, 2 * sysconf(_SC_NPROCESSORS_CONF));
 	rt_gate_init(&crew->in_flight, (long)crew->in_flight_most);
 	err = rt_nursery_open(&crew->nursery, config->detachable && host->root.live);
 	return err ? err : scan(crew, true);

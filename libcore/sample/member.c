@@ -136,9 +136,7 @@ int rt_member_start(struct rt_crew *crew, struct rt_member *member)
 	int err;
 
 	reader->card = card_gate(crew, reader->plan.inventory.card);
-	reader->host = crew->members.count > crew->in_flight_most && !crew->config.once ?
-			       &crew->in_flight :
-			       NULL;
+	reader->host = crew->members.count > crew->in_flight_most ? &crew->in_flight : NULL;
 	err = reader->card ? rt_reader_start(reader, crew->nursery) : -ENOMEM;
 	if (err)
 		return err;

@@ -68,7 +68,7 @@ static struct rt_job *job_for(struct rt_plan *plan, enum rt_source source, enum 
 }
 
 /* Paths start at the device's folder, or at the netdev's. */
-static void locate(struct rt_input *input, uint32_t port)
+static void locate(const struct rt_plan *plan, struct rt_input *input)
 {
 	static const char *const folders[RT_SOURCES] = {
 		[RT_SOURCE_PMA_WIDE] = "counters/",
@@ -78,13 +78,12 @@ static void locate(struct rt_input *input, uint32_t port)
 		[RT_SOURCE_LINK] = "",
 	};
 	const struct rt_native *native = input->native;
+	char *at = input->path;
 
-	if (folders[native->source])
-		snprintf(input->path, sizeof(input->path), "ports/%u/%s%s", port,
-			 folders[native->source], native->file);
-	else
-		snprintf(input->path, sizeof(input->path), "%s%s",
-			 native->source == RT_SOURCE_DEVICE ? "hw_counters/" : "", native->file);
+	at = folders[native->source] ?
+		     stpcpy(stpcpy(at, plan->folder), folders[native->source]) :
+		     stpcpy(at, native->source == RT_SOURCE_DEVICE ? "hw_counters/" : "");
+	stpcpy(at, native->file);
 	input->field = is_pma(native->source) ? rt_pma_field(native->file) : NULL;
 	input->parse = rt_parse_number;
 	if (native->source == RT_SOURCE_LINK && strstr(native->file, "state"))
@@ -93,7 +92,7 @@ static void locate(struct rt_input *input, uint32_t port)
 		input->parse = rt_parse_milli;
 }
 
-static int input_for(struct rt_job *job, const struct rt_native *native, uint32_t port)
+static int input_for(const struct rt_plan *plan, struct rt_job *job, const struct rt_native *native)
 {
 	for (size_t i = 0; i < job->n_inputs; i++)
 		if (job->inputs[i].native == native)
@@ -102,7 +101,7 @@ static int input_for(struct rt_job *job, const struct rt_native *native, uint32_
 		return -ENOMEM;
 	job->order[job->n_inputs] = (uint16_t)job->n_inputs;
 	job->inputs[job->n_inputs] = (struct rt_input){ .native = native, .fd = -1 };
-	locate(&job->inputs[job->n_inputs], port);
+	locate(plan, &job->inputs[job->n_inputs]);
 	return (int)job->n_inputs++;
 }
 
@@ -124,7 +123,7 @@ static int add_counter(struct rt_plan *plan, const struct rt_plan_options *optio
 	    RT_GROW(port->counters, port->n_counters))
 		return -ENOMEM;
 	for (size_t i = 0; i < n_parts; i++) {
-		int input = input_for(job, parts[i], port->number);
+		int input = input_for(plan, job, parts[i]);
 
 		if (input < 0)
 			return input;
@@ -198,6 +197,7 @@ int rt_plan_make(struct rt_plan *plan, struct rt_inventory *inventory, const str
 		if (inventory->guid[strspn(inventory->guid, "0:")])
 			RT_COPY(port->guid, inventory->guid);
 		port->number = inventory->site.number;
+		snprintf(plan->folder, sizeof(plan->folder), "ports/%u/", port->number);
 		port->dev_index = inventory->dev_index;
 		plan->mapping = rt_inventory_mapping(inventory);
 		if (plan->mapping)

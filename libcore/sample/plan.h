@@ -67,6 +67,7 @@ struct rt_plan {
 	struct rt_inventory inventory;
 	const struct rt_mapping *mapping;
 	struct rt_port *port;
+	char folder[sizeof("ports/4294967295/")];
 	struct rt_job *jobs;
 	size_t n_jobs;
 	uint64_t refresh_ns; /* how often the traffic source moves; 0 if it is always fresh */

@@ -89,7 +89,7 @@ static void delegate(struct rt_reader *reader)
 		    !rt_gate_try(reader->card))
 			continue;
 		*helper = (struct rt_helper){ .reader = reader, .job = job };
-		if (rt_thread_start(NULL, &helper->thread, help) == 0)
+		if (rt_thread_start_light(&helper->thread, help) == 0)
 			job->helper = helper++;
 		else
 			rt_gate_leave(reader->card);

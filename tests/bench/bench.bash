@@ -14,14 +14,18 @@ sim() {
 	modprobe simhca "$@"
 }
 
+# timed COMMAND...: its time in ms.
+timed() {
+	local start=${EPOCHREALTIME/./}
+	"$@" >/dev/null
+	echo "$((${EPOCHREALTIME/./} - start))e-3"
+}
+
 # ms RUNS COMMAND...: its median time.
 ms() {
-	local run start
-	for ((run = 0; run < $1; run++)); do
-		start=${EPOCHREALTIME/./}
-		"${@:2}" >/dev/null
-		echo "$((${EPOCHREALTIME/./} - start))e-3"
-	done | median | xargs printf '%.1f'
+	local run times
+	times=$(for ((run = 0; run < $1; run++)); do timed "${@:2}"; done)
+	calc "$(median <<<"$times")"
 }
 
 # measured COMMAND...: runs it, and sets SECONDS_TAKEN, CPU_PCT and PEAK_MB.

@@ -7,16 +7,34 @@ sim devices=8 command_us=1000
 prometheus-node-exporter --web.listen-address=127.0.0.1:9100 --collector.disable-defaults \
 	--collector.infiniband --web.disable-exporter-metrics 2>/dev/null &
 until curl -sf 127.0.0.1:9100/metrics >/dev/null; do sleep 0.5; done
+scrape() { curl -s 127.0.0.1:9100/metrics | awk '/^node_scrape_collector_duration/ { print $2 * 1000 }'; }
 before=$(commands)
-theirs=$(for _ in {1..9}; do
-	curl -s 127.0.0.1:9100/metrics | awk '/^node_scrape_collector_duration/ { print $2 * 1000 }'
-done | median)
-echo "node_exporter: $(calc "$theirs") ms, $((($(commands) - before) / 72)) commands a port"
-kill $!
+scrape >/dev/null
+echo "node_exporter takes $((($(commands) - before) / 8)) commands a port"
 
-startup=$(ms 15 rdmatop --version)
-ours=$(ms 15 rdmatop list --counters --json)
-echo "list --counters: $ours ms, less $startup ms of start-up: $(calc "$theirs / ($ours - $startup)")x"
+# In turns, since the emulator's pace varies. It translates a program anew at each address, which a
+# server pays only once; fixed addresses show how much of the time that is.
+turn() {
+	for _ in 1 2 3 4 5; do
+		timed rdmatop --version >>"$WORK/$1.start"
+		timed rdmatop list --counters --json >>"$WORK/$1.whole"
+	done
+}
+export WORK && export -f turn timed
+for _ in {1..9}; do
+	scrape >>"$WORK/theirs"
+	turn usual
+	setarch -R bash -c 'turn fixed'
+done
+kill $!
+theirs=$(median <"$WORK/theirs")
+compare() {
+	local start whole
+	start=$(median <"$WORK/$1.start") whole=$(median <"$WORK/$1.whole")
+	echo "$2: $(calc "$whole") ms, less $(calc "$start") ms of start-up, against $(calc "$theirs") ms: $(calc "$theirs / ($whole - $start)")x"
+}
+compare usual 'list --counters'
+compare fixed '  at fixed addresses'
 
 before=$(commands)
 rdmatop watch --counters '*' -i 100ms -c 50 -o /dev/null --no-warn
