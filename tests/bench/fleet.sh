@@ -21,8 +21,9 @@ fleet() {
 
 for hosts in 1000 10000; do
 	fleet before $hosts >"$WORK/a" && fleet after $hosts >"$WORK/b"
+	sync # or the kernel would be writing them out meanwhile
 	measured rdmatop diff "$WORK/a" "$WORK/b" --json >"$WORK/ours"
-	ours=$SECONDS_TAKEN
+	ours=$(calc "$(ms 3 rdmatop diff "$WORK/a" "$WORK/b" --json) / 1000" 2)
 	echo "$hosts hosts: diff $ours s, $PEAK_MB MB, $(wc -l <"$WORK/ours") rows"
 	((hosts == 1000)) || continue
 	# shellcheck disable=SC2016 # jq's variables
