@@ -127,7 +127,7 @@ static int read_all(struct report *report, struct inputs *inputs)
 	while (inputs_next(inputs, &item)) {
 		struct rt_run *run = item.port ? item.port->user : NULL;
 
-		if (rt_likely(item.type == RT_ITEM_SAMPLE)) {
+		if (rt_likely(item.type == RT_ITEM_SAMPLE && run)) {
 			int err = rt_run_add(run, &item.sample);
 
 			if (rt_unlikely(err == -ERANGE))
