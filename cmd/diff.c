@@ -162,8 +162,10 @@ static int update(struct diff *diff, const char *pattern)
 			status = compare_with_now(diff, path);
 	}
 	status = rows_close(&diff->rows, status);
+	if (diff->rows.undelivered)
+		say_warning("%s is left as it was, since the rows were not read", path);
 	free(path);
-	return status == STATUS_TROUBLE ?
+	return status == STATUS_TROUBLE || diff->rows.undelivered ?
 		       status :
 		       save(&diff->after, pattern, first || diff->before.json, status);
 }

@@ -27,7 +27,9 @@ static int put_rows(struct inputs *inputs, struct rates *rates)
 	for (size_t i = 0; more && !status && i < count; i++)
 		rates_take(rates, &(struct rt_item){ .type = RT_ITEM_ADDED, .port = first[i] });
 	free(first);
-	for (; more && !status && !rows_broken(&rates->rows); more = inputs_next(inputs, &item))
+	/* Gates are of the whole file, whatever is printed. */
+	for (; more && !status && (rates->rows.judge.n_gates || !rows_broken(&rates->rows));
+	     more = inputs_next(inputs, &item))
 		rates_take(rates, &item);
 	return status ? status : inputs->status;
 }
@@ -97,8 +99,10 @@ static int export_trace(struct inputs *inputs)
 	perfetto.comma = torch.events;
 	while (!status && inputs_next(inputs, &item))
 		perfetto_take(&perfetto, &item);
-	perfetto_end(&perfetto);
 	status = worse(status, inputs->status);
+	if (!status)
+		status = named_check(options->counters, &perfetto.offered);
+	perfetto_end(&perfetto);
 	if (!status && options->merge)
 		status = check_overlap(&torch, &perfetto, options->merge);
 	if (!status && options->merge)

@@ -15,6 +15,11 @@
 #define RECORDING_OPTIONS (OPT(EVENTS) | OPT(VERBS))
 #define ROW_OPTIONS (OPT(FIELDS) | OPT(NO_HEADER) | OPT(QUIET) | OPT(WHERE) | OPT(FAIL_IF))
 
+struct followed {
+	uint64_t latest_ns;  /* of its last sample */
+	uint64_t unanswered; /* ticks since then */
+};
+
 struct record {
 	const struct options *options;
 	struct live live;
@@ -25,9 +30,10 @@ struct record {
 	struct rt_mpsc marks;
 	struct preload preload;
 	struct rt_tracer *tracer;
-	uint64_t *latest; /* the time of each generation's last sample */
+	struct followed *ports; /* by generation */
+	size_t n_ports;
 	uint64_t intervals, intervals_ns;
-	uint64_t samples, missed, ports, first_ns, last_ns, tended, shown;
+	uint64_t samples, missed, first_ns, last_ns, tended, shown;
 };
 
 static enum rt_cadence want(void *context, const struct rt_counter *counter)
@@ -38,9 +44,9 @@ static enum rt_cadence want(void *context, const struct rt_counter *counter)
 	return recording_cadence(record->options->counters, counter);
 }
 
-/* The first sample has a row for every counter, so that one that cannot be read is seen. */
+/* With `all`, a counter that was not read has a row too, so that no older one passes for it. */
 static void put_rows(struct record *record, const struct rt_port *port,
-		     const struct rt_sample *sample)
+		     const struct rt_sample *sample, bool all)
 {
 	struct cell cells[SNAP_COLUMNS];
 
@@ -49,7 +55,7 @@ static void put_rows(struct record *record, const struct rt_port *port,
 		struct rt_entry entry = { .mono_ns = sample->mono_ns,
 					  .known = rt_bits_test(sample->present, id) };
 
-		if (!entry.known && sample->tick)
+		if (!entry.known && !all)
 			continue;
 		if (entry.known)
 			entry = (struct rt_entry){ sample->values[id], sample->stamp[counter->lane],
@@ -60,28 +66,54 @@ static void put_rows(struct record *record, const struct rt_port *port,
 	}
 }
 
+static struct followed *followed_of(struct record *record, const struct rt_port *port)
+{
+	for (; record->n_ports <= port->generation;
+	     record->ports[record->n_ports++] = (struct followed){ 0 })
+		MUST_GROW(record->ports, record->n_ports);
+	return &record->ports[port->generation];
+}
+
+static void count(struct record *record, struct followed *followed, const struct rt_sample *sample)
+{
+	followed->unanswered = sample->late ? followed->unanswered + 1 : 0;
+	if (sample->late)
+		return;
+	record->intervals += followed->latest_ns != 0;
+	record->intervals_ns += followed->latest_ns ? sample->mono_ns - followed->latest_ns : 0;
+	followed->latest_ns = sample->mono_ns;
+	record->samples++;
+	record->missed += sample->missed;
+	record->first_ns = record->first_ns ? record->first_ns : sample->mono_ns;
+	record->last_ns = MAX(record->last_ns, sample->mono_ns);
+}
+
 static void take(struct record *record, const struct rt_item *item)
 {
 	const struct rt_sample *sample = &item->sample;
+	struct followed *followed =
+		item->type == RT_ITEM_SAMPLE ? followed_of(record, item->port) : NULL;
 
-	if (item->type == RT_ITEM_SAMPLE && !sample->late) {
-		uint64_t *latest;
-
-		for (; record->ports <= item->port->generation; record->latest[record->ports++] = 0)
-			MUST_GROW(record->latest, record->ports);
-		latest = &record->latest[item->port->generation];
-		record->intervals += *latest != 0;
-		record->intervals_ns += *latest ? sample->mono_ns - *latest : 0;
-		*latest = sample->mono_ns;
-		record->samples++;
-		record->missed += sample->missed;
-		record->first_ns = record->first_ns ? record->first_ns : sample->mono_ns;
-		record->last_ns = MAX(record->last_ns, sample->mono_ns);
-	}
+	if (followed)
+		count(record, followed, sample);
 	if (!record->to_rows)
 		taping_put(&record->taping, item);
-	else if (item->type == RT_ITEM_SAMPLE)
-		put_rows(record, item->port, sample);
+	else if (followed)
+		put_rows(record, item->port, sample,
+			 !sample->tick || sample->short_end || followed->unanswered == 1);
+}
+
+static void note_silent_ports(struct record *record)
+{
+	for (size_t i = 0; i < rt_sampler_ports(record->live.sampler); i++) {
+		const struct rt_port *port = rt_sampler_port(record->live.sampler, i);
+		uint64_t unanswered = followed_of(record, port)->unanswered;
+
+		record->missed += unanswered;
+		if (unanswered)
+			judge_doubt(&record->rows.judge, "%s/%u " TIMED_OUT " at the end",
+				    port->device, port->number);
+	}
 }
 
 static void note_event(void *taping, const struct trace_event *event)
@@ -173,6 +205,8 @@ static int sample(struct record *record)
 	}
 	if (job && !record->released)
 		job_release();
+	if (!got)
+		note_silent_ports(record);
 	tend(record, true);
 	if (record->progress)
 		fputs("\r\033[K", stderr);
@@ -237,7 +271,7 @@ static int record_main(const struct options *options)
 	marks_close(&record.marks);
 	status = rows_close(&record.rows, taping_close(&record.taping, status));
 	live_close(&record.live);
-	free(record.latest);
+	free(record.ports);
 	free(record.offered.counters);
 	return status;
 }

@@ -68,7 +68,7 @@ struct reported {
 	struct rt_summary summary;
 	struct cell slow;
 	struct span *spans;
-	size_t n_spans;
+	size_t n_spans, place;
 };
 
 struct report {
@@ -77,21 +77,30 @@ struct report {
 	struct rt_map index;
 };
 
-/* A port that returns, or that is in several files, is one row. */
+static void index_port(struct report *report, const struct reported *reported)
+{
+	char key[RT_PORT_KEY_MAX];
+
+	must_work(rt_map_put(&report->index, key, rt_port_key(&reported->port, key),
+			     reported->place));
+}
+
+/* A port that returns, or that is in several files, is one row. The index keeps former names too.
+ */
 static struct reported *find(struct report *report, const struct rt_port *port)
 {
-	char key[RT_HOST_MAX + RT_NAME_MAX + 16];
-	size_t length = rt_port_key(port, key, sizeof(key));
-	ssize_t index = rt_map_get(&report->index, key, length);
+	char key[RT_PORT_KEY_MAX];
+	ssize_t index = rt_map_get(&report->index, key, rt_port_key(port, key));
 	struct reported *reported;
 
-	if (index >= 0)
+	if (index >= 0 && rt_port_compare(&report->ports[index]->port, port) == 0)
 		return report->ports[index];
 	reported = must_alloc(1, sizeof(*reported));
 	reported->port = *port;
 	reported->port.counters = NULL;
+	reported->place = report->count;
+	index_port(report, reported);
 	MUST_GROW(report->ports, report->count);
-	must_work(rt_map_put(&report->index, key, length, report->count));
 	return report->ports[report->count++] = reported;
 }
 
@@ -138,9 +147,11 @@ static int read_all(struct report *report, struct inputs *inputs)
 			item.port->user = run = must_alloc(1, sizeof(*run));
 			must_work(rt_run_begin(run, &find(report, item.port)->summary, item.port));
 		} else if (item.type == RT_ITEM_RENAMED && run) {
-			RT_COPY(rt_container_of(run->summary, struct reported, summary)
-					->port.device,
-				item.port->device);
+			struct reported *reported =
+				rt_container_of(run->summary, struct reported, summary);
+
+			RT_COPY(reported->port.device, item.port->device);
+			index_port(report, reported);
 		} else if (item.type == RT_ITEM_REMOVED && run) {
 			if (overlaps(run))
 				status = refuse_overlap(status, item.port);
@@ -220,7 +231,7 @@ static void fill_flow(struct cell *cells, const struct rt_flow *flow)
 		cells[column] = flow->lossy ? CELL_DOUBT : CELL_NONE;
 	if (!flow->ns)
 		return;
-	cells[BYTES] = flow->lossy ? CELL_DOUBT : cell_uint(flow->bytes);
+	cells[BYTES] = flow->lossy ? cell_at_least(flow->bytes) : cell_uint(flow->bytes);
 	cells[MEAN] = cell_real(gbps(flow->bytes, flow->ns));
 	cells[BUSY] = flow->busy_ns ? cell_real(gbps(flow->busy_bytes, flow->busy_ns)) : CELL_NONE;
 	cells[P50] = cell_real(rt_histogram_quantile(&flow->gbps, 0.5));
@@ -232,7 +243,7 @@ static struct cell sum_cell(const struct rt_sum *sum)
 {
 	if (!sum->members)
 		return CELL_NONE;
-	return sum->exact ? cell_uint(sum->least) : CELL_DOUBT;
+	return sum->exact ? cell_uint(sum->least) : cell_at_least(sum->least);
 }
 
 static double bin_gbps(const struct rt_summary *summary, size_t bin)
@@ -285,7 +296,7 @@ static void put_port(struct rows *rows, const struct reported *reported, double 
 		&(struct subject){
 			.cells = cells,
 			.silence = doubtful(summary) ?
-					   "a counter was reset, saturated or not read to the end" :
+					   "a counter was reset, saturated or not read throughout" :
 					   NULL });
 }
 

@@ -73,10 +73,14 @@ static void start_recording(struct top *top)
 	}
 	top->view.recording = true;
 	say("recording to %s", top->taping.out.name);
-	for (size_t i = 0; i < top->model.count; i++)
-		if (top->model.ports[i]->source)
-			taping_put(&top->taping,
-				   &(struct rt_item){ RT_ITEM_ADDED, top->model.ports[i]->source });
+	for (size_t i = 0; i < top->model.count; i++) {
+		struct rt_port *port = top->model.ports[i]->source;
+
+		if (!port)
+			continue;
+		port->joined = false; /* as far as the recording goes */
+		taping_put(&top->taping, &(struct rt_item){ RT_ITEM_ADDED, port });
+	}
 }
 
 static int change_interval(struct top *top, bool longer)

@@ -4,6 +4,7 @@
 #include "cmd/commands.h"
 
 #define FLUSH_EVERY (20 * RT_MS)
+#define LAST_READ_TIMEOUT (2 * RT_SEC)
 
 static int follow(struct live *live, struct rates *rates)
 {
@@ -25,8 +26,15 @@ static int follow(struct live *live, struct rates *rates)
 			writer_flush(&rows->writer);
 			flushed = rt_now();
 		}
-		if (live->over || rows->judge.failed || rows_broken(rows) || process_stopping())
+		if (rows->judge.failed || rows_broken(rows) ||
+		    (live->over && live->config.interval_ns))
 			break;
+		if (!live->over && !process_stopping())
+			continue;
+		/* A gate is not passed on readings that are up to a second old. */
+		if (!rows->judge.n_gates)
+			break;
+		rt_sampler_finish(live->sampler);
 	}
 	if (missed && !rows_broken(rows))
 		say_warning("%llu port ticks were missed; the rates span them",
@@ -47,6 +55,8 @@ static int watch_main(const struct options *options)
 			&live, options,
 			&(struct rt_sampler_config){ .want = rates_want,
 						     .context = &rates,
+						     .ticks = options->fail_if.count != 0,
+						     .timeout_ns = LAST_READ_TIMEOUT,
 						     .thorough = counters || options->fields });
 	if (!status)
 		status = live_require_traffic(&live, options->counters);

@@ -66,6 +66,12 @@ static inline struct cell cell_uint(uint64_t value)
 	return (struct cell){ CELL_KNOWN, .uint = value };
 }
 
+/* It prints as unknown, and a gate may still be decided by it. */
+static inline struct cell cell_at_least(uint64_t least)
+{
+	return (struct cell){ CELL_UNKNOWN, .uint = least };
+}
+
 /* For figures that are negative where there is none. */
 static inline struct cell cell_maybe(int64_t value)
 {

@@ -65,7 +65,9 @@ static bool fill_counter(struct cell *cells, const struct rt_comparison *compari
 	cells[CLASS] = cell_text(rt_class_name(counter->class));
 	cells[BEFORE] = refused ? CELL_NONE : value_cell(counter, entries[0]);
 	cells[AFTER] = refused ? CELL_NONE : value_cell(counter, entries[1]);
-	cells[DELTA] = exact ? cell_uint(delta->value) : nothing;
+	cells[DELTA] = exact	     ? cell_uint(delta->value) :
+		       nothing.state ? cell_at_least(delta->value) :
+				       nothing;
 	cells[PER_SEC] = exact && delta->dt_ns ? cell_real(rt_delta_per_sec(delta)) : nothing;
 	cells[STATUS] = delta->status ? cell_text(rt_status_name(delta->status)) : nothing;
 	return !refused && (delta->value || delta->status != RT_STATUS_OK);

@@ -43,6 +43,7 @@ struct condition {
 	const char *text;
 	struct term *terms;
 	size_t n_terms;
+	bool filter; /* of --where, which a mere lower bound does not satisfy */
 };
 
 /* A host's selected ports. */
@@ -82,7 +83,7 @@ int condition_resolve(struct condition *condition, const char *option,
 		      const struct vocabulary *vocabulary, int *n_ids);
 void condition_free(struct condition *condition);
 enum truth condition_test(const struct condition *condition, const struct subject *subject);
-/* Whether a counter behind it was reset or is saturated, which no later reading makes good. */
-bool condition_lost_events(const struct condition *condition, const struct subject *subject);
+/* A bit for each status by which a counter behind it has lost events, for good. */
+unsigned condition_losses(const struct condition *condition, const struct subject *subject);
 /* The values behind a result, such as "errors is 3 (symbol_error +3)". */
 void condition_explain(const struct condition *condition, const struct subject *subject, FILE *out);

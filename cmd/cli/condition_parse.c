@@ -82,7 +82,7 @@ static const char *parse_term(struct term *term, const char *at)
 
 int condition_parse(struct condition *condition, const char *option, const char *text)
 {
-	*condition = (struct condition){ .text = text };
+	*condition = (struct condition){ .text = text, .filter = strcmp(option, "--where") == 0 };
 	for (const char *at = text;; at += 2) {
 		MUST_GROW(condition->terms, condition->n_terms);
 		condition->terms[condition->n_terms] = (struct term){ 0 };
@@ -100,9 +100,15 @@ int condition_parse(struct condition *condition, const char *option, const char 
 static const char *resolve_name(struct term *term, const struct vocabulary *vocabulary, int *n_ids)
 {
 	int class = rt_class_parse(term->base);
+	bool known = class >= 0 || rt_catalogue_knows(term->base) ||
+		     (vocabulary->has_counter &&
+		      vocabulary->has_counter(vocabulary->context, term->base));
 	struct rt_counter counter;
 
-	term->index = table_find(vocabulary->table, term->name);
+	/* A counter's rate is judged alike whether it is printed or not. */
+	term->index = known && term->rate && vocabulary->deltas ?
+			      -1 :
+			      table_find(vocabulary->table, term->name);
 	if (term->index >= 0) {
 		term->kind = TERM_FIELD;
 		term->column = &vocabulary->table.columns[term->index];
@@ -113,8 +119,7 @@ static const char *resolve_name(struct term *term, const struct vocabulary *voca
 		term->kind = term->name[0] == 'p' ? TERM_PORTS : TERM_ACTIVE_PORTS;
 		return NULL;
 	}
-	if (class < 0 && !rt_catalogue_knows(term->base) &&
-	    !(vocabulary->has_counter && vocabulary->has_counter(vocabulary->context, term->base)))
+	if (!known)
 		return "is no field, counter or class";
 	if (!vocabulary->deltas)
 		return "means a rise over time, which 'rdmatop diff' and 'rdmatop watch' judge";

@@ -21,7 +21,11 @@ static struct range exactly(long double value)
 static struct range range_of_cell(const struct column *column, const struct cell *cell)
 {
 	if (cell->state != CELL_KNOWN)
-		return (struct range){ cell->state, -INFINITY, INFINITY };
+		return (struct range){ cell->state,
+				       column->type == COL_UINT && cell->uint ?
+					       (long double)cell->uint :
+					       -INFINITY,
+				       INFINITY };
 	if (column->type == COL_TIME)
 		return exactly((long double)cell->uint / RT_SEC);
 	return exactly(column->type == COL_REAL ? cell->real : (long double)cell->uint);
@@ -92,7 +96,7 @@ static bool is_text(const struct term *term)
 	return term->column && term->column->type == COL_TEXT;
 }
 
-static enum truth test_term(const struct term *term, const struct subject *subject)
+static enum truth test_term(const struct term *term, const struct subject *subject, bool filter)
 {
 	struct range range = range_of(term, subject);
 	bool equal = term->comparison == CMP_EQ, same, apart;
@@ -102,6 +106,8 @@ static enum truth test_term(const struct term *term, const struct subject *subje
 		return truth_of((range.state != CELL_KNOWN) == equal, true);
 	if (range.state == CELL_ABSENT)
 		return TRUTH_LEFT_OUT;
+	if (filter && range.state != CELL_KNOWN)
+		return TRUTH_UNDECIDED;
 	if (is_text(term) && subject->cells && range.state == CELL_KNOWN)
 		return truth_of(!strcmp(subject->cells[term->index].text, term->value) == equal,
 				true);
@@ -126,7 +132,7 @@ enum truth condition_test(const struct condition *condition, const struct subjec
 	enum truth truth = TRUTH_TRUE;
 
 	for (size_t i = 0; i < condition->n_terms; i++) {
-		enum truth part = test_term(&condition->terms[i], subject);
+		enum truth part = test_term(&condition->terms[i], subject, condition->filter);
 
 		/* This outranks false, so that a gate that tested nothing is found out. */
 		if (part == TRUTH_LEFT_OUT)
@@ -136,28 +142,26 @@ enum truth condition_test(const struct condition *condition, const struct subjec
 	return truth;
 }
 
-/* A field does not name its counter, so the totals and one of its own name stand for it. */
+/* A field does not name its counter, so the traffic totals stand for it. */
 static bool is_behind(const struct term *term, const struct subject *subject, size_t id)
 {
-	const struct rt_counter *counter = &subject->meter->port->counters[id];
-
-	if (term->kind != TERM_FIELD)
-		return term->kind <= TERM_CLASS && concerns(term, subject, id);
-	return term->rate ? !strcmp(term->base, counter->name) ||
-				    !strcmp(term->base, rt_class_name(counter->class)) :
-			    counter->class == RT_CLASS_TRAFFIC;
+	if (term->kind == TERM_FIELD)
+		return subject->meter->port->counters[id].class == RT_CLASS_TRAFFIC;
+	return term->kind <= TERM_CLASS && concerns(term, subject, id);
 }
 
-bool condition_lost_events(const struct condition *condition, const struct subject *subject)
+unsigned condition_losses(const struct condition *condition, const struct subject *subject)
 {
+	unsigned losses = subject->meter && subject->meter->vanished ? 1U << RT_STATUS_REMOVED : 0;
+
 	for (size_t id = 0; subject->meter && id < subject->meter->port->n_counters; id++) {
 		const struct rt_delta *delta = rt_meter_delta(subject->meter, (int)id);
 
 		for (size_t i = 0; delta && !rt_delta_exact(delta) && i < condition->n_terms; i++)
 			if (is_behind(&condition->terms[i], subject, id))
-				return true;
+				losses |= 1U << delta->status;
 	}
-	return false;
+	return losses;
 }
 
 static void explain_counters(const struct term *term, const struct subject *subject, FILE *out)

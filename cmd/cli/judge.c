@@ -8,7 +8,7 @@
 struct doubt {
 	const struct gate *gate;
 	char *object, *message;
-	bool lasting;
+	unsigned losses; /* with any, no later reading clears it up */
 };
 
 int judge_open(struct judge *judge, const struct options *options)
@@ -179,7 +179,7 @@ static void note(struct judge *judge, const struct gate *gate, const struct subj
 
 		if (!doubt->object || doubt->gate != gate || strcmp(doubt->object, object) != 0)
 			continue;
-		if (doubt->lasting && truth != TRUTH_TRUE)
+		if (doubt->losses && truth != TRUTH_TRUE)
 			return;
 		forget(judge, doubt);
 		break;
@@ -196,7 +196,7 @@ static void note(struct judge *judge, const struct gate *gate, const struct subj
 		judge->doubts[judge->n_doubts++] =
 			(struct doubt){ gate, must(strdup(object)),
 					describe(judge, gate, subject, object, truth),
-					condition_lost_events(&gate->condition, subject) };
+					condition_losses(&gate->condition, subject) };
 	}
 }
 
@@ -247,7 +247,7 @@ static int verdict(struct judge *judge)
 	if (!judge->n_doubts || judge->allow_unknown)
 		return STATUS_FINE;
 	for (size_t i = 0; i < judge->n_doubts; i++) {
-		if (strstr(judge->doubts[i].message, " saturated")) {
+		if (judge->doubts[i].losses >> RT_STATUS_SATURATED & 1) {
 			say("a saturated counter counts again once it is cleared, as by 'perfquery -R'");
 			break;
 		}

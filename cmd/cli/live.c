@@ -5,6 +5,7 @@
 
 /* Bounds the delay when a signal comes just before a wait. */
 #define LONGEST_WAIT (200 * RT_MS)
+#define LEAST_REMAINDER (50 * RT_MS) /* of -d, to be worth a last, shorter tick */
 
 int check_selection(const struct options *options, const struct rt_sites *sites)
 {
@@ -84,7 +85,8 @@ int live_open(struct live *live, const struct options *options,
 	live->config.interval_ns = options->interval;
 	if (options->duration && options->interval) {
 		live->config.interval_ns = MIN(options->interval, options->duration);
-		live->last_tick = options->duration / live->config.interval_ns;
+		live->ragged = options->duration % live->config.interval_ns >= LEAST_REMAINDER;
+		live->last_tick = live->ragged ? 0 : options->duration / live->config.interval_ns;
 	}
 	/* A stream that is to end on a full sample has to know its last tick. */
 	if (!options->interval || live->config.ticks)
@@ -92,7 +94,8 @@ int live_open(struct live *live, const struct options *options,
 			live->last_tick && (!options->count || live->last_tick < options->count) ?
 				live->last_tick :
 				options->count;
-	live->config.timeout_ns = options->timeout;
+	if (!config->timeout_ns)
+		live->config.timeout_ns = options->timeout;
 	live->config.bpf = !GIVEN(options, NO_BPF);
 	live->config.detachable = true;
 	own = live->config;
@@ -200,6 +203,10 @@ int live_next(struct live *live, struct rt_item *item, uint64_t deadline)
 
 	if (live->wait_until == 0)
 		live->wait_until = rt_now() + LONGEST_WAIT;
+	if (live->ragged && rt_now() >= live->end)
+		rt_sampler_finish(live->sampler);
+	else if (live->ragged)
+		deadline = MIN(deadline, live->end);
 	got = live->stream->next(live->stream, item, MIN(deadline, live->wait_until));
 	if (rt_likely(got > 0 && item->type == RT_ITEM_SAMPLE))
 		return got;

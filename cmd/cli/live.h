@@ -17,6 +17,7 @@ struct live {
 	bool lenient;	   /* set before live_open(): a name may match nothing */
 	size_t host_ports; /* selected or not */
 	bool quiet;	   /* counters are not what the command is after */
+	bool ragged;	   /* -d ends between two ticks */
 	bool over;	   /* -d or -c has run out */
 	uint64_t ticks, last_tick, end, wait_until;
 };

@@ -1,13 +1,13 @@
 #include "cmd/cli/perfetto.h"
 
-#include "cmd/cli/named.h"
 #include "cmd/cli/rates.h"
+#include "libcore/text.h"
 
 #define FIRST_PID 1000000000 /* above any real one, which a merged trace has too */
 #define LABEL_MAX (RT_HOST_MAX + 2 * RT_NAME_MAX)
 
 struct track {
-	int id;
+	int id, class; /* it is of one or the other */
 	bool gbps;
 	uint64_t end_ns; /* of its last value; 0 if it has had none */
 	char key[RT_NAME_MAX + sizeof(RATE_SUFFIX)];
@@ -111,15 +111,16 @@ static char *put_value(char *at, const char *key, double value)
 	return put_real(at, value);
 }
 
-static void add_track(struct tracked_port *tracked, int id, bool gbps, const char *key,
-		      const char *suffix)
+static struct track *add_track(struct tracked_port *tracked, int id, bool gbps, const char *key,
+			       const char *suffix)
 {
 	struct track *track;
 
 	MUST_GROW(tracked->tracks, tracked->n_tracks);
 	track = &tracked->tracks[tracked->n_tracks++];
-	*track = (struct track){ id, gbps };
+	*track = (struct track){ id, .gbps = gbps };
 	snprintf(track->key, sizeof(track->key), "%s%s", key, suffix);
+	return track;
 }
 
 static void add_port(struct perfetto *perfetto, struct rt_port *port)
@@ -137,6 +138,30 @@ static void add_port(struct perfetto *perfetto, struct rt_port *port)
 		    (int)id != port->role[RT_RX_DROPS] &&
 		    named_by(perfetto->counters, &port->counters[id]))
 			add_track(tracked, (int)id, false, port->counters[id].name, RATE_SUFFIX);
+	for (int each = RT_CLASS_ERRORS; each < RT_CLASSES; each++)
+		if (rt_list_has(perfetto->counters, rt_class_name(each)))
+			add_track(tracked, RT_NO_COUNTER, false, rt_class_name(each), RATE_SUFFIX)
+				->class
+				= each;
+	for (size_t id = 0; perfetto->counters && id < port->n_counters; id++)
+		offered_add(&perfetto->offered, &port->counters[id]);
+}
+
+/* Returns the interval of the track's latest value, or 0 if it has none. */
+static uint64_t value_of(const struct track *track, const struct rt_meter *meter, double *value)
+{
+	const struct rt_delta *delta = rt_meter_delta(meter, track->id);
+
+	if (track->class) {
+		struct rt_sum sum = rates_sum(meter, (enum rt_class)track->class);
+
+		*value = sum.per_sec;
+		return sum.exact ? sum.dt_ns : 0;
+	}
+	if (!delta || !rt_delta_has_rate(delta))
+		return 0;
+	*value = track->gbps ? rt_delta_gbps(delta) : rt_delta_per_sec(delta);
+	return delta->dt_ns;
 }
 
 /* A value stands at the start of its own interval. Those that start together share an event. */
@@ -149,18 +174,18 @@ static void put_sample(struct perfetto *perfetto, struct tracked_port *tracked,
 	rt_meter_update(&tracked->meter, sample);
 	for (struct track *track = tracked->tracks; track < tracked->tracks + tracked->n_tracks;
 	     track++) {
-		const struct rt_delta *delta = rt_meter_delta(&tracked->meter, track->id);
+		double value;
+		uint64_t dt_ns = value_of(track, &tracked->meter, &value);
 
-		if (!delta || !rt_delta_has_rate(delta))
+		if (!dt_ns)
 			continue;
-		if (at && delta->dt_ns != open_dt)
+		if (at && dt_ns != open_dt)
 			end_event(perfetto, at);
-		if (!at || delta->dt_ns != open_dt)
+		if (!at || dt_ns != open_dt)
 			at = begin_values(perfetto, tracked->name, tracked->pid,
-					  sample->wall_ns - delta->dt_ns, tracked->n_tracks);
-		at = put_value(at, track->key,
-			       track->gbps ? rt_delta_gbps(delta) : rt_delta_per_sec(delta));
-		open_dt = delta->dt_ns;
+					  sample->wall_ns - dt_ns, tracked->n_tracks);
+		at = put_value(at, track->key, value);
+		open_dt = dt_ns;
 		track->end_ns = sample->wall_ns;
 	}
 	if (at)
@@ -258,6 +283,7 @@ void perfetto_end(struct perfetto *perfetto)
 		close_track(perfetto, "verbs", series->pid, series->key, series->end_ns);
 	}
 	free(perfetto->open_series);
+	free(perfetto->offered.counters);
 	rt_map_free(&perfetto->processes);
 	rt_map_free(&perfetto->series);
 }

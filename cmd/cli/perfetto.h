@@ -1,6 +1,7 @@
 /* A stream's rates and notes as trace events, for Perfetto: a process a host, a track a value. */
 #pragma once
 
+#include "cmd/cli/named.h"
 #include "cmd/cli/output.h"
 #include "libcore/counter/stream.h"
 #include "libcore/map.h"
@@ -11,6 +12,7 @@ struct perfetto {
 	uint64_t base_ns;	    /* times are written from here */
 	bool comma;		    /* an event has gone before */
 	uint64_t first_ns, last_ns; /* wall time; 0 while there is nothing */
+	struct offered offered;
 	struct rt_map processes, series;
 	struct open_series *open_series;
 	size_t n_open_series;

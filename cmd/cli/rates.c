@@ -161,7 +161,7 @@ static struct cell rate_cell(const struct rt_meter *meter, int id, bool gbps)
 	return id >= 0 && (meter->readings[id].seen || !meter->samples) ? CELL_DOUBT : CELL_NONE;
 }
 
-static struct cell sum_cell(const struct rt_meter *meter, enum rt_class class)
+struct rt_sum rates_sum(const struct rt_meter *meter, enum rt_class class)
 {
 	struct rt_sum sum = rt_meter_sum(meter, class);
 
@@ -169,6 +169,13 @@ static struct cell sum_cell(const struct rt_meter *meter, enum rt_class class)
 	for (size_t id = 0; id < meter->port->n_counters; id++)
 		sum.exact &=
 			!rt_class_includes(meter->port, class, id) || !rt_meter_misses(meter, id);
+	return sum;
+}
+
+static struct cell sum_cell(const struct rt_meter *meter, enum rt_class class)
+{
+	struct rt_sum sum = rates_sum(meter, class);
+
 	if (sum.exact && sum.dt_ns)
 		return cell_real(sum.per_sec);
 	return sum.exact ? CELL_NONE : CELL_DOUBT;
@@ -205,8 +212,8 @@ void rates_fill(struct cell *cells, const struct rt_meter *meter)
 	}
 }
 
-static void put_row(struct rates *rates, struct rated_port *rated, uint64_t wall_ns,
-		    const char *silence)
+static struct subject fill_row(struct rates *rates, struct rated_port *rated, uint64_t wall_ns,
+			       const char *silence)
 {
 	const struct rt_meter *meter = &rated->meter;
 	struct cell *cells = rates->cells;
@@ -218,8 +225,21 @@ static void put_row(struct rates *rates, struct rated_port *rated, uint64_t wall
 			rates->extras[i].class >= 0 ?
 				sum_cell(meter, (enum rt_class)rates->extras[i].class) :
 				rate_cell(meter, rated->extra_ids[i], false);
-	rows_put(&rates->rows,
-		 &(struct subject){ cells, meter, rated->term_ids, rates->census, silence });
+	return (struct subject){ cells, meter, rated->term_ids, rates->census, silence };
+}
+
+static void take_sample(struct rates *rates, struct rated_port *rated,
+			const struct rt_sample *sample)
+{
+	struct subject subject;
+
+	rt_meter_update(&rated->meter, sample);
+	subject = fill_row(rates, rated, sample->wall_ns,
+			   sample->late ? "the device did not answer" : NULL);
+	if (sample->late ? sample->tick : rated->meter.samples > 1)
+		rows_put(&rates->rows, &subject);
+	else if (sample->tick) /* a late baseline has no row, but what it has missed counts */
+		judge_test(&rates->rows.judge, &subject, LEVEL_PORT, NULL);
 }
 
 static void add_port(struct rates *rates, struct rt_port *port)
@@ -261,16 +281,16 @@ void rates_take(struct rates *rates, const struct rt_item *item)
 	const struct rt_sample *sample = &item->sample;
 
 	if (rt_likely(item->type == RT_ITEM_SAMPLE && rated)) {
-		rt_meter_update(&rated->meter, sample);
-		if (sample->late ? sample->tick : rated->meter.samples > 1)
-			put_row(rates, rated, sample->wall_ns,
-				sample->late ? "the device did not answer" : NULL);
+		take_sample(rates, rated, sample);
 	} else if (item->type == RT_ITEM_ADDED && item->port) {
 		add_port(rates, item->port);
 	} else if (item->type == RT_ITEM_REMOVED && rated) {
 		if (item->vanished) {
+			struct subject subject;
+
 			rt_meter_vanish(&rated->meter, sample->mono_ns);
-			put_row(rates, rated, sample->wall_ns, "the port has gone");
+			subject = fill_row(rates, rated, sample->wall_ns, "the port has gone");
+			rows_put(&rates->rows, &subject);
 		}
 		drop_port(rates, rated);
 	} else if (item->type == RT_ITEM_TICK && !rates->hosts &&

@@ -69,5 +69,8 @@ bool rows_broken(const struct rows *rows)
 int rows_close(struct rows *rows, int status)
 {
 	writer_close(&rows->writer, status == STATUS_TROUBLE);
+	if (status != STATUS_TROUBLE)
+		output_flush(&rows->out);
+	rows->undelivered = rows_broken(rows);
 	return judge_close(&rows->judge, output_close(&rows->out, status));
 }

@@ -13,6 +13,7 @@ struct rows {
 	enum format format;
 	enum output_mode mode; /* may be changed before rows_begin() */
 	bool stream;
+	bool undelivered; /* after rows_close(): some rows did not get out */
 };
 
 /* Parses the conditions. rows_close() is due even if this or rows_begin() fails. */

@@ -60,12 +60,20 @@ static void spread_reset(struct rt_meter *meter)
 }
 
 /* Returns whether the counter was reset. */
-static __attribute__((noinline)) bool measure_slowly(struct rt_reading *last,
-						     const struct rt_counter *counter, uint64_t raw,
-						     uint64_t dt_ns)
+static __attribute__((noinline)) bool measure_slowly(struct rt_meter *meter,
+						     const struct rt_sample *sample, size_t id)
 {
+	const struct rt_counter *counter = &meter->port->counters[id];
+	struct rt_reading *last = &meter->readings[id];
+	uint64_t raw = sample->values[id], stamp = sample->stamp[counter->lane];
+	uint64_t dt_ns = stamp > last->stamp ? stamp - last->stamp : 0;
+
 	if (!last->seen)
-		last->delta = (struct rt_delta){ 0 };
+		last->delta =
+			(struct rt_delta){ .status = rt_reading_tardy(&meter->outset, meter->port,
+								      sample, id) ?
+							     RT_STATUS_ADDED :
+							     RT_STATUS_UNKNOWN };
 	else if (counter->kind == RT_KIND_LEVEL)
 		last->delta = (struct rt_delta){ raw != last->raw, dt_ns, RT_STATUS_OK };
 	else
@@ -74,20 +82,21 @@ static __attribute__((noinline)) bool measure_slowly(struct rt_reading *last,
 	return last->delta.status == RT_STATUS_RESET;
 }
 
-static inline __attribute__((always_inline)) bool measure(struct rt_reading *last,
-							  const struct rt_counter *counter,
-							  uint64_t raw, const uint64_t *stamps)
+static inline __attribute__((always_inline)) bool measure(struct rt_meter *meter,
+							  const struct rt_sample *sample, size_t id)
 {
-	uint64_t stamp = stamps[counter->lane], dt_ns = stamp - last->stamp;
+	const struct rt_counter *counter = &meter->port->counters[id];
+	struct rt_reading *last = &meter->readings[id];
+	uint64_t raw = sample->values[id], stamp = sample->stamp[counter->lane];
 	bool reset = false;
 
 	if (rt_likely(last->seen && stamp >= last->stamp &&
 		      rt_delta_is_plain(counter, last->raw, raw))) {
 		last->delta.value = (raw - last->raw) * counter->scale;
-		last->delta.dt_ns = dt_ns;
+		last->delta.dt_ns = stamp - last->stamp;
 		last->delta.status = RT_STATUS_OK;
 	} else {
-		reset = measure_slowly(last, counter, raw, stamp > last->stamp ? dt_ns : 0);
+		reset = measure_slowly(meter, sample, id);
 	}
 	last->raw = raw;
 	last->stamp = stamp;
@@ -96,13 +105,12 @@ static inline __attribute__((always_inline)) bool measure(struct rt_reading *las
 
 void rt_meter_update(struct rt_meter *meter, const struct rt_sample *sample)
 {
-	const struct rt_counter *counters = meter->port->counters;
 	size_t n_counters = meter->port->n_counters;
-	struct rt_reading *readings = meter->readings;
-	const uint64_t *values = sample->values;
 	uint64_t beyond = 0;
 	bool reset = false;
 
+	if (rt_unlikely(!meter->outset.mono_ns))
+		meter->outset = rt_outset_of(sample);
 	for (size_t word = 1; word < rt_bits_words(n_counters); word++)
 		beyond |= meter->fresh[word] = sample->present[word];
 	meter->fresh[0] = n_counters ? sample->present[0] : 0;
@@ -110,10 +118,10 @@ void rt_meter_update(struct rt_meter *meter, const struct rt_sample *sample)
 	if (rt_likely(meter->usual)) {
 #pragma GCC unroll 4
 		for (size_t id = 0; id < RT_USUAL_COUNTERS; id++)
-			reset |= measure(&readings[id], &counters[id], values[id], sample->stamp);
+			reset |= measure(meter, sample, id);
 	} else {
 		rt_bits_for_each(id, meter->fresh, n_counters)
-			reset |= measure(&readings[id], &counters[id], values[id], sample->stamp);
+			reset |= measure(meter, sample, id);
 	}
 	if (rt_unlikely(reset))
 		spread_reset(meter);

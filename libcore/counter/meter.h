@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libcore/counter/delta.h"
+#include "libcore/counter/window.h"
 
 struct rt_reading {
 	uint64_t raw, stamp;
@@ -12,6 +13,7 @@ struct rt_reading {
 struct rt_meter {
 	const struct rt_port *port;
 	struct rt_reading *readings;
+	struct rt_outset outset;
 	bool vanished;
 	bool usual;	   /* the latest sample had RT_USUAL_PRESENCE */
 	uint64_t *fresh;   /* the counters that the latest sample had */
@@ -48,17 +50,14 @@ static inline const struct rt_delta *rt_meter_delta(const struct rt_meter *meter
 /* A counter that has been read before, and this time was not. One that never was is left out. */
 static inline bool rt_meter_misses(const struct rt_meter *meter, size_t id)
 {
-	return meter->readings[id].seen && !rt_meter_delta(meter, (int)id) &&
-	       meter->port->counters[id].kind != RT_KIND_LEVEL;
-}
+	const struct rt_reading *reading = &meter->readings[id];
 
-/* Levels are read once a second; a reading that has outlived its turn says nothing of now. */
-#define RT_LEVEL_LIFE (1600 * RT_MS)
-
-/* Whether a counter last read at `stamp`, and not in a final `latest`, ends as unknown. */
-static inline bool rt_reading_lapsed(uint64_t stamp, const struct rt_sample *latest)
-{
-	return latest->short_end || latest->mono_ns > stamp + 2 * RT_LEVEL_LIFE;
+	if (!reading->seen || rt_meter_delta(meter, (int)id))
+		return false;
+	/* A link that is down has no rate, but it always has a state. */
+	return meter->port->counters[id].kind != RT_KIND_LEVEL ||
+	       (meter->port->role[RT_LINK_STATE] == (int)id &&
+		meter->now > reading->stamp + RT_LEVEL_LIFE);
 }
 
 static inline bool rt_meter_level(const struct rt_meter *meter, enum rt_role role, uint64_t *level)

@@ -1,7 +1,5 @@
 #include "libcore/counter/catalogue.h"
 
-#include <stdio.h>
-
 int rt_port_find(const struct rt_port *port, const char *name)
 {
 	for (size_t id = 0; id < port->n_counters; id++)
@@ -30,9 +28,12 @@ int rt_port_compare(const struct rt_port *a, const struct rt_port *b)
 	return order ? order : (a->number > b->number) - (a->number < b->number);
 }
 
-size_t rt_port_key(const struct rt_port *port, char *key, size_t size)
+size_t rt_port_key(const struct rt_port *port, char *key)
 {
-	return (size_t)snprintf(key, size, "%s%c%s/%u", port->host, 0, port->device, port->number);
+	char *end = stpcpy(stpcpy(key, port->host) + 1, port->device) + 1;
+
+	memcpy(end, &port->number, sizeof(port->number));
+	return (size_t)(end - key) + sizeof(port->number);
 }
 
 void rt_port_free(struct rt_port *port)

@@ -72,11 +72,13 @@ int rt_run_add(struct rt_run *run, const struct rt_sample *sample)
 	run->latest.mono_ns = sample->mono_ns;
 	run->latest.short_end = sample->short_end;
 	summary->missed += sample->missed;
+	run->latest.late = sample->late;
+	run->unanswered = sample->late ? run->unanswered + (sample->tick != 0) : 0;
+	rt_meter_update(&run->meter, sample);
 	if (sample->late)
 		return 0;
 	summary->samples++;
 	summary->wall_ns = sample->wall_ns;
-	rt_meter_update(&run->meter, sample);
 	if (rt_unlikely(!run->meter.usual || run->reordered))
 		add_others(run, sample);
 #pragma GCC unroll 2
@@ -129,9 +131,7 @@ void rt_run_end(struct rt_run *run, bool vanished)
 
 	for (size_t id = 0; id < meter->port->n_counters; id++) {
 		const struct rt_reading *reading = &meter->readings[id];
-		bool read_last =
-			meter->now == run->latest.mono_ns && rt_bits_test(meter->fresh, id);
-		bool lapsed = reading->seen && !read_last &&
+		bool lapsed = reading->seen && !rt_bits_test(meter->fresh, id) &&
 			      rt_reading_lapsed(reading->stamp, &run->latest);
 
 		/* What it did after its last reading is unknown. */
@@ -143,6 +143,7 @@ void rt_run_end(struct rt_run *run, bool vanished)
 		meter->readings[id].delta = run->rises[id];
 		rt_bits_set(meter->fresh, id);
 	}
+	run->summary->missed += run->unanswered;
 	add_class(run, RT_CLASS_LINK_CHANGES);
 	run->summary->classes[RT_CLASS_LINK_CHANGES].least += vanished;
 	run->summary->classes[RT_CLASS_LINK_CHANGES].members += vanished;

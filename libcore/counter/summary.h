@@ -32,6 +32,7 @@ struct rt_run {
 	bool reordered;		/* its first four counters are not the traffic totals */
 	double busy_gbps;	/* 0 until the rate of the link is known */
 	uint64_t first_ns;
+	uint64_t unanswered;	 /* ticks, which the next answer would count as missed */
 	struct rt_sample latest; /* only its time and flags */
 	bool busy;
 };

@@ -92,7 +92,7 @@ struct rt_sample {
 	const uint64_t *present;   /* a bit a counter */
 	const uint64_t *values;	   /* raw; only those present may be looked at */
 	uint64_t missed;	   /* ticks since the port's last sample that had none */
-	bool failed;		   /* a read gave an error; files do not keep this */
+	bool failed;		   /* a read gave no value; files do not keep this */
 	bool short_end; /* the last one, which is of every counter, and some could not be read */
 	bool late;	/* the port did not answer, and nothing is present */
 };
@@ -103,5 +103,6 @@ int rt_port_find(const struct rt_port *port, const char *name);
 /* Natural order of host, device and number: mlx5_2 comes before mlx5_10. */
 int rt_port_compare(const struct rt_port *a, const struct rt_port *b);
 /* Host, device and number as one key for a map. Returns its length. */
-size_t rt_port_key(const struct rt_port *port, char *key, size_t size);
+#define RT_PORT_KEY_MAX (RT_HOST_MAX + RT_NAME_MAX + sizeof(uint32_t))
+size_t rt_port_key(const struct rt_port *port, char *key);
 void rt_port_free(struct rt_port *port);

@@ -126,7 +126,7 @@ static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool a
 		pass.cached |= job->due;
 		for (size_t input = 0; input < job->n_inputs; input++) {
 			pass.any |= job->inputs[input].ok;
-			pass.failed |= job->inputs[input].retry.failures || job->retry.failures;
+			pass.failed |= !job->inputs[input].ok;
 		}
 		offsets += job->stamp - now;
 		pass.reach += job->reach;

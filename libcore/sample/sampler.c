@@ -32,7 +32,9 @@ static void yield_sample(struct rt_sampler *sampler, struct rt_member *member,
 	} else {
 		*sample = (struct rt_sample){
 			.tick = sampler->tick,
-			.mono_ns = MIN(rt_tick_time(sampler, sampler->tick), rt_now()),
+			.mono_ns = rt_back_to_back(sampler) ?
+					   rt_now() :
+					   MIN(rt_tick_time(sampler, sampler->tick), rt_now()),
 			.present = sampler->nothing,
 			.values = sampler->nothing,
 			.late = true,
@@ -87,6 +89,10 @@ static bool emit_back_to_back(struct rt_sampler *sampler, struct rt_item *item)
 			rt_spsc_find_data(ring);
 			sampler->budget = ring->reader.available + 1;
 			sampler->pressed |= sampler->budget > ring->map.size / 2;
+			if (!ring->reader.available && rt_member_overdue(member)) {
+				yield_sample(sampler, member, NULL, item);
+				return true;
+			}
 		}
 		if (sampler->budget > 1 && (record = rt_member_head(member))) {
 			sampler->budget -= record->size;

@@ -125,6 +125,13 @@ int rt_tick_await(struct rt_sampler *sampler, uint64_t deadline)
 	}
 }
 
+bool rt_member_overdue(const struct rt_member *member)
+{
+	uint64_t busy_since = member->reader.busy_since;
+
+	return busy_since && rt_now() > MAX(busy_since, member->last_mono) + GRACE;
+}
+
 bool rt_ticks_ended(const struct rt_sampler *sampler)
 {
 	const struct rt_crew *crew = &sampler->crew;

@@ -49,4 +49,6 @@ static inline bool rt_back_to_back(const struct rt_sampler *sampler)
 const struct rt_record *rt_tick_record(struct rt_sampler *sampler, struct rt_member *member);
 /* 0 when there is a tick to emit, 1 for a late baseline of the member at `cursor`, or -EAGAIN. */
 int rt_tick_await(struct rt_sampler *sampler, uint64_t deadline);
+/* Back to back there are no ticks to miss, so a port that is stuck is late now and again. */
+bool rt_member_overdue(const struct rt_member *member);
 bool rt_ticks_ended(const struct rt_sampler *sampler);

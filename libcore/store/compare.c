@@ -88,7 +88,7 @@ static enum rt_fate fate_of(const struct rt_pair *pair, const struct rt_side *be
 	new = &pair->after->port;
 	if (differ(old->boot_id, new->boot_id))
 		return RT_FATE_REBOOTED;
-	if (differ(old->guid, new->guid) ||
+	if (pair->after->returned || differ(old->guid, new->guid) ||
 	    (old->dev_index >= 0 && new->dev_index >= 0 && old->dev_index != new->dev_index))
 		return RT_FATE_RELOADED;
 	return RT_FATE_KEPT;
@@ -168,7 +168,8 @@ static void measure(struct rt_comparison *comparison, uint64_t mono_ns)
 			values[id] = new->raw;
 		}
 	}
-	meter->vanished = false;
+	meter->vanished = comparison->port.joined = false;
+	meter->outset = (struct rt_outset){ 0 };
 	rt_meter_update(meter, &(struct rt_sample){ .mono_ns = mono_ns,
 						    .stamp = { mono_ns },
 						    .present = present,

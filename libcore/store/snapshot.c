@@ -19,7 +19,44 @@ void rt_snapshot_free(struct rt_snapshot *snapshot)
 	*snapshot = (struct rt_snapshot){ 0 };
 }
 
-static int add_port(struct rt_snapshot *snapshot, const void *key, size_t length)
+static int index_port(struct rt_snapshot *snapshot, const struct rt_port *port, size_t index)
+{
+	char key[RT_PORT_KEY_MAX];
+
+	return rt_map_put(&snapshot->port_index, key, rt_port_key(port, key), index);
+}
+
+struct rt_held_port *rt_snapshot_find(const struct rt_snapshot *snapshot,
+				      const struct rt_port *port)
+{
+	char key[RT_PORT_KEY_MAX];
+	ssize_t index = rt_map_get(&snapshot->port_index, key, rt_port_key(port, key));
+
+	/* The index keeps a port's former names too. */
+	return index >= 0 && strcmp(snapshot->ports[index]->port.device, port->device) == 0 ?
+		       snapshot->ports[index] :
+		       NULL;
+}
+
+int rt_snapshot_rename(struct rt_snapshot *snapshot, struct rt_held_port *held, const char *device)
+{
+	size_t index = snapshot->n_ports - 1;
+
+	while (snapshot->ports[index] != held)
+		index--;
+	RT_COPY(held->port.device, device);
+	return index_port(snapshot, &held->port, index);
+}
+
+void rt_held_restart(struct rt_held_port *held, const struct rt_port *port)
+{
+	*held = (struct rt_held_port){ .port = *port, .entries = held->entries, .host_ports = -1 };
+	held->port.counters = NULL;
+	held->port.n_counters = 0;
+}
+
+static int add_port(struct rt_snapshot *snapshot, const struct rt_port *port,
+		    struct rt_held_port **out)
 {
 	struct rt_held_port *held;
 
@@ -27,40 +64,29 @@ static int add_port(struct rt_snapshot *snapshot, const void *key, size_t length
 		return -E2BIG;
 	held = calloc(1, sizeof(*held));
 	if (!held || RT_GROW(snapshot->ports, snapshot->n_ports) ||
-	    rt_map_put(&snapshot->port_index, key, length, snapshot->n_ports)) {
+	    index_port(snapshot, port, snapshot->n_ports)) {
 		free(held);
 		return -ENOMEM;
 	}
-	held->gone = true;
-	snapshot->ports[snapshot->n_ports] = held;
-	return (int)snapshot->n_ports++;
+	rt_held_restart(held, port);
+	*out = snapshot->ports[snapshot->n_ports++] = held;
+	return 0;
 }
 
 int rt_snapshot_port(struct rt_snapshot *snapshot, const struct rt_port *port, uint64_t wall_ns,
 		     struct rt_held_port **out)
 {
-	char key[RT_HOST_MAX + RT_NAME_MAX + 16];
-	size_t length = rt_port_key(port, key, sizeof(key));
-	ssize_t index = rt_map_get(&snapshot->port_index, key, length);
-	struct rt_held_port *held;
-	bool same;
+	struct rt_held_port *held = *out = rt_snapshot_find(snapshot, port);
 
-	if (index < 0)
-		index = add_port(snapshot, key, length);
-	if (index < 0)
-		return (int)index;
-	*out = held = snapshot->ports[index];
-	same = !held->gone && strcmp(held->port.boot_id, port->boot_id) == 0 &&
-	       held->port.dev_index == port->dev_index;
-	if (!same && !held->gone && wall_ns < held->wall_ns) {
+	if (!held)
+		return add_port(snapshot, port, out);
+	if (strcmp(held->port.boot_id, port->boot_id) == 0 &&
+	    held->port.dev_index == port->dev_index)
+		return 0;
+	if (wall_ns < held->wall_ns)
 		*out = NULL;
-	} else if (!same) {
-		*held = (struct rt_held_port){ .port = *port,
-					       .entries = held->entries,
-					       .host_ports = -1 };
-		held->port.counters = NULL;
-		held->port.n_counters = 0;
-	}
+	else
+		rt_held_restart(held, port);
 	return 0;
 }
 

@@ -24,6 +24,7 @@ struct rt_held_port {
 	uint64_t mono_ns, wall_ns; /* of its newest entry */
 	int64_t host_ports;	   /* how many its host had, selected or not; -1 if unknown */
 	bool gone;
+	bool returned; /* a recording saw it go, and come back */
 };
 
 struct rt_snapshot {
@@ -43,6 +44,12 @@ void rt_snapshot_free(struct rt_snapshot *snapshot);
  */
 int rt_snapshot_port(struct rt_snapshot *snapshot, const struct rt_port *port, uint64_t wall_ns,
 		     struct rt_held_port **held);
+/* The port that has this one's name now, or NULL. */
+struct rt_held_port *rt_snapshot_find(const struct rt_snapshot *snapshot,
+				      const struct rt_port *port);
+int rt_snapshot_rename(struct rt_snapshot *snapshot, struct rt_held_port *held, const char *device);
+/* Forgets all that it held, to hold `port`. */
+void rt_held_restart(struct rt_held_port *held, const struct rt_port *port);
 /* Returns its place in snapshot->counters. */
 ssize_t rt_snapshot_counter(struct rt_snapshot *snapshot, const struct rt_counter *counter);
 /* Keeps the newer of this and what the port has of the same name. -E2BIG past RT_MAX_COUNTERS. */
