@@ -5,6 +5,7 @@
 #include "cmd/cli/job.h"
 #include "cmd/commands.h"
 #include "libcore/store/gather.h"
+#include "libcore/text.h"
 
 struct diff {
 	const struct options *options;
@@ -21,6 +22,7 @@ static int replay(struct diff *diff, struct rt_gathering gathering, const char *
 	struct rt_item item;
 
 	inputs_adopt(&inputs, diff->options, &path, feed);
+	inputs.judge = &diff->rows.judge;
 	while (inputs_next(&inputs, &item))
 		must_work(rt_gather(&gathering, &item));
 	inputs_close(&inputs);
@@ -47,6 +49,8 @@ static int load(struct diff *diff, struct rt_snapshot *snapshot, const char *pat
 	} else {
 		err = err ? err : rt_snapshot_read(snapshot, &feed);
 		status = err ? feed_failure(&feed, path, err) : STATUS_FINE;
+		if (err == -ENOENT && !strpbrk(path, "./"))
+			say("if that is a command, it goes after --");
 	}
 	rt_snapshot_finish(snapshot);
 	rt_feed_close(&feed);
@@ -167,7 +171,8 @@ static int update(struct diff *diff, const char *pattern)
 	free(path);
 	return status == STATUS_TROUBLE || diff->rows.undelivered ?
 		       status :
-		       save(&diff->after, pattern, first || diff->before.json, status);
+		       save(&diff->after, pattern,
+			    first ? !rt_ends_with(pattern, ".tsv") : diff->before.json, status);
 }
 
 /* Whatever can be refused is, before the command starts. */

@@ -5,8 +5,28 @@
 #include "cmd/cli/rates.h"
 #include "cmd/commands.h"
 #include "libcore/store/torch.h"
+#include "libcore/text.h"
 
 #define ROW_OPTIONS ((OPTS_ROWS & ~OPTS_SELECT & ~OPT(OUTPUT)))
+
+static void warn_of_sums(const char *list, const struct offered *offered)
+{
+	bool said[RT_CLASSES] = { 0 };
+
+	for (const struct rt_counter *counter = offered->counters;
+	     counter && counter < offered->counters + offered->count; counter++) {
+		const char *name = rt_class_name(counter->class);
+
+		if (counter->class < RT_CLASS_ERRORS || counter->lane != RT_LANE_SLOW ||
+		    said[counter->class] || !rt_list_has(list, name))
+			continue;
+		said[counter->class] = true;
+		say_warning(
+			"%s" RATE_SUFFIX
+			" is unknown, unlike its counters' own rates: they were read at different times, without 'record --counters %s'",
+			name, name);
+	}
+}
 
 /* The columns depend on the counters, so the first ports wait until all of them are known. */
 static int put_rows(struct inputs *inputs, struct rates *rates)
@@ -24,6 +44,7 @@ static int put_rows(struct inputs *inputs, struct rates *rates)
 		first[count++] = item.port;
 	}
 	status = inputs->status ? inputs->status : rates_begin(rates);
+	warn_of_sums(inputs->options->counters, &rates->offered);
 	for (size_t i = 0; more && !status && i < count; i++)
 		rates_take(rates, &(struct rt_item){ .type = RT_ITEM_ADDED, .port = first[i] });
 	free(first);
@@ -39,9 +60,12 @@ static int export_rows(struct inputs *inputs)
 	struct rates rates;
 	int status = rates_open(&rates, inputs->options);
 
+	inputs->judge = &rates.rows.judge;
 	rates.hosts = true;
 	rates.rows.mode = OUTPUT_REPLACE;
-	return rates_close(&rates, status ? status : put_rows(inputs, &rates));
+	status = rates_close(&rates, status ? status : put_rows(inputs, &rates));
+	inputs->judge = NULL;
+	return status;
 }
 
 static int copy_out(void *out, const void *data, size_t length)
@@ -102,6 +126,7 @@ static int export_trace(struct inputs *inputs)
 	status = worse(status, inputs->status);
 	if (!status)
 		status = named_check(options->counters, &perfetto.offered);
+	warn_of_sums(options->counters, &perfetto.offered);
 	perfetto_end(&perfetto);
 	if (!status && options->merge)
 		status = check_overlap(&torch, &perfetto, options->merge);

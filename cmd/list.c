@@ -175,10 +175,13 @@ static int list_counters(const struct options *options)
 	    options->given & (OPT(JSON) | OPT(TSV) | OPT(FIELDS)))
 		status = fail("--prometheus excludes --json, --tsv and --fields");
 	if (!status)
-		status = rows_begin(
-			&rows, &(struct vocabulary){ TABLE(snapshot_columns), .census = true });
-	if (!status)
 		status = snapshot_take(&snapshot, options, &rows.judge, false);
+	if (!status)
+		status = rows_begin(&rows,
+				    &(struct vocabulary){ TABLE(snapshot_columns), .census = true,
+							  .has_counter = snapshots_have,
+							  .context = (const struct rt_snapshot *[]){
+								  &snapshot, NULL } });
 	if (!status)
 		put_snapshot(&rows, &snapshot);
 	rt_snapshot_free(&snapshot);

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cmd/cli/job.h"
+#include "cmd/cli/output.h"
 #include "cmd/cli/process.h"
 #include "cmd/cli/say.h"
 #include "cmd/commands.h"
@@ -44,7 +45,7 @@ static int run(const struct command *command, int argc, char **argv)
 	if (!status && GIVEN(&options, HELP))
 		options_help(command);
 	else if (!status)
-		status = command->main(&options);
+		status = output_check(&options) ? STATUS_TROUBLE : command->main(&options);
 	options_free(&options);
 	/* Even a mistake in the options must not pass for a status of the command's. */
 	for (int i = 1; command->runs && i < argc; i++)
@@ -75,7 +76,8 @@ static int dispatch(int argc, char **argv)
 		puts("rdmatop " RT_VERSION);
 	else if (strcmp(word, "help") != 0 && strcmp(word, "--help") != 0 &&
 		 strcmp(word, "-h") != 0)
-		return fail("there is no command '%s'; see 'rdmatop --help'", word);
+		return fail("there is no command '%s'%s; see 'rdmatop --help'", word,
+			    *word == '-' ? ", and options go after the command" : "");
 	else if (argv[2] && find(argv[2]))
 		options_help(find(argv[2]));
 	else

@@ -48,6 +48,9 @@ static enum rt_cadence want(void *context, const struct rt_counter *counter)
 static void put_rows(struct record *record, const struct rt_port *port,
 		     const struct rt_sample *sample, bool all)
 {
+	int state = port->role[RT_LINK_STATE];
+	bool silent =
+		all && !sample->late && state >= 0 && !rt_bits_test(sample->present, (size_t)state);
 	struct cell cells[SNAP_COLUMNS];
 
 	for (size_t id = 0; id < port->n_counters; id++) {
@@ -62,6 +65,8 @@ static void put_rows(struct record *record, const struct rt_port *port,
 						   0, true };
 		snapshot_fill(cells, port, counter, &entry, sample->wall_ns,
 			      (int64_t)record->live.host_ports);
+		if (silent && !entry.known)
+			snapshot_doubt(cells);
 		rows_put(&record->rows, &(struct subject){ .cells = cells });
 	}
 }
@@ -146,9 +151,9 @@ static void describe(const struct record *record, char *text, size_t size)
 		*put_human(interval, (double)record->intervals_ns / (double)record->intervals,
 			   UNIT_NS) = '\0';
 	snprintf(text, size,
-		 "%llu samples of %zu port%s in %s; interval achieved %s; %llu ticks missed",
+		 "%llu samples of %zu port%s in %s; interval achieved %s; %llu tick%s missed",
 		 (unsigned long long)record->samples, ports, ports == 1 ? "" : "s", span, interval,
-		 (unsigned long long)record->missed);
+		 (unsigned long long)record->missed, record->missed == 1 ? "" : "s");
 }
 
 /* What is due between ticks. Returns whether there is any point in going on. */
@@ -179,8 +184,16 @@ static bool tend(struct record *record, bool last)
 	return !record->taping.error;
 }
 
+/* The job waits for that, though not for a port that takes so long that it counts as unknown. */
+static bool has_baseline(const struct record *record, uint64_t start)
+{
+	return record->samples - record->intervals >= rt_sampler_ports(record->live.sampler) ||
+	       rt_now() > start + RT_LEVEL_LIFE;
+}
+
 static int sample(struct record *record)
 {
+	uint64_t start = rt_now();
 	bool job = record->options->command;
 	struct live *live = &record->live;
 	struct rt_item item;
@@ -195,10 +208,10 @@ static int sample(struct record *record)
 			continue;
 		if (!tend(record, false))
 			break;
-		/* The job starts once the baseline is in. */
-		if (job && got > 0 && !record->released)
+		if (job && got > 0 && !record->released && has_baseline(record, start)) {
 			job_release();
-		record->released |= got > 0;
+			record->released = true;
+		}
 		if ((live->over && !live->config.ticks) ||
 		    (job ? !job_running() : process_stopping()))
 			rt_sampler_finish(live->sampler);
@@ -225,7 +238,10 @@ static int open_destination(struct record *record)
 			"rows hold only counters; --events and --verbs need a recording, with -o FILE");
 	if (record->to_rows) {
 		record->rows.mode = GIVEN(options, FORCE) ? OUTPUT_STREAM : OUTPUT_NEW;
-		return rows_begin(&record->rows, &(struct vocabulary){ TABLE(snapshot_columns) });
+		return rows_begin(&record->rows,
+				  &(struct vocabulary){ TABLE(snapshot_columns),
+							.has_counter = offered_has,
+							.context = &record->offered });
 	}
 	if (options->given & ROW_OPTIONS)
 		return fail("a recording has no rows to shape or judge; use 'rdmatop report' or "

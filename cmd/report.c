@@ -7,6 +7,7 @@
 
 #define SLOW_SHARE 0.8
 #define LEAST_PEERS 3
+#define STROKES 16
 
 enum {
 	BYTES,
@@ -37,13 +38,13 @@ static const struct column columns[COLUMNS] = {
 	{ "missed_ticks", NULL, COL_UINT },
 	{ "tx_bytes", NULL, COL_UINT, UNIT_BYTES },
 	{ "tx_gbps_mean", "TX Gb/s", COL_REAL, UNIT_DECIMAL },
-	{ "tx_gbps_busy", "BUSY", COL_REAL, UNIT_DECIMAL },
+	{ "tx_gbps_busy", "TX BUSY", COL_REAL, UNIT_DECIMAL },
 	{ "tx_gbps_p50", NULL, COL_REAL, UNIT_DECIMAL },
-	{ "tx_gbps_p99", "P99", COL_REAL, UNIT_DECIMAL },
+	{ "tx_gbps_p99", "TX P99", COL_REAL, UNIT_DECIMAL },
 	{ "tx_gbps_max", NULL, COL_REAL, UNIT_DECIMAL },
 	{ "rx_bytes", NULL, COL_UINT, UNIT_BYTES },
 	{ "rx_gbps_mean", "RX Gb/s", COL_REAL, UNIT_DECIMAL },
-	{ "rx_gbps_busy", "BUSY", COL_REAL, UNIT_DECIMAL },
+	{ "rx_gbps_busy", NULL, COL_REAL, UNIT_DECIMAL },
 	{ "rx_gbps_p50", NULL, COL_REAL, UNIT_DECIMAL },
 	{ "rx_gbps_p99", NULL, COL_REAL, UNIT_DECIMAL },
 	{ "rx_gbps_max", NULL, COL_REAL, UNIT_DECIMAL },
@@ -246,9 +247,22 @@ static struct cell sum_cell(const struct rt_sum *sum)
 	return sum->exact ? cell_uint(sum->least) : cell_at_least(sum->least);
 }
 
-static double bin_gbps(const struct rt_summary *summary, size_t bin)
+/* Every port's time is cut into the same number of strokes, so that the pictures line up. */
+static double stroke_gbps(const struct rt_summary *summary, size_t stroke)
 {
-	return summary->bin_ns[bin] ? gbps(summary->bin_bytes[bin], summary->bin_ns[bin]) : -1;
+	double whole = 0, start = 0, bytes = 0, width;
+
+	for (size_t bin = 0; bin <= summary->bin; bin++)
+		whole += (double)summary->bin_ns[bin];
+	width = whole / STROKES;
+	for (size_t bin = 0; bin <= summary->bin; start += (double)summary->bin_ns[bin++]) {
+		double ns = (double)summary->bin_ns[bin];
+		double shared = MIN(start + ns, width * (double)(stroke + 1)) -
+				MAX(start, width * (double)stroke);
+
+		bytes += shared > 0 ? (double)summary->bin_bytes[bin] * shared / ns : 0;
+	}
+	return whole > 0 ? bytes * 8 / width : -1;
 }
 
 static bool doubtful(const struct rt_summary *summary)
@@ -262,7 +276,7 @@ static bool doubtful(const struct rt_summary *summary)
 static void put_port(struct rows *rows, const struct reported *reported, double top)
 {
 	const struct rt_summary *summary = &reported->summary;
-	char picture[RT_PROFILE_BINS * SPARK_BYTES + 16], *at = picture;
+	char picture[STROKES * SPARK_BYTES + 16], *at = picture;
 	struct cell cells[COLUMNS];
 
 	cells_of_port(cells, &reported->port, summary->wall_ns);
@@ -285,9 +299,8 @@ static void put_port(struct rows *rows, const struct reported *reported, double 
 	for (int column = FLOWS; summary->samples < 2 && column < PICTURE; column++)
 		cells[column] = CELL_DOUBT;
 	*at = '\0';
-	for (size_t bin = 0;
-	     rows->format == FORMAT_TABLE && summary->bin_ns[0] && bin <= summary->bin; bin++)
-		at = spark_put(at, bin_gbps(summary, bin), top);
+	for (size_t i = 0; rows->format == FORMAT_TABLE && summary->bin_ns[0] && i < STROKES; i++)
+		at = spark_put(at, stroke_gbps(summary, i), top);
 	if (reported->slow.uint)
 		stpcpy(at, " << SLOW");
 	cells[PICTURE] = cell_text(picture);
@@ -312,6 +325,7 @@ static int report_main(const struct options *options)
 		return fail("report takes one or more recordings; see 'rdmatop report --help'");
 	inputs_open(&inputs, options, options->arguments);
 	status = rows_open(&rows, options, false);
+	inputs.judge = &rows.judge;
 	if (!status)
 		status = rows_begin(
 			&rows,
@@ -321,9 +335,8 @@ static int report_main(const struct options *options)
 		status = read_all(&report, &inputs);
 	status = worse(status, inputs.status);
 	find_slow(&report);
-	for (size_t i = 0; i < report.count * RT_PROFILE_BINS; i++)
-		top = MAX(top, bin_gbps(&report.ports[i / RT_PROFILE_BINS]->summary,
-					i % RT_PROFILE_BINS));
+	for (size_t i = 0; rows.format == FORMAT_TABLE && i < report.count * STROKES; i++)
+		top = MAX(top, stroke_gbps(&report.ports[i / STROKES]->summary, i % STROKES));
 	for (size_t i = 0; i < report.count; i++) {
 		if (!status)
 			put_port(&rows, report.ports[i], top);

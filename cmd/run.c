@@ -251,7 +251,7 @@ static int run_main(const struct options *options)
 const struct command run_command = {
 	.name = "run",
 	.summary = "count a job's messages and bytes, by process and queue pair",
-	.usage = "  rdmatop run [OPTION...] -- CMD...\n",
+	.usage = "  rdmatop run [OPTION...] -- CMD...   rows go to -o, or else to stderr\n",
 	.examples = "  rdmatop run -- torchrun --nproc-per-node 8 train.py\n"
 		    "  rdmatop run --json -o %h.json --fail-if 'completion_errors>0' -- ./job\n"
 		    "  rdmatop run -i 1s --fields pid,qpn,tx_gbps -- ./job\n",

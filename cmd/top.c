@@ -62,11 +62,14 @@ static void stop_recording(struct top *top)
 
 static void start_recording(struct top *top)
 {
-	time_t now = time(NULL);
+	struct timespec now = rt_timespec(rt_clock(CLOCK_REALTIME));
 	char name[64];
 	struct tm local;
+	size_t length = strftime(name, sizeof(name), "rdmatop-%%h-%Y%m%d-%H%M%S",
+				 localtime_r(&now.tv_sec, &local));
 
-	strftime(name, sizeof(name), "rdmatop-%%h-%Y%m%d-%H%M%S.rec", localtime_r(&now, &local));
+	snprintf(name + length, sizeof(name) - length, ".%03u.rec",
+		 (unsigned)((uint64_t)now.tv_nsec / RT_MS));
 	if (taping_open(&top->taping, name, false, top->options.interval)) {
 		stop_recording(top);
 		return;
@@ -268,7 +271,8 @@ static int top_main(const struct options *options)
 
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return fail("top needs a terminal; for a pipe or a file there is 'rdmatop watch'");
-	top.options.interval = MAX(options->interval, 10 * RT_MS);
+	if (options->interval < 10 * RT_MS)
+		return fail("top's interval is at least 10ms; for less there is 'rdmatop record'");
 	top.options.given &= ~OPT(VERBOSE); /* until the screen is gone */
 	process_catch_stop();
 	inputs_open(&top.inputs, options, (struct texts){ &top.options.replay, 1 });

@@ -35,18 +35,10 @@ struct changes {
 	bool carry;
 };
 
-static bool any_has(const void *context, const char *name)
-{
-	for (const struct rt_snapshot *const *snapshot = context; *snapshot; snapshot++)
-		if (rt_map_get(&(*snapshot)->counter_index, name, strlen(name)) >= 0)
-			return true;
-	return false;
-}
-
 int changes_begin(struct rows *rows, const struct rt_snapshot *const *snapshots)
 {
-	return rows_begin(rows,
-			  &(struct vocabulary){ TABLE(columns), true, true, any_has, snapshots });
+	return rows_begin(rows, &(struct vocabulary){ TABLE(columns), true, true, snapshots_have,
+						      snapshots });
 }
 
 /* Returns whether the counter moved or is in doubt. */

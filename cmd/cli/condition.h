@@ -37,13 +37,14 @@ struct term {
 	int index; /* a field's position, a class, or a counter's place in subject.ids */
 	const struct column *column;
 	long double number;
+	struct term *other; /* the field that stands for the number, or NULL */
 };
 
 struct condition {
 	const char *text;
 	struct term *terms;
 	size_t n_terms;
-	bool filter; /* of --where, which a mere lower bound does not satisfy */
+	bool filter; /* of --where, which an unknown field's lower bound does not satisfy */
 };
 
 /* A host's selected ports. */
@@ -74,6 +75,12 @@ struct vocabulary {
 	bool (*has_counter)(const void *context, const char *name);
 	const void *context;
 };
+
+/* Brackets alone make none, since a kernel module's name has them. */
+static inline bool is_glob(const char *value)
+{
+	return strpbrk(value, "*?");
+}
 
 /* Returns whether there was one. */
 bool cut_rate_suffix(char *name);

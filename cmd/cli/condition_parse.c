@@ -1,5 +1,6 @@
 #include "cmd/cli/condition.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <strings.h>
 
@@ -7,15 +8,13 @@
 #include "libcore/counter/catalogue.h"
 #include "libcore/text.h"
 
-#define GRAMMAR "write NAME OP VALUE with < <= == != >= >, joined by &&"
+#define GRAMMAR "write NAME OP VALUE with < <= == != >= >, joined by && and quoted for the shell"
 
 bool cut_rate_suffix(char *name)
 {
-	size_t length = strlen(name), suffix = strlen(RATE_SUFFIX);
-
-	if (length <= suffix || strcmp(name + length - suffix, RATE_SUFFIX) != 0)
+	if (!rt_ends_with(name, RATE_SUFFIX))
 		return false;
-	name[length - suffix] = '\0';
+	name[strlen(name) - strlen(RATE_SUFFIX)] = '\0';
 	return true;
 }
 
@@ -96,29 +95,36 @@ int condition_parse(struct condition *condition, const char *option, const char 
 	}
 }
 
+static bool is_counter(const struct vocabulary *vocabulary, const char *name)
+{
+	return rt_catalogue_knows(name) ||
+	       (vocabulary->has_counter && vocabulary->has_counter(vocabulary->context, name));
+}
+
+/* Returns whether it is a field, or a count of ports. */
+static bool resolve_field(struct term *term, const struct vocabulary *vocabulary)
+{
+	term->index = table_find(vocabulary->table, term->name);
+	if (term->index >= 0) {
+		term->kind = TERM_FIELD;
+		term->column = &vocabulary->table.columns[term->index];
+		return true;
+	}
+	term->kind = term->name[0] == 'p' ? TERM_PORTS : TERM_ACTIVE_PORTS;
+	return vocabulary->census &&
+	       (!strcmp(term->name, "ports") || !strcmp(term->name, "active_ports"));
+}
+
 /* Returns what is wrong with the name, or NULL. */
 static const char *resolve_name(struct term *term, const struct vocabulary *vocabulary, int *n_ids)
 {
 	int class = rt_class_parse(term->base);
-	bool known = class >= 0 || rt_catalogue_knows(term->base) ||
-		     (vocabulary->has_counter &&
-		      vocabulary->has_counter(vocabulary->context, term->base));
+	bool known = class >= 0 || is_counter(vocabulary, term->base);
 	struct rt_counter counter;
 
 	/* A counter's rate is judged alike whether it is printed or not. */
-	term->index = known && term->rate && vocabulary->deltas ?
-			      -1 :
-			      table_find(vocabulary->table, term->name);
-	if (term->index >= 0) {
-		term->kind = TERM_FIELD;
-		term->column = &vocabulary->table.columns[term->index];
+	if (!(known && term->rate && vocabulary->deltas) && resolve_field(term, vocabulary))
 		return NULL;
-	}
-	if (vocabulary->census &&
-	    (!strcmp(term->name, "ports") || !strcmp(term->name, "active_ports"))) {
-		term->kind = term->name[0] == 'p' ? TERM_PORTS : TERM_ACTIVE_PORTS;
-		return NULL;
-	}
 	if (!known)
 		return "is no field, counter or class";
 	if (!vocabulary->deltas)
@@ -144,32 +150,76 @@ static bool among(const char *list, char *value)
 	return false;
 }
 
-static int resolve_value(struct term *term, const char *option, const char *text)
+static bool is_errno(char *value)
 {
-	enum column_type type = term->column ? term->column->type : COL_REAL;
+	for (char *at = value; *at; at++)
+		*at = (char)toupper((unsigned char)*at);
+	for (int number = 1; number <= EHWPOISON; number++)
+		if (strerrorname_np(number) && strcmp(strerrorname_np(number), value) == 0)
+			return true;
+	return value[0] == 'E' && isdigit((unsigned char)value[1]);
+}
+
+/* A misspelt value would make a gate that never holds. */
+static int resolve_text(struct term *term, const struct vocabulary *vocabulary, const char *option,
+			const char *text)
+{
+	const char *values = term->column->type == COL_BOOL ? "true,false" : term->column->values;
+
+	if (values && !among(values, term->value))
+		return fail("%s '%s': %s is never '%s'; it is one of %s", option, text, term->name,
+			    term->value, values);
+	term->number = strcmp(term->value, "true") == 0;
+	if (is_glob(term->value))
+		return STATUS_FINE;
+	if ((strcmp(term->name, "counter") == 0 && !is_counter(vocabulary, term->value)) ||
+	    (strcmp(term->name, "error") == 0 && !is_errno(term->value)))
+		return fail("%s '%s': there is no %s '%s'", option, text, term->name, term->value);
+	return STATUS_FINE;
+}
+
+static bool resolve_number(struct term *term, const struct vocabulary *vocabulary)
+{
+	struct term other = { 0 };
+	uint64_t ns;
 	char *end;
 
-	if ((term->null || type == COL_TEXT || type == COL_BOOL) && term->comparison != CMP_EQ &&
-	    term->comparison != CMP_NE)
+	/* Whole numbers keep all 64 bits; the others are rounded as the rates are. */
+	term->number =
+		(term->column && term->column->type == COL_TIME) || !strpbrk(term->value, ".eE") ?
+			strtold(term->value, &end) :
+			strtod(term->value, &end);
+	if (!*end && end != term->value)
+		return isfinite(term->number);
+	if (term->column && term->column->unit == UNIT_NS &&
+	    parse_duration(term->value, &ns) == 0) {
+		term->number = ns;
+		return true;
+	}
+	RT_COPY(other.name, term->value);
+	if (!resolve_field(&other, vocabulary) ||
+	    (other.column && (other.column->type == COL_TEXT || other.column->type == COL_BOOL)))
+		return false;
+	term->other = memcpy(must_alloc(1, sizeof(other)), &other, sizeof(other));
+	return true;
+}
+
+static int resolve_value(struct term *term, const struct vocabulary *vocabulary, const char *option,
+			 const char *text)
+{
+	bool words =
+		term->column && (term->column->type == COL_TEXT || term->column->type == COL_BOOL);
+
+	if ((term->null || words) && term->comparison != CMP_EQ && term->comparison != CMP_NE)
 		return fail("%s '%s': %s takes only == and !=", option, text,
 			    term->null ? "null" : term->name);
 	if (term->null)
 		return STATUS_FINE;
-	if (type == COL_TEXT || type == COL_BOOL) {
-		const char *values = type == COL_BOOL ? "true,false" : term->column->values;
-
-		if (values && !among(values, term->value))
-			return fail("%s '%s': %s is never '%s'; it is one of %s", option, text,
-				    term->name, term->value, values);
-		term->number = strcmp(term->value, "true") == 0;
-		return STATUS_FINE;
-	}
-	/* Whole numbers keep all 64 bits; the others are rounded as the rates are. */
-	term->number = type == COL_TIME || !strpbrk(term->value, ".eE") ?
-			       strtold(term->value, &end) :
-			       strtod(term->value, &end);
-	if (*end || end == term->value || !isfinite(term->number))
-		return fail("%s '%s': '%s' is not a number", option, text, term->value);
+	if (words)
+		return resolve_text(term, vocabulary, option, text);
+	if (!resolve_number(term, vocabulary))
+		return fail("%s '%s': '%s' is not a number, nor a field that has one", option, text,
+			    term->value);
 	return STATUS_FINE;
 }
 
@@ -185,7 +235,7 @@ int condition_resolve(struct condition *condition, const char *option,
 			return fail("%s '%s': %s %s; the fields are %s", option, condition->text,
 				    term->name, problem,
 				    table_names(vocabulary->table, names, sizeof(names)));
-		if (resolve_value(term, option, condition->text))
+		if (resolve_value(term, vocabulary, option, condition->text))
 			return STATUS_TROUBLE;
 	}
 	return STATUS_FINE;
@@ -193,7 +243,9 @@ int condition_resolve(struct condition *condition, const char *option,
 
 void condition_free(struct condition *condition)
 {
-	for (size_t i = 0; i < condition->n_terms; i++)
+	for (size_t i = 0; i < condition->n_terms; i++) {
 		free(condition->terms[i].value);
+		free(condition->terms[i].other);
+	}
 	free(condition->terms);
 }

@@ -1,5 +1,6 @@
 #include "cmd/cli/condition.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -96,33 +97,39 @@ static bool is_text(const struct term *term)
 	return term->column && term->column->type == COL_TEXT;
 }
 
+static bool matches(const char *value, const char *text)
+{
+	return strcmp(value, text) == 0 ||
+	       (is_glob(value) && fnmatch(value, text, FNM_NOESCAPE) == 0);
+}
+
 static enum truth test_term(const struct term *term, const struct subject *subject, bool filter)
 {
 	struct range range = range_of(term, subject);
+	struct range value = term->other ? range_of(term->other, subject) : exactly(term->number);
 	bool equal = term->comparison == CMP_EQ, same, apart;
-	long double value = term->number;
 
 	if (term->null)
 		return truth_of((range.state != CELL_KNOWN) == equal, true);
-	if (range.state == CELL_ABSENT)
+	if (range.state == CELL_ABSENT || value.state == CELL_ABSENT)
 		return TRUTH_LEFT_OUT;
-	if (filter && range.state != CELL_KNOWN)
+	if (filter && term->kind == TERM_FIELD && range.state != CELL_KNOWN)
 		return TRUTH_UNDECIDED;
 	if (is_text(term) && subject->cells && range.state == CELL_KNOWN)
-		return truth_of(!strcmp(subject->cells[term->index].text, term->value) == equal,
+		return truth_of(matches(term->value, subject->cells[term->index].text) == equal,
 				true);
 	switch (term->comparison) {
 	case CMP_LT:
-		return truth_of(range.most < value, range.least >= value);
+		return truth_of(range.most < value.least, range.least >= value.most);
 	case CMP_LE:
-		return truth_of(range.most <= value, range.least > value);
+		return truth_of(range.most <= value.least, range.least > value.most);
 	case CMP_GE:
-		return truth_of(range.least >= value, range.most < value);
+		return truth_of(range.least >= value.most, range.most < value.least);
 	case CMP_GT:
-		return truth_of(range.least > value, range.most <= value);
+		return truth_of(range.least > value.most, range.most <= value.least);
 	default:
-		same = range.least == value && range.most == value;
-		apart = value < range.least || value > range.most;
+		same = range.least == value.most && range.most == value.least;
+		apart = value.most < range.least || value.least > range.most;
 		return equal ? truth_of(same, apart) : truth_of(apart, same);
 	}
 }
@@ -164,7 +171,8 @@ unsigned condition_losses(const struct condition *condition, const struct subjec
 	return losses;
 }
 
-static void explain_counters(const struct term *term, const struct subject *subject, FILE *out)
+static void explain_counters(const struct term *term, const struct subject *subject, bool rose,
+			     FILE *out)
 {
 	const struct rt_meter *meter = subject->meter;
 	size_t named = 0;
@@ -175,7 +183,7 @@ static void explain_counters(const struct term *term, const struct subject *subj
 
 		if (!concerns(term, subject, id) ||
 		    (delta ? rt_delta_exact(delta) && (!delta->value || term->kind != TERM_CLASS) :
-			     !rt_meter_misses(meter, id)))
+			     rose || !rt_meter_misses(meter, id)))
 			continue;
 		if (named++ == MOST_NAMED) {
 			fputs(", ...", out);
@@ -195,26 +203,37 @@ static void explain_counters(const struct term *term, const struct subject *subj
 		fputc(')', out);
 }
 
+/* Returns whether its value is known. */
+static bool explain_term(const struct term *term, const struct subject *subject, FILE *out)
+{
+	struct range range = range_of(term, subject);
+
+	fprintf(out, "%s is ", term->name);
+	if (range.state != CELL_KNOWN && !(range.least > 0))
+		fputs("unknown", out);
+	else if (term->column && term->column->type == COL_BOOL)
+		fputs(range.least > 0 ? "true" : "false", out);
+	else if (is_text(term) && subject->cells)
+		fputs(subject->cells[term->index].text, out);
+	else
+		fprintf(out, range.least == floorl(range.least) ? "%s%.0Lf" : "%s%.9Lg",
+			range.state == CELL_KNOWN ? "" : "at least ", range.least);
+	if (subject->meter && !subject->silence &&
+	    (term->kind == TERM_CLASS || term->kind == TERM_COUNTER))
+		explain_counters(term, subject, range.least > 0, out);
+	return range.state == CELL_KNOWN;
+}
+
 void condition_explain(const struct condition *condition, const struct subject *subject, FILE *out)
 {
-	for (size_t i = 0; i < condition->n_terms; i++) {
-		const struct term *term = &condition->terms[i];
-		struct range range = range_of(term, subject);
+	bool known = true;
 
-		fprintf(out, "%s%s is ", i ? ", " : "", term->name);
-		if (range.state != CELL_KNOWN && !(range.least > 0))
-			fputs("unknown", out);
-		else if (term->column && term->column->type == COL_BOOL)
-			fputs(range.least > 0 ? "true" : "false", out);
-		else if (is_text(term) && subject->cells)
-			fputs(subject->cells[term->index].text, out);
-		else
-			fprintf(out, range.least == floorl(range.least) ? "%s%.0Lf" : "%s%.9Lg",
-				range.state == CELL_KNOWN ? "" : "at least ", range.least);
-		if (subject->meter && !subject->silence &&
-		    (term->kind == TERM_CLASS || term->kind == TERM_COUNTER))
-			explain_counters(term, subject, out);
+	for (size_t i = 0; i < condition->n_terms; i++) {
+		for (const struct term *side = &condition->terms[i]; side; side = side->other) {
+			fputs(side == condition->terms ? "" : ", ", out);
+			known &= explain_term(side, subject, out);
+		}
 	}
-	if (subject->silence)
+	if (subject->silence && !known)
 		fprintf(out, " (%s)", subject->silence);
 }

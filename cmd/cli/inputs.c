@@ -4,6 +4,8 @@
 #include "cmd/cli/say.h"
 
 #define MOST_SITES 20000
+#define UNFINISHED \
+	"%s has no last sample, so the errors of its last second are unknown; was its recorder killed?"
 
 /* In port->user, for a port that is not selected. */
 static char passed_over;
@@ -80,6 +82,16 @@ static void tell_damage(struct inputs *inputs, const struct rt_item *item)
 	inputs->damaged = true;
 }
 
+static void tell_unfinished(const struct inputs *inputs)
+{
+	const char *path = inputs->paths.all[inputs->opened - 1];
+
+	if (inputs->judge && inputs->judge->n_gates)
+		judge_doubt(inputs->judge, UNFINISHED, path);
+	else
+		say_warning(UNFINISHED, path);
+}
+
 static bool keeps(struct inputs *inputs, const struct rt_item *item)
 {
 	struct rt_selection selection = options_selection(inputs->options);
@@ -87,6 +99,10 @@ static bool keeps(struct inputs *inputs, const struct rt_item *item)
 
 	if (item->type == RT_ITEM_DAMAGE) {
 		tell_damage(inputs, item);
+		return false;
+	}
+	if (item->type == RT_ITEM_UNFINISHED) {
+		tell_unfinished(inputs);
 		return false;
 	}
 	if (item->type == RT_ITEM_ADDED && inputs->choosy) {

@@ -1,11 +1,12 @@
 /* Recordings named on the command line, as one stream of the selected ports. */
 #pragma once
 
-#include "cmd/cli/options.h"
+#include "cmd/cli/judge.h"
 #include "libcore/store/recording.h"
 
 struct inputs {
 	const struct options *options;
+	struct judge *judge; /* hears of recordings that were cut short; may be NULL */
 	struct texts paths;
 	size_t opened;
 	struct rt_feed feed;

@@ -29,17 +29,22 @@ int judge_open(struct judge *judge, const struct options *options)
 	return status;
 }
 
+static enum level level_of_term(const struct term *term)
+{
+	if (term->kind == TERM_FIELD && term->index >= COMMON_COLUMNS)
+		return LEVEL_ROW;
+	return term->kind == TERM_PORTS || term->kind == TERM_ACTIVE_PORTS ? LEVEL_HOST :
+									     LEVEL_PORT;
+}
+
 static enum level level_of(const struct condition *condition)
 {
 	enum level level = LEVEL_HOST;
 
 	for (const struct term *term = condition->terms;
-	     term < condition->terms + condition->n_terms; term++) {
-		if (term->kind == TERM_FIELD && term->index >= COMMON_COLUMNS)
-			return LEVEL_ROW;
-		if (term->kind != TERM_PORTS && term->kind != TERM_ACTIVE_PORTS)
-			level = LEVEL_PORT;
-	}
+	     term < condition->terms + condition->n_terms; term++)
+		for (const struct term *side = term; side; side = side->other)
+			level = MAX(level, level_of_term(side));
 	return level;
 }
 
@@ -80,7 +85,8 @@ bool judge_names(const struct judge *judge, const char *name)
 	const struct term *term;
 
 	for (size_t i = 0; (term = term_at(judge, i)); i++)
-		if (strcmp(term->name, name) == 0 || strcmp(term->base, name) == 0)
+		if (strcmp(term->name, name) == 0 || strcmp(term->base, name) == 0 ||
+		    strcmp(term->value, name) == 0)
 			return true;
 	return false;
 }

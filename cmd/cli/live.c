@@ -1,5 +1,7 @@
 #include "cmd/cli/live.h"
 
+#include <unistd.h>
+
 #include "cmd/cli/process.h"
 #include "cmd/cli/say.h"
 
@@ -16,7 +18,8 @@ int check_selection(const struct options *options, const struct rt_sites *sites)
 	if (!rt_selection_stray(&selection, sites, stray, sizeof(stray)))
 		return STATUS_FINE;
 	if (!sites->count)
-		return fail("no port matches '%s': there is no RDMA device", stray);
+		return fail("no port matches '%s': there is no RDMA device%s", stray,
+			    options->port_hint);
 	for (const struct rt_site *site = sites->sites; site < sites->sites + sites->count;
 	     site++) {
 		if (length + RT_NAME_MAX + IF_NAMESIZE + 32 > sizeof(names)) {
@@ -27,7 +30,10 @@ int check_selection(const struct options *options, const struct rt_sites *sites)
 			names + length, site->netdev[0] ? "%s%s/%u (%s)" : "%s%s/%u",
 			length ? ", " : "", site->device.name, site->number, site->netdev);
 	}
-	return fail("no port matches '%s'; there are %s", stray, names);
+	return fail("no port matches '%s'; there are %s%s", stray, names,
+		    GIVEN(options, SNAPSHOT) && rt_class_parse(stray) >= 0 ?
+			    ". For one class, use --where class==NAME" :
+			    options->port_hint);
 }
 
 static int scan_failure(int err, const struct options *options)
@@ -50,6 +56,10 @@ static int open_host(struct rt_host *host, const struct options *options, bool l
 		err = rt_scan(&host->root, &sites);
 	if (err)
 		status = scan_failure(err, options);
+	else if (options->sysfs && faccessat(host->root.fd, "class", F_OK, 0))
+		status = fail(
+			"%s has no folder 'class'; --sysfs takes the one that holds " RT_CLASS_DIR,
+			options->sysfs);
 	else if (!lenient)
 		status = check_selection(options, &sites);
 	*count = sites.count;

@@ -5,6 +5,7 @@
 
 #include "cmd/cli/say.h"
 #include "cmd/cli/text.h"
+#include "libcore/text.h"
 
 #define LONG_ONLY 256
 
@@ -31,7 +32,7 @@ struct spec {
 static const struct spec specs[OPTIONS] = {
 	[OPT_PORTS] = { 'p', "ports", "PORTS", "mlx5_0, mlx5_0/1, 'mlx5_*', a netdev, or a comma list", LIST, AT(ports) },
 	[OPT_EXCLUDE] = { 'x', "exclude", "PORTS", "leave these out (default: $RDMATOP_EXCLUDE)", LIST, AT(exclude) },
-	[OPT_INTERVAL] = { 'i', "interval", "TIME", "100us, 5ms, 1.5s, 2m, 1h; 0 is back to back", DURATION, AT(interval) },
+	[OPT_INTERVAL] = { 'i', "interval", "TIME", "such as 10ms, 1.5s or 2m; watch and record take 0", DURATION, AT(interval) },
 	[OPT_DURATION] = { 'd', "duration", "TIME", "stop after this long", DURATION, AT(duration) },
 	[OPT_COUNT] = { 'c', "count", "N", "stop after N", NUMBER, AT(count) },
 	[OPT_COUNTERS] = { 0, "counters", "LIST", "also these counters, by class, name or glob", LIST, AT(counters) },
@@ -109,8 +110,10 @@ static int store(struct options *options, int id, const char *value)
 
 	options->given |= UINT64_C(1) << id;
 	/* An empty value is most often a script's unset variable, and must not mean "all". */
-	if (spec->kind != FLAG && !value[strspn(value, ", \t")] && id != OPT_EXCLUDE)
+	if (spec->kind != FLAG && !value[strspn(value, ", \t\r\n")] && id != OPT_EXCLUDE)
 		return fail("--%s needs a value, and got an empty one", spec->name);
+	if (spec->kind == LIST && *value == '-')
+		return fail("--%s needs a value, and got the option %s", spec->name, value);
 	if (spec->kind == TEXT)
 		*(const char **)place = value;
 	else if (spec->kind == LIST)
@@ -157,8 +160,13 @@ static int identify(int found, const char *word)
 
 static int take_argument(struct options *options, const struct command *command, const char *word)
 {
-	if (command->arguments == ARGS_PORTS)
+	if (command->arguments == ARGS_PORTS) {
+		options->port_hint = command->runs ? ". A command goes after --" :
+				     takes(command, OPT_REPLAY) ?
+						     ". A recording goes after --replay" :
+						     "";
 		return store(options, OPT_PORTS, word);
+	}
 	append(&options->arguments, word);
 	return STATUS_FINE;
 }
@@ -168,6 +176,22 @@ static const char *from_environment(const char *name)
 	const char *value = getenv(name);
 
 	return value && *value ? value : NULL;
+}
+
+/* The name of a file of rows chooses their format, unless an option has. */
+static uint64_t format_named_by(const char *path)
+{
+	static const struct {
+		const char *end;
+		uint64_t option;
+	} formats[] = { { ".json", OPT(JSON) },	   { ".jsonl", OPT(JSON) },
+			{ ".json.gz", OPT(JSON) }, { ".jsonl.gz", OPT(JSON) },
+			{ ".tsv", OPT(TSV) },	   { ".tsv.gz", OPT(TSV) } };
+
+	for (size_t i = 0; i < RT_COUNT(formats); i++)
+		if (rt_ends_with(path, formats[i].end))
+			return formats[i].option;
+	return 0;
 }
 
 static int finish(struct options *options, const struct command *command, char **rest, bool dashes)
@@ -182,6 +206,9 @@ static int finish(struct options *options, const struct command *command, char *
 		status = take_argument(options, command, *rest);
 	if (GIVEN(options, JSON) && GIVEN(options, TSV))
 		return fail("--json and --tsv exclude each other");
+	if (options->output && !(options->given & (OPT(JSON) | OPT(TSV) | OPT(PROMETHEUS) |
+						   OPT(PERFETTO) | OPT(MERGE))))
+		options->given |= format_named_by(options->output);
 	if (!options->sysfs)
 		options->sysfs = from_environment("RDMATOP_SYSFS");
 	if (!options->exclude && from_environment("RDMATOP_EXCLUDE"))
@@ -195,7 +222,7 @@ int options_parse(struct options *options, const struct command *command, int ar
 	struct option longs[OPTIONS + 1] = { 0 };
 	char letters[2 * OPTIONS + 3];
 
-	*options = (struct options){ .command_name = command->name,
+	*options = (struct options){ .port_hint = "",
 				     .interval = command->default_interval,
 				     .timeout = 5 * RT_SEC };
 	build_tables(command, letters, longs);

@@ -58,8 +58,8 @@ struct texts {
 };
 
 struct options {
-	const char *command_name;
-	uint64_t given;				   /* OPT() bits */
+	const char *port_hint; /* what else an argument that is no port may have been meant as */
+	uint64_t given;	       /* OPT() bits */
 	char *ports, *exclude, *counters, *fields; /* comma lists, joined if repeated */
 	const char *output, *sysfs, *merge, *transport, *replay;
 	uint64_t interval, duration, timeout, count, pid, ring_size;

@@ -9,8 +9,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "cmd/cli/options.h"
 #include "cmd/cli/say.h"
+#include "libcore/store/recording.h"
+#include "libcore/text.h"
 
 char *output_path(const char *pattern)
 {
@@ -91,6 +92,35 @@ static int open_file(struct output *out, enum output_mode mode)
 	return open(out->name, flags | O_CREAT | (mode == OUTPUT_NEW ? O_EXCL : O_TRUNC), 0666);
 }
 
+static bool is_recording(const char *path)
+{
+	struct rt_feed feed;
+	bool found = rt_feed_open(&feed, path) == 0 && rt_is_recording(&feed);
+
+	rt_feed_close(&feed);
+	return found;
+}
+
+int output_check(const struct options *options)
+{
+	char *path = options->output ? output_path(options->output) : NULL;
+	struct stat own, input;
+	int status = STATUS_FINE;
+
+	if (path && standard_descriptor(path) < 0 && !GIVEN(options, FORCE) &&
+	    stat(path, &own) == 0 && S_ISREG(own.st_mode)) {
+		for (size_t i = 0; !status && i < options->arguments.count; i++)
+			if (stat(options->arguments.all[i], &input) == 0 &&
+			    input.st_dev == own.st_dev && input.st_ino == own.st_ino)
+				status = fail("%s is an input, which -o would destroy", path);
+		if (!status && is_recording(path))
+			status = fail("%s is a recording, which only 'record --force' overwrites",
+				      path);
+	}
+	free(path);
+	return status;
+}
+
 int output_open(struct output *out, const char *pattern, enum output_mode mode, int otherwise)
 {
 	*out = (struct output){ .fd = pattern ? standard_descriptor(pattern) : otherwise };
@@ -105,8 +135,7 @@ int output_open(struct output *out, const char *pattern, enum output_mode mode, 
 		if (out->fd < 0)
 			return fail_with(rt_errno(), "cannot write %s", out->name);
 		out->owned = true;
-		if (out->target && strlen(out->name) > 3 &&
-		    strcmp(strchr(out->name, '\0') - 3, ".gz") == 0)
+		if (rt_ends_with(out->name, ".gz"))
 			out->gzip = must(gzdopen(fcntl(out->fd, F_DUPFD_CLOEXEC, 0), "w1"));
 	}
 	out->terminal = isatty(out->fd);
@@ -127,6 +156,9 @@ void output_flush(struct output *out)
 		else if (errno != EINTR)
 			out->error = rt_errno();
 	}
+	if (out->gzip && out->used && !out->target && !out->error &&
+	    gzflush(out->gzip, Z_SYNC_FLUSH))
+		out->error = rt_errno();
 	out->used = 0;
 }
 

@@ -1,7 +1,7 @@
 /* Buffered writing to stdout or to `-o FILE`. The first error sticks, and close reports it. */
 #pragma once
 
-#include "libcore/base.h"
+#include "cmd/cli/options.h"
 
 enum output_mode {
 	OUTPUT_STREAM,	/* truncates the file, and writes as it goes */
@@ -12,7 +12,7 @@ enum output_mode {
 struct output {
 	char *name; /* for messages */
 	char *target, *temporary;
-	struct gzFile_s *gzip; /* for a replacement whose name ends in .gz */
+	struct gzFile_s *gzip; /* for a file whose name ends in .gz */
 	int fd, error;
 	bool owned, terminal;
 	char *buffer;
@@ -21,6 +21,8 @@ struct output {
 
 /* Expands %h, %p and %%. The caller frees the result. */
 char *output_path(const char *pattern);
+/* Refuses a -o that names an input, or a recording. Returns a status. */
+int output_check(const struct options *options);
 /* A NULL `pattern` means `otherwise`, and "-" means stdout. Returns a status. */
 int output_open(struct output *out, const char *pattern, enum output_mode mode, int otherwise);
 /* Unless `status` is trouble, a replacement takes effect. Returns `status`, or trouble. */

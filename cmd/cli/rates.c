@@ -70,8 +70,8 @@ enum rt_cadence rates_want(void *context, const struct rt_counter *counter)
 		return role == RT_RX_DROPS ? RT_READ_IF_FREE : RT_READ_TICK;
 	if (role <= RT_RX_BYTES && needs(rates, RATE_TX_UTIL + role))
 		return RT_READ_TICK;
-	if (role == RT_LINK_STATE &&
-	    (needs(rates, RATE_STATE) || judge_names(&rates->rows.judge, "active_ports")))
+	if (role == RT_LINK_STATE && (needs(rates, RATE_STATE) || rates->rows.judge.n_gates ||
+				      judge_names(&rates->rows.judge, "active_ports")))
 		return RT_READ_SLOW;
 	if (role == RT_LINK_RATE && (needs(rates, RATE_TX_UTIL) || needs(rates, RATE_RX_UTIL)))
 		return RT_READ_SLOW;
@@ -158,17 +158,25 @@ static struct cell rate_cell(const struct rt_meter *meter, int id, bool gbps)
 
 	if (rt_likely(delta && rt_delta_has_rate(delta)))
 		return cell_real(gbps ? rt_delta_gbps(delta) : rt_delta_per_sec(delta));
-	return id >= 0 && (meter->readings[id].seen || !meter->samples) ? CELL_DOUBT : CELL_NONE;
+	return id >= 0 && (meter->readings[id].seen || !meter->samples || rt_meter_silent(meter)) ?
+		       CELL_DOUBT :
+		       CELL_NONE;
+}
+
+static bool is_staggered(const struct rt_counter *counter)
+{
+	return counter->lane == RT_LANE_SLOW && counter->kind != RT_KIND_LEVEL;
 }
 
 struct rt_sum rates_sum(const struct rt_meter *meter, enum rt_class class)
 {
 	struct rt_sum sum = rt_meter_sum(meter, class);
 
-	/* Part of a class is no rate of the class. */
+	/* Part of a class is no rate of the class, nor are rises over different intervals. */
 	for (size_t id = 0; id < meter->port->n_counters; id++)
-		sum.exact &=
-			!rt_class_includes(meter->port, class, id) || !rt_meter_misses(meter, id);
+		if (rt_class_includes(meter->port, class, id))
+			sum.exact &= !rt_meter_misses(meter, id) &&
+				     !is_staggered(&meter->port->counters[id]);
 	return sum;
 }
 
@@ -235,10 +243,12 @@ static void take_sample(struct rates *rates, struct rated_port *rated,
 
 	rt_meter_update(&rated->meter, sample);
 	subject = fill_row(rates, rated, sample->wall_ns,
-			   sample->late ? "the device did not answer" : NULL);
+			   sample->late || rt_meter_silent(&rated->meter) ?
+				   "the device did not answer" :
+				   NULL);
 	if (sample->late ? sample->tick : rated->meter.samples > 1)
 		rows_put(&rates->rows, &subject);
-	else if (sample->tick) /* a late baseline has no row, but what it has missed counts */
+	else if (sample->tick && !subject.silence) /* no row, but what it has missed counts */
 		judge_test(&rates->rows.judge, &subject, LEVEL_PORT, NULL);
 }
 

@@ -88,6 +88,14 @@ int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, s
 	return got ? STATUS_TROUBLE : status;
 }
 
+bool snapshots_have(const void *context, const char *name)
+{
+	for (const struct rt_snapshot *const *snapshot = context; *snapshot; snapshot++)
+		if (rt_map_get(&(*snapshot)->counter_index, name, strlen(name)) >= 0)
+			return true;
+	return false;
+}
+
 struct cell value_cell(const struct rt_counter *counter, const struct rt_entry *entry)
 {
 	uint64_t value;
@@ -126,6 +134,11 @@ void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct 
 	cells[SNAP_FORMAT] = cell_uint(RT_SNAPSHOT_FORMAT);
 }
 
+void snapshot_doubt(struct cell *cells)
+{
+	cells[SNAP_VALUE] = cells[SNAP_SATURATED] = CELL_DOUBT;
+}
+
 void snapshot_fill_held(struct cell *cells, const struct rt_snapshot *snapshot,
 			const struct rt_held_port *held, size_t index)
 {
@@ -133,6 +146,8 @@ void snapshot_fill_held(struct cell *cells, const struct rt_snapshot *snapshot,
 
 	snapshot_fill(cells, &held->port, &snapshot->counters[entry->counter], entry,
 		      held->wall_ns + (entry->mono_ns - held->mono_ns), held->host_ports);
+	if (!entry->known && !rt_snapshot_answered(snapshot, held))
+		snapshot_doubt(cells);
 }
 
 void snapshot_count(struct census *census, const struct rt_snapshot *snapshot,

@@ -36,10 +36,15 @@ enum rt_cadence recording_cadence(const char *named, const struct rt_counter *co
  */
 int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, struct judge *judge,
 		  bool lenient);
+/* In the shape of vocabulary.has_counter, for a list of snapshots that ends in NULL. */
+bool snapshots_have(const void *context, const char *name);
+
 struct cell value_cell(const struct rt_counter *counter, const struct rt_entry *entry);
 /* One row. `entry->counter` is not looked at. */
 void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct rt_counter *counter,
 		   const struct rt_entry *entry, uint64_t wall_ns, int64_t host_ports);
+/* For a value that is missing because the whole device is silent, and not because it is refused. */
+void snapshot_doubt(struct cell *cells);
 void snapshot_fill_held(struct cell *cells, const struct rt_snapshot *snapshot,
 			const struct rt_held_port *held, size_t index);
 void snapshot_count(struct census *census, const struct rt_snapshot *snapshot,

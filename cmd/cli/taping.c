@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cmd/cli/say.h"
+#include "libcore/text.h"
 
 /* With the sampler's own delay, a kill then loses under a second. */
 #define FLUSH_EVERY (500 * RT_MS)
@@ -26,6 +27,8 @@ int taping_open(struct taping *taping, const char *pattern, bool overwrite, uint
 	struct rt_recorder_config config = { write_chunks, taping, own_host_name(), interval_ns };
 
 	*taping = (struct taping){ 0 };
+	if (rt_ends_with(pattern, ".gz"))
+		return fail("a recording is compressed already; leave the .gz off %s", pattern);
 	if (output_open(&taping->out, pattern, overwrite ? OUTPUT_STREAM : OUTPUT_NEW, -1))
 		return STATUS_TROUBLE;
 	if (taping->out.terminal)
@@ -60,7 +63,7 @@ void taping_tend(struct taping *taping)
 int taping_close(struct taping *taping, int status)
 {
 	if (taping->recorder)
-		taping->error = rt_recorder_flush(taping->recorder);
+		taping->error = (status ? rt_recorder_flush : rt_recorder_finish)(taping->recorder);
 	if (taping->error && !taping->out.error)
 		status = fail_with(taping->error, "cannot record to %s", taping->out.name);
 	rt_recorder_close(taping->recorder);

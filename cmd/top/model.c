@@ -118,6 +118,8 @@ static void step_port(struct shown_port *shown)
 		     rt_meter_level(&meter, RT_LINK_STATE, &level) ? rt_state_name(level) :
 								     NULL;
 	now->link_gbps = rt_meter_level(&meter, RT_LINK_RATE, &level) ? (double)level / 1000 : 0;
+	if (now->link_gbps > 0)
+		now->last_link_gbps = now->link_gbps;
 	for (int side = 0; side < 2; side++) {
 		now->gbps[side] = shown->bytes[side].dt_ns ? rt_delta_gbps(&shown->bytes[side]) :
 							     UNKNOWN_RATE;

@@ -20,7 +20,7 @@ enum sort_key {
 struct figures {
 	double gbps[2], errors, congestion; /* the last two per second */
 	uint64_t errors_ns, congestion_ns;  /* when each last moved, on the meter's clock; or 0 */
-	double link_gbps;
+	double link_gbps, last_link_gbps;   /* 0 if unknown; the second outlasts that */
 	const char *state;
 	double *rates; /* of each counter, per second */
 	bool *saturated;

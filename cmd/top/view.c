@@ -181,9 +181,9 @@ static void put_port(const struct shown_port *shown, struct layout layout, bool 
 {
 	const struct figures *now = &shown->now;
 	char history[HISTORY * SPARK_BYTES + 1] = "", *at = history;
-	double top = now->link_gbps;
+	double top = now->last_link_gbps;
 
-	for (int i = HISTORY - layout.history; !(now->link_gbps > 0) && i < HISTORY; i++)
+	for (int i = HISTORY - layout.history; !(now->last_link_gbps > 0) && i < HISTORY; i++)
 		top = MAX(top, shown->history[i]);
 	for (int i = HISTORY - layout.history; i < HISTORY; i++)
 		at = spark_put(at, shown->history[i], top);

@@ -6,6 +6,10 @@ groups:
         for: 2m
         annotations:
           summary: "{{ $labels.device }}/{{ $labels.port }} is not active"
+      - alert: RdmaPortGone
+        expr: rdmatop_ports < max_over_time(rdmatop_ports[1d])
+        annotations:
+          summary: "there are fewer RDMA ports than there were"
       - alert: RdmaErrors
         expr: increase(rdmatop_events_total{class="errors"}[10m]) > 0
         annotations:

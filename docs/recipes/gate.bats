@@ -7,5 +7,5 @@
 
 @test "the fabric stays clean under load" {
 	rdmatop diff --fail-if 'errors>0' --fail-if 'retransmits>0' --fail-if 'link_changes>0' \
-		-- sh -c "$LOAD"
+		-- sh -c "${LOAD:?}"
 }

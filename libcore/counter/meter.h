@@ -71,6 +71,14 @@ static inline bool rt_meter_level(const struct rt_meter *meter, enum rt_role rol
 	return true;
 }
 
+/* Whether the port gives not even its state, though asked for it. Its refusals then mean nothing.
+ */
+static inline bool rt_meter_silent(const struct rt_meter *meter)
+{
+	return meter->port->role[RT_LINK_STATE] >= 0 &&
+	       !rt_meter_level(meter, RT_LINK_STATE, &(uint64_t){ 0 });
+}
+
 /* A class's rise in the latest sample, with no event counted twice. */
 struct rt_sum rt_meter_sum(const struct rt_meter *meter, enum rt_class class);
 /* Whether link_changes looks at the counter of this name. */

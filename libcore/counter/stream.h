@@ -11,7 +11,8 @@ enum rt_item_type {
 	RT_ITEM_TICK,  /* every sample of tick `sample.tick` has been given */
 	RT_ITEM_FAULT, /* counter `text` and `count - 1` others cannot be read: `error` */
 	RT_ITEM_NOTE,
-	RT_ITEM_DAMAGE, /* at byte `count` of a file; `error` is -ENODATA for a torn tail */
+	RT_ITEM_UNFINISHED, /* a recording has stopped without its last sample */
+	RT_ITEM_DAMAGE,	    /* at byte `count` of a file; `error` is -ENODATA for a torn tail */
 };
 
 #define RT_NOTE_MAX 1024 /* a text, with its terminator */

@@ -128,14 +128,16 @@ static void add_class(struct rt_run *run, enum rt_class class)
 void rt_run_end(struct rt_run *run, bool vanished)
 {
 	struct rt_meter *meter = &run->meter;
+	bool silent = rt_meter_silent(meter);
 
 	for (size_t id = 0; id < meter->port->n_counters; id++) {
 		const struct rt_reading *reading = &meter->readings[id];
-		bool lapsed = reading->seen && !rt_bits_test(meter->fresh, id) &&
+		bool missed = !rt_bits_test(meter->fresh, id) &&
 			      rt_reading_lapsed(reading->stamp, &run->latest);
+		bool lapsed = reading->seen ? missed : silent;
 
-		/* What it did after its last reading is unknown. */
-		if (lapsed)
+		/* What it did after its last reading, or its only one, is unknown. */
+		if (lapsed || (reading->seen && !run->rises[id].status))
 			run->rises[id].status = RT_STATUS_REMOVED;
 		for (int side = 0; side < 2; side++)
 			run->summary->flows[side].lossy |=

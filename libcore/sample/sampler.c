@@ -57,6 +57,8 @@ static bool yield_fault(struct rt_sampler *sampler, struct rt_member *member, st
 
 static bool emit_in_order(struct rt_sampler *sampler, struct rt_item *item)
 {
+	uint64_t limit = sampler->crew.schedule.limit;
+
 	while (sampler->cursor < sampler->crew.members.count) {
 		struct rt_member *member = sampler->crew.members.all[sampler->cursor];
 		const struct rt_record *record = rt_tick_record(sampler, member);
@@ -66,7 +68,8 @@ static bool emit_in_order(struct rt_sampler *sampler, struct rt_item *item)
 		if (yield_fault(sampler, member, item))
 			return true;
 		sampler->cursor++;
-		if (member->ended)
+		/* Past the last tick there is only its answer to wait for. */
+		if (member->ended || (!record && limit && sampler->tick > limit))
 			continue;
 		yield_sample(sampler, member, record, item);
 		return true;

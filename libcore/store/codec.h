@@ -11,6 +11,7 @@ enum {
 	RT_OP_REMOVED,
 	RT_OP_VANISHED,
 	RT_OP_MASK = 3,
+	RT_OP_END = RT_OP_TICK | 4, /* of a recording that was not cut short */
 	RT_OP_LATE = 4,
 	RT_OP_PRESENCE = 8, /* the presence bits differ from the last sample's, and follow */
 	RT_OP_STILL = 16,   /* no value has moved */

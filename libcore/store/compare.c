@@ -227,6 +227,13 @@ int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
 	measure(comparison, newest->mono_ns);
 	for (size_t id = 0; id < port->n_counters; id++)
 		settle(comparison, id);
+	for (int i = 0; pair->after && i < 2; i++)
+		if (rt_meter_delta(&comparison->meter, port->role[RT_LINK_STATE + i])) {
+			struct rt_delta *delta =
+				&comparison->meter.readings[port->role[RT_LINK_STATE + i]].delta;
+
+			delta->value = MAX(delta->value, pair->after->changes[i]);
+		}
 	/* A device that registered anew has been away in between. */
 	comparison->meter.vanished =
 		comparison->fate == RT_FATE_VANISHED || comparison->fate == RT_FATE_RELOADED;

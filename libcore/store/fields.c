@@ -221,8 +221,9 @@ static int text_row(struct rt_fields *fields)
 	if (take_header(fields, parts, count))
 		return 0;
 	if (!fields->n_columns || count == 1)
-		return complain(fields, "'%.60s' is neither JSON nor tab-separated under a header",
-				line);
+		return complain(fields,
+				"'%s%.60s' is neither JSON nor tab-separated under a header",
+				fields->prefix_line == fields->line ? fields->prefix : "", line);
 	if (count != fields->n_columns)
 		return complain(fields,
 				"the header has %zu fields and this line %zu: is it cut off?",
@@ -261,6 +262,8 @@ static bool skip_filler(struct rt_fields *fields)
 	if (strncmp(feed->at, BOM, 3) != 0 &&
 	    (!word || feed->at[word - 1] != ':' || feed->at[word] != ' '))
 		return false;
+	rt_copy(fields->prefix, MIN(word + 2, sizeof(fields->prefix)), feed->at);
+	fields->prefix_line = feed->at[word - 1] == ':' ? fields->next_line : 0;
 	feed->at += word;
 	return true;
 }

@@ -27,6 +27,8 @@ struct rt_fields {
 	bool json;
 
 	uint64_t next_line;
+	char prefix[64]; /* the last one */
+	uint64_t prefix_line;
 	unsigned depth; /* of the arrays around the rows */
 	int columns[RT_FIELDS_MAX],
 		keys[RT_FIELDS_MAX];   /* of the last header and object, in `names` */

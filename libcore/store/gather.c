@@ -12,7 +12,9 @@ enum side {
 struct rt_gathered {
 	struct rt_held_port *held[SIDES];
 	struct rt_held_port
-		*rival[SIDES]; /* another run of the port, until time decides between them */
+		*rival[SIDES];	   /* another run of the port, until time decides between them */
+	struct rt_held_port *last; /* held or not */
+	uint64_t levels[2];	   /* state and rate, plus one */
 	struct rt_outset outset;
 	struct rt_gathered *next;
 };
@@ -53,6 +55,7 @@ static int gather_port(struct rt_gathering *gathering, struct rt_port *port)
 		if (!gathered->rival[side])
 			err = hold(gathering, port, side, NULL);
 	}
+	gathered->last = gathered->rival[LAST] ? gathered->rival[LAST] : gathered->held[LAST];
 	return err;
 }
 
@@ -64,12 +67,13 @@ static int contend(struct rt_gathering *gathering, const struct rt_port *port,
 	bool same_boot = strcmp(rival->port.boot_id, port->boot_id) == 0;
 	bool earlier =
 		same_boot ? sample->mono_ns < rival->mono_ns : sample->wall_ns < rival->wall_ns;
-	bool returned = rival->returned || rival->gone;
+	struct rt_held_port old = *rival;
 
 	if (rival->wall_ns && earlier != (side == FIRST))
 		return 0;
 	rt_held_restart(rival, port);
-	rival->returned = returned;
+	rival->returned = old.returned || old.gone;
+	memcpy(rival->changes, old.changes, sizeof(old.changes));
 	return hold(gathering, port, side, rival);
 }
 
@@ -109,6 +113,19 @@ static void keep_last(struct rt_held_port *held, const struct rt_item *item)
 			held->entries[id].known = false;
 }
 
+static void count_changes(struct rt_gathered *gathered, const struct rt_item *item)
+{
+	for (int i = 0; i < 2; i++) {
+		int id = item->port->role[RT_LINK_STATE + i];
+
+		if (id < 0 || !rt_bits_test(item->sample.present, (size_t)id))
+			continue;
+		gathered->last->changes[i] +=
+			gathered->levels[i] && gathered->levels[i] != item->sample.values[id] + 1;
+		gathered->levels[i] = item->sample.values[id] + 1;
+	}
+}
+
 static int gather_sample(struct rt_gathering *gathering, struct rt_gathered *gathered,
 			 const struct rt_item *item)
 {
@@ -131,6 +148,8 @@ static int gather_sample(struct rt_gathering *gathering, struct rt_gathered *gat
 		else
 			keep_last(held, item);
 	}
+	if (gathering->first)
+		count_changes(gathered, item);
 	return 0;
 }
 

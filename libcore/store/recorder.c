@@ -102,6 +102,13 @@ int rt_recorder_flush(struct rt_recorder *recorder)
 	return recorder->error;
 }
 
+int rt_recorder_finish(struct rt_recorder *recorder)
+{
+	rt_put_varint(&recorder->control, RT_OP_END);
+	rt_put_varint(&recorder->control, 0);
+	return rt_recorder_flush(recorder);
+}
+
 /* A chunk has one offset between the clocks, so a step of the wall clock ends it. */
 static void note_clocks(struct rt_recorder *recorder, uint64_t mono_ns, uint64_t wall_ns)
 {

@@ -22,6 +22,8 @@ int rt_recorder_open(struct rt_recorder **recorder, const struct rt_recorder_con
 int rt_recorder_put(struct rt_recorder *recorder, const struct rt_item *item);
 /* Writes what has gathered. The caller does so at least once a second. */
 int rt_recorder_flush(struct rt_recorder *recorder);
+/* Likewise, and says that the stream has ended, with a last reading of everything. */
+int rt_recorder_finish(struct rt_recorder *recorder);
 void rt_recorder_close(struct rt_recorder *recorder);
 
 /* Looks at the start of a feed, and consumes nothing. */

@@ -22,6 +22,7 @@ struct rt_replay {
 	struct replayed *dropped;
 	uint64_t chunks, tick, wall_offset;
 	bool ended;
+	bool open, unfinished; /* a recording has ports and no end yet; the last one had none */
 	int error;
 	struct rt_note note;
 	char old_name[RT_NAME_MAX];
@@ -77,6 +78,7 @@ static int add_port(struct rt_replay *replay, struct rt_port *port, struct rt_it
 		return err;
 	}
 	replayed->port = port;
+	replay->open = true;
 	replay->ports[port->generation] = replayed;
 	*item = (struct rt_item){ .type = RT_ITEM_ADDED, .port = port };
 	return 1;
@@ -125,6 +127,10 @@ static inline int next_entry(struct rt_replay *replay, struct rt_item *item)
 	struct replayed *replayed;
 
 	if ((op & RT_OP_MASK) == RT_OP_TICK) {
+		if (rt_unlikely(op == RT_OP_END)) {
+			replay->open = false;
+			return 0;
+		}
 		item->type = RT_ITEM_TICK;
 		item->port = NULL;
 		item->sample.tick = replay->tick + number;
@@ -150,6 +156,13 @@ static inline int next_entry(struct rt_replay *replay, struct rt_item *item)
 	replayed->mono_ns = item->sample.mono_ns;
 	replayed->wall_ns = item->sample.wall_ns = item->sample.mono_ns + replay->wall_offset;
 	return 1;
+}
+
+static void close_recording(struct rt_replay *replay)
+{
+	replay->closing = replay->n_ports;
+	replay->unfinished = replay->open;
+	replay->open = false;
 }
 
 /* Leaves only the control bytes in the body. */
@@ -181,7 +194,7 @@ static int next_chunk(struct rt_replay *replay, struct rt_item *item)
 	if (got != RT_GOT_CHUNK) {
 		replay->ended = true;
 		replay->error = got;
-		replay->closing = replay->n_ports;
+		close_recording(replay);
 		return 0;
 	}
 	*body = (struct rt_cursor){ payload->data, payload->data + payload->used };
@@ -189,7 +202,7 @@ static int next_chunk(struct rt_replay *replay, struct rt_item *item)
 	replay->wall_offset = replay->preamble.wall_ns - replay->preamble.mono_ns;
 	replay->chunks++;
 	if (recording != replay->preamble.recording)
-		replay->closing = replay->n_ports;
+		close_recording(replay);
 	if (replay->chunk.type == RT_CHUNK_SAMPLES)
 		body->failed |= !open_samples(replay);
 	return body->failed ? malformed(replay, item) : 0;
@@ -197,9 +210,15 @@ static int next_chunk(struct rt_replay *replay, struct rt_item *item)
 
 static int step(struct rt_replay *replay, struct rt_item *item)
 {
-	if (replay->closing) {
-		size_t id = replay->n_ports - replay->closing--;
+	if (rt_unlikely(replay->closing)) {
+		size_t id = replay->n_ports - replay->closing;
 
+		if (replay->unfinished) {
+			replay->unfinished = false;
+			*item = (struct rt_item){ .type = RT_ITEM_UNFINISHED };
+			return 1;
+		}
+		replay->closing--;
 		return replay->ports[id] ? remove_port(replay, id, false, item) : 0;
 	}
 	if (replay->body.at == replay->body.end)

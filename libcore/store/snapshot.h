@@ -23,6 +23,7 @@ struct rt_held_port {
 	size_t n_entries;
 	uint64_t mono_ns, wall_ns; /* of its newest entry */
 	int64_t host_ports;	   /* how many its host had, selected or not; -1 if unknown */
+	uint32_t changes[2];	   /* of its state and rate, that a recording saw on the way */
 	bool gone;
 	bool returned; /* a recording saw it go, and come back */
 };

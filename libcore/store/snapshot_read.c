@@ -133,7 +133,16 @@ static bool text_to(struct reading *reading, int field, char *to, size_t size, b
 
 #define TEXT_TO(field, array, required) text_to(reading, field, array, sizeof(array), required)
 
-static int read_port(struct reading *reading, uint64_t wall_ns)
+/* One machine's boots follow each other. These two were both running a minute before either row. */
+static bool are_namesakes(const struct rt_held_port *held, const struct rt_port *port,
+			  uint64_t wall_ns, uint64_t mono_ns)
+{
+	return held && held->wall_ns && strcmp(held->port.boot_id, port->boot_id) != 0 &&
+	       MAX(held->wall_ns - held->mono_ns, wall_ns - mono_ns) + 60 * RT_SEC <
+		       MIN(held->wall_ns, wall_ns);
+}
+
+static int read_port(struct reading *reading, uint64_t wall_ns, uint64_t mono_ns)
 {
 	uint32_t port_number = (uint32_t)number(reading, PORT, 0, UINT32_MAX);
 	int64_t dev_index = number_or_none(reading, DEV_INDEX);
@@ -149,6 +158,9 @@ static int read_port(struct reading *reading, uint64_t wall_ns)
 	TEXT_TO(NETDEV, port->netdev, false);
 	if (reading->bad >= 0 || (!other && reading->held))
 		return 0;
+	if (are_namesakes(rt_snapshot_find(reading->snapshot, port), port, wall_ns, mono_ns))
+		return complain(reading, HOST,
+				"is the name of two machines; set RDMATOP_HOST on each");
 	return rt_snapshot_port(reading->snapshot, port, wall_ns, &reading->held);
 }
 
@@ -235,7 +247,7 @@ static int read_row(struct reading *reading)
 	wall_ns = seconds(reading, TS);
 	entry.mono_ns = number(reading, MONO_NS, 0, UINT64_MAX);
 	host_ports = number_or_none(reading, HOST_PORTS);
-	err = read_port(reading, wall_ns);
+	err = read_port(reading, wall_ns, entry.mono_ns);
 	if (!err)
 		err = read_counter(reading, &counter);
 	if (!err)

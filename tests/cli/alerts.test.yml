@@ -6,6 +6,7 @@ tests:
       - {series: 'rdmatop_events_total{device="a",port="1",class="errors",counter="symbol_error"}', values: 7x5 9x10}
       - {series: 'rdmatop_saturated{device="a",port="1",class="errors",counter="link_downed"}', values: 0x5 1x10}
       - {series: 'rdmatop_port_answered{device="a",port="1"}', values: 1x5 0x10}
+      - {series: rdmatop_ports, values: 8x5 7x10}
       - {series: rdmatop_snapshot_timestamp_seconds, values: 0+60x4 240x10}
     alert_rule_test:
       - {eval_time: 5m, alertname: RdmaPortDown, exp_alerts: []}
@@ -30,3 +31,7 @@ tests:
       - eval_time: 10m
         alertname: RdmaSnapshotStale
         exp_alerts: [{exp_annotations: {summary: rdmatop has stopped writing its file}}]
+      - {eval_time: 5m, alertname: RdmaPortGone, exp_alerts: []}
+      - eval_time: 10m
+        alertname: RdmaPortGone
+        exp_alerts: [{exp_annotations: {summary: there are fewer RDMA ports than there were}}]

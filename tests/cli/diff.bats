@@ -207,3 +207,9 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 		[ "$(tail -n 1 "$OUT")" = 1 ]
 	done
 }
+
+@test "two machines of one name are refused, and a stray line is named with its host" {
+	rdmatop list --counters --json | jq -c '.mono_ns = 1e12' >"$OUT"
+	refused 'two machines' diff "$OUT" <(cat "$OUT" && jq -c '.boot_id = "another"' "$OUT")
+	refused "'n1: Welcome'" diff "$OUT" <(cat "$OUT" && echo 'n1: Welcome')
+}

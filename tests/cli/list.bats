@@ -41,6 +41,8 @@ load tree
 
 @test "without any device, list is empty and watch says so" {
 	mkdir "$RDMATOP_SYSFS"
+	refused "no folder 'class'" list
+	mkdir "$RDMATOP_SYSFS/class"
 	run -0 rdmatop list --json
 	[ -z "$output" ]
 	refused 'no RDMA device' watch

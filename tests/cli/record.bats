@@ -10,10 +10,10 @@ setup() {
 
 @test "a recording around a command has its first and last values, for report, export and diff" {
 	run -0 rdmatop record -o job.rec -- sh -c 'sleep 0.1; echo 250000000 >new; mv new "$0/port_xmit_data"; echo 3 >"$0/symbol_error"' "$COUNTERS"
-	[[ $output == *'recorded '*' samples of 1 port in '*'interval achieved '[19]*' ms; '*' ticks missed'* ]]
+	[[ $output == *'recorded '*' samples of 1 port in '*'interval achieved '[19]*' ms; '*' missed'* ]]
 	run -1 --separate-stderr rdmatop report job.rec --json --fail-if 'errors>0'
 	holds '.[0] | .tx_bytes == 1e9 and .rx_bytes == 0 and .errors == 3 and .bursts == 1 and .slow == null and .samples > 5'
-	run -0 rdmatop export job.rec --json --counters errors
+	run -0 rdmatop export job.rec --json --counters symbol_error
 	holds '(total(.tx_gbps) | near(8; 1e-6)) and .[-1].symbol_error_per_sec > 0 and .[0].state == "ACTIVE"'
 	run -0 rdmatop diff job.rec --json
 	holds 'map([.counter, .delta]) == [["tx_bytes", 1e9], ["port_xmit_data", 25e7], ["symbol_error", 3]]'
@@ -47,7 +47,7 @@ setup() {
 	[[ $output == *'recorded'*finished ]]
 	run -122 bash -c 'ulimit -Sf 3; rdmatop record -i 1ms -o full.rec -- sh -c "sleep 1.8; echo finished"'
 	[[ $output == *'File too large'*finished ]]
-	run -0 rdmatop report full.rec --json
+	run -0 rdmatop report full.rec --json --no-warn
 	holds '.[0].samples > 0'
 }
 
@@ -97,7 +97,7 @@ setup() {
 	holds '.[0].delta == 1000007'
 	run -0 rdmatop export "$ROOT/tests/formats/recording/1.rec" --perfetto
 	holds '.[0].traceEvents | any(.name == "halfway")'
-	[ "$(rdmatop export "$ROOT/tests/formats/recording/1.rec" --no-header --fields ts,dt_ns,tx_gbps,tx_pps | cksum)" = '1811351925 732' ]
+	[ "$(rdmatop export "$ROOT/tests/formats/recording/1.rec" --no-header --fields ts,dt_ns,tx_gbps,tx_pps | cksum)" = '3847038041 734' ]
 }
 
 @test "a Perfetto trace has a named process a host, values at their starts, and closed tracks" {
@@ -152,8 +152,32 @@ setup() {
 
 @test "part of a class is no rate of it, and no recording counts twice" {
 	rdmatop record --no-warn -i 50ms -c 22 -o job.rec
-	run -0 rdmatop export job.rec --counters errors --json
-	holds 'all(.errors_per_sec == null or .symbol_error_per_sec == 0) and .[-1].errors_per_sec == 0'
+	run -0 --separate-stderr rdmatop export job.rec --counters errors --json
+	holds 'all(.errors_per_sec == null) and .[-1].symbol_error_per_sec == 0'
+	[[ $stderr == *"'record --counters errors'"* ]]
+	rdmatop record --no-warn -c 2 --counters errors -o summed.rec
+	run -0 rdmatop export summed.rec --counters errors --perfetto
+	holds '.[0].traceEvents | any(.args.errors_per_sec == 0)'
+	refused "'bogus' is no class" export summed.rec --counters bogus --perfetto
 	refused 'overlap in time' report job.rec job.rec
 	refused 'overlap in time' report <(cat job.rec job.rec)
+}
+
+@test "-o spares inputs and recordings, and a file's name chooses its format" {
+	rdmatop record -c 1 -o job.rec && rdmatop list --counters -o before.json
+	refused 'is an input' diff before.json -o before.json
+	refused 'is a recording' list -o job.rec
+	rdmatop diff -q job.rec before.json
+	holds 'any(.counter == "tx_bytes")' before.json
+	rdmatop watch -i 10ms -c 2 -o rows.jsonl.gz
+	holds 'length == 2' <(gzip -dc rows.jsonl.gz)
+	refused 'compressed already' record -c 1 -o job.rec.gz
+}
+
+@test "an argument in the wrong place gets a hint" {
+	refused 'A command goes after --' record -o job.rec sleep 1
+	refused 'it goes after --' diff sleep 1
+	refused 'class==NAME' list --counters errors
+	refused 'got the option -c' watch --counters -c 1
+	refused 'options go after the command' --json list
 }

@@ -77,7 +77,10 @@ RECIPES=$ROOT/docs/recipes
 	"$RECIPES/slurm-prolog" && set_sim errors 4
 	run -0 "$RECIPES/slurm-epilog"
 	[[ $output == 'update NodeName=lab State=DRAIN Reason='*'symbol_error +1'* ]]
-	RDMA_PORTS=5 run -1 "$RECIPES/slurm-prolog"
+	set_sim failing 1
+	run -3 "$RECIPES/slurm-prolog"
+	set_sim unplugged 2
+	run -1 "$RECIPES/slurm-prolog"
 }
 
 @test "the cron lines are silent until something is wrong, and the bats gate bites" {

@@ -75,6 +75,7 @@ control_path() {
 @test "a missing probe is named while the others run, and no privilege says what is needed" {
 	run -2 "${NOBODY[@]}" rdmatop trace
 	[[ $output == *root*CAP_BPF*CAP_PERFMON* ]]
+	refused "no error 'ENOMEN'" trace --fail-if 'error==enomen'
 	rmmod rdma_ucm rdma_cm
 	run rdmatop trace --json -- verbs_user storm 1
 	modprobe rdma_ucm

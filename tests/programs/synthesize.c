@@ -72,7 +72,7 @@ int main(int argc, char **argv)
 		err = rt_recorder_put(recorder,
 				      &(struct rt_item){ RT_ITEM_TICK, .sample.tick = tick });
 		if (tick % 500 == 499 || tick == ticks)
-			err = rt_recorder_flush(recorder);
+			err = (tick == ticks ? rt_recorder_finish : rt_recorder_flush)(recorder);
 	}
 	rt_recorder_close(recorder);
 	return err || fflush(stdout);
