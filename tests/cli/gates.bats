@@ -19,7 +19,7 @@ judged() {
 }
 
 recording() {
-	start rdmatop record -o r "$@"
+	start rdmatop record -o r
 	eventually test -s r
 }
 

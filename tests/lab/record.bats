@@ -39,7 +39,7 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 	mkdir small && mount -t tmpfs -o size=8k small small
 	run -122 rdmatop record mlx5_0 -i 2ms -o small/r -- sh -c 'sleep 3; echo finished'
 	[[ $output == *'No space left'*finished ]]
-	run -0 rdmatop report small/r --json
+	run -0 rdmatop report small/r --json --no-warn
 	umount small
 	holds '.[0].samples > 0'
 }
