@@ -215,11 +215,18 @@ static int text_row(struct rt_fields *fields)
 	while (end > line && (end[-1] == '\r' || end[-1] == ' ' || end[-1] == '\t'))
 		end--;
 	*end = '\0';
+	if (strchr(line, '\r'))
+		return complain(fields, "there is a CR without LF; lines must end in LF or CRLF");
 	count = split(line, parts);
 	if (count > RT_FIELDS_MAX)
 		return complain(fields, "there are more than %d fields", RT_FIELDS_MAX);
 	if (take_header(fields, parts, count))
 		return 0;
+	if (!fields->n_columns && count > 2)
+		return complain(
+			fields,
+			"'%.60s' begins no header; is that missing, or are its names quoted, padded or in capitals?",
+			line);
 	if (!fields->n_columns || count == 1)
 		return complain(fields,
 				"'%s%.60s' is neither JSON nor tab-separated under a header",

@@ -2,15 +2,16 @@
 # `report` and `export` on invented recordings of 8 ports, against awk and json_dumpf.
 source tests/bench/bench.bash
 
-for samples in 1000000 10000000; do
-	synthesize n1 $((samples / 8)) 200 200 200 100 200 200 200 200 >"$WORK/r"
+for input in 1000000:5 1000000:20 10000000:5; do
+	samples=${input%:*}
+	BURST_MS=${input#*:} synthesize n1 $((samples / 8)) 200 200 200 100 200 200 200 200 >"$WORK/r"
 	rdmatop export "$WORK/r" -o "$WORK/tsv"
 	# shellcheck disable=SC2016 # awk's fields
 	theirs=$(ms 3 awk -F '\t' 'NR > 1 { key = $2 " " $3 "/" $4; tx[key] += $7 * $5; rx[key] += $8 * $5; ns[key] += $5 }
 		END { for (key in ns) print key, tx[key] / ns[key], rx[key] / ns[key] }' "$WORK/tsv")
 	ours=$(ms 5 rdmatop report "$WORK/r")
 	measured rdmatop report "$WORK/r" >/dev/null
-	echo "$samples samples: report $ours ms, $PEAK_MB MB; $(basename "$(readlink -f "$(command -v awk)")") $theirs ms: $(calc "$theirs / $ours")x"
+	echo "$samples samples, busy for ${input#*:} ms in 20: report $ours ms, $PEAK_MB MB; $(basename "$(readlink -f "$(command -v awk)")") $theirs ms: $(calc "$theirs / $ours")x"
 	theirs=$(ms 1 dumpf $samples) ours=$(ms 3 rdmatop export "$WORK/r" --json)
 	measured rdmatop export "$WORK/r" --json >/dev/null
 	echo "  export --json $ours ms, $PEAK_MB MB; json_dumpf $theirs ms: $(calc "$theirs / $ours")x"

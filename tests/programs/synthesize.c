@@ -1,6 +1,7 @@
 /*
  * Writes a recording of invented traffic: `synthesize HOST TICKS GBPS...`, a 400 Gb/s port for each
- * rate, at 1 ms with jitter. Ports send for 5 ms in every 20, and a tenth as much comes back.
+ * rate, at 1 ms with jitter. Ports send for 5 ms (or $BURST_MS) in every 20, and a tenth as much
+ * comes back.
  */
 #include <stdio.h>
 
@@ -16,9 +17,9 @@ static int print(void *context, const void *data, size_t length)
 	return fwrite(data, 1, length, stdout) == length ? 0 : -EIO;
 }
 
-static uint64_t sending_ns(uint64_t now)
+static uint64_t sending_ns(uint64_t now, uint64_t burst)
 {
-	return now / (20 * RT_MS) * 5 * RT_MS + MIN(now % (20 * RT_MS), 5 * RT_MS);
+	return now / (20 * RT_MS) * burst + MIN(now % (20 * RT_MS), burst);
 }
 
 int main(int argc, char **argv)
@@ -28,6 +29,7 @@ int main(int argc, char **argv)
 						     "symbol_error", "np_cnp_sent" };
 	static struct rt_port ports[MAX_PORTS];
 	uint64_t ticks = argc > 3 ? strtoull(argv[2], NULL, 10) : 0, noise = 1, rates[MAX_PORTS];
+	uint64_t burst = (getenv("BURST_MS") ? strtoull(getenv("BURST_MS"), NULL, 10) : 5) * RT_MS;
 	uint32_t n_ports = (uint32_t)argc - 3;
 	struct rt_counter counters[COUNTERS];
 	struct rt_recorder *recorder;
@@ -55,7 +57,7 @@ int main(int argc, char **argv)
 		for (uint32_t i = 0; i < n_ports; i++) {
 			uint64_t now = 1000 * RT_SEC + tick * RT_MS - 500 * RT_US +
 				       ((noise = noise * 6364136223846793005U + 1) >> 48);
-			uint64_t bytes = sending_ns(now) * rates[i] / 8,
+			uint64_t bytes = sending_ns(now, burst) * rates[i] / 8,
 				 present = tick % 1000 && tick < ticks ? 0xf : 0xff;
 			uint64_t values[COUNTERS] = {
 				bytes,	bytes / 10, bytes / 4096, bytes / 40960, 4,
