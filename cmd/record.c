@@ -250,6 +250,21 @@ static int open_destination(struct record *record)
 			   record->live.config.interval_ns);
 }
 
+/* A FIFO is opened while signals still end us, and no file is made for a tracer that fails. */
+static int open_job_and_destination(struct record *record)
+{
+	const struct options *options = record->options;
+	bool traced = GIVEN(options, EVENTS) && !record->to_rows;
+	int status = traced ? STATUS_FINE : open_destination(record);
+
+	if (!status && options->command)
+		status = job_start(options->command);
+	if (!status && traced)
+		status = tracing_open(&record->tracer, &record->live.host, options,
+				      &record->rows.judge);
+	return status || !traced ? status : open_destination(record);
+}
+
 static int record_main(const struct options *options)
 {
 	struct record record = { .options = options,
@@ -273,12 +288,8 @@ static int record_main(const struct options *options)
 	if (!status && GIVEN(options, VERBS))
 		status = options->command ? preload_open(&record.preload) :
 					    fail("--verbs takes -- CMD");
-	if (!status && options->command)
-		status = job_start(options->command);
-	if (!status && GIVEN(options, EVENTS) && !record.to_rows)
-		status = tracing_open(&record.tracer, &record.live.host, options);
 	if (!status)
-		status = open_destination(&record);
+		status = open_job_and_destination(&record);
 	record.progress = isatty(STDERR_FILENO) && !options->command && !record.rows.out.terminal;
 	if (!status)
 		status = sample(&record);

@@ -198,6 +198,8 @@ static void follow(struct run *run, uint64_t interval)
 	if (interval)
 		put_rows(run, false);
 	put_rows(run, true);
+	if (run->preload.board.header->uncounted && run->rows.judge.n_gates)
+		judge_doubt(&run->rows.judge, "what was not counted cannot be judged");
 	if (!run->seen)
 		judge_doubt(&run->rows.judge,
 			    "no queue pair was seen: the job made none on these ports, is "

@@ -117,7 +117,7 @@ static int trace_main(const struct options *options)
 	if (!status && options->command)
 		status = job_start(options->command);
 	if (!status)
-		status = tracing_open(&tracer, &host, options);
+		status = tracing_open(&tracer, &host, options, &trace.rows.judge);
 	if (!status)
 		status = rows_begin(&trace.rows, &(struct vocabulary){ TABLE(columns) });
 	if (!status)

@@ -4,7 +4,7 @@
 #include "cmd/commands.h"
 
 #define FLUSH_EVERY (20 * RT_MS)
-#define LAST_READ_TIMEOUT (2 * RT_SEC)
+#define LAST_READ_TIMEOUT (3 * RT_SEC)
 
 static int follow(struct live *live, struct rates *rates)
 {

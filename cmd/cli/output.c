@@ -72,11 +72,18 @@ static int install_replacement(struct output *out)
 	return rename(out->temporary, out->target) ? rt_errno() : 0;
 }
 
-/* /dev/stdout names whatever stdout is, which may be a log that is being appended to. */
-static int standard_descriptor(const char *path)
+/* These names stand for a descriptor, which may be a log that is being appended to. Else -1. */
+static int named_descriptor(const char *path)
 {
+	static const char *const folders[] = { "/dev/fd/", "/proc/self/fd/" };
+	uint64_t fd;
+
 	if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
 		return STDOUT_FILENO;
+	for (size_t i = 0; i < RT_COUNT(folders); i++)
+		if (strncmp(path, folders[i], strlen(folders[i])) == 0 &&
+		    rt_parse_number(path + strlen(folders[i]), &fd) == 0 && fd <= INT_MAX)
+			return (int)fd;
 	return strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
 }
 
@@ -101,32 +108,53 @@ static bool is_recording(const char *path)
 	return found;
 }
 
+static bool is_file(const char *input, const struct stat *file)
+{
+	struct stat st;
+
+	return input &&
+	       (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &st) : stat(input, &st)) == 0 &&
+	       st.st_dev == file->st_dev && st.st_ino == file->st_ino;
+}
+
+static int check_file(const struct options *options, const char *path)
+{
+	struct stat file;
+	bool input;
+
+	/* One that is closed now could be one of our own by the time of writing. */
+	if (named_descriptor(path) >= 0)
+		return fcntl(named_descriptor(path), F_GETFD) < 0 ?
+			       fail_with(-EBADF, "cannot write %s", path) :
+			       STATUS_FINE;
+	if (GIVEN(options, FORCE) || stat(path, &file) || !S_ISREG(file.st_mode))
+		return STATUS_FINE;
+	input = is_file(options->merge, &file);
+	for (size_t i = 0; i < options->arguments.count; i++)
+		input |= is_file(options->arguments.all[i], &file);
+	if (input)
+		return fail("%s is an input, which -o would destroy", path);
+	return is_recording(path) ?
+		       fail("%s is a recording, which only 'record --force' overwrites", path) :
+		       STATUS_FINE;
+}
+
 int output_check(const struct options *options)
 {
 	char *path = options->output ? output_path(options->output) : NULL;
-	struct stat own, input;
-	int status = STATUS_FINE;
+	int status = path ? check_file(options, path) : STATUS_FINE;
 
-	if (path && standard_descriptor(path) < 0 && !GIVEN(options, FORCE) &&
-	    stat(path, &own) == 0 && S_ISREG(own.st_mode)) {
-		for (size_t i = 0; !status && i < options->arguments.count; i++)
-			if (stat(options->arguments.all[i], &input) == 0 &&
-			    input.st_dev == own.st_dev && input.st_ino == own.st_ino)
-				status = fail("%s is an input, which -o would destroy", path);
-		if (!status && is_recording(path))
-			status = fail("%s is a recording, which only 'record --force' overwrites",
-				      path);
-	}
 	free(path);
 	return status;
 }
 
 int output_open(struct output *out, const char *pattern, enum output_mode mode, int otherwise)
 {
-	*out = (struct output){ .fd = pattern ? standard_descriptor(pattern) : otherwise };
+	*out = (struct output){ .fd = pattern ? named_descriptor(pattern) : otherwise };
 	if (out->fd >= 0 || !pattern) {
-		out->name = must(
-			strdup(out->fd == STDOUT_FILENO ? "standard output" : "standard error"));
+		out->name = must(strdup(out->fd == STDOUT_FILENO ? "standard output" :
+					pattern			 ? pattern :
+								   "standard error"));
 	} else {
 		out->name = output_path(pattern);
 		out->fd = open_file(out, mode);

@@ -201,22 +201,26 @@ static struct cell interval_cell(const struct rt_meter *meter)
 
 void rates_fill(struct cell *cells, const struct rt_meter *meter)
 {
-	uint64_t state, mbps = 0;
+	const int16_t *roles = meter->port->role;
+	uint64_t state = RT_STATE_ACTIVE, mbps = 0;
 
 	cells[RATE_DT] = interval_cell(meter);
-	cells[RATE_STATE] = meter->dt_ns && rt_meter_level(meter, RT_LINK_STATE, &state) ?
-				    cell_text(rt_state_name(state)) :
-				    CELL_DOUBT;
+	if (meter->dt_ns && rt_meter_level(meter, RT_LINK_STATE, &state))
+		cells[RATE_STATE] = cell_text(rt_state_name(state));
+	else
+		cells[RATE_STATE] = roles[RT_LINK_STATE] < 0 ? CELL_NONE : CELL_DOUBT;
 	for (int role = 0; role < RT_TOTALS; role++)
-		cells[RATE_TX_GBPS + role] =
-			rate_cell(meter, meter->port->role[role], role <= RT_RX_BYTES);
+		cells[RATE_TX_GBPS + role] = rate_cell(meter, roles[role], role <= RT_RX_BYTES);
 	rt_meter_level(meter, RT_LINK_RATE, &mbps);
 	for (int side = 0; side < 2; side++) {
 		struct cell *util = &cells[RATE_TX_UTIL + side];
 
 		*util = cells[RATE_TX_GBPS + side];
-		if (util->state == CELL_KNOWN)
-			*util = mbps ? cell_real(util->real * 1e5 / (double)mbps) : CELL_DOUBT;
+		if (util->state == CELL_KNOWN && mbps)
+			*util = cell_real(util->real * 1e5 / (double)mbps);
+		else if (util->state == CELL_KNOWN) /* a link that is down has no rate */
+			*util = state == RT_STATE_ACTIVE && roles[RT_LINK_RATE] >= 0 ? CELL_DOUBT :
+										       CELL_NONE;
 	}
 }
 

@@ -7,8 +7,13 @@
 
 #define MOST_RING ((uint64_t)1 << 30)
 
-static void missing(const char *what, const char *symbol, int error)
+static void missing(void *context, const char *what, const char *symbol, int error)
 {
+	struct judge *judge = context;
+
+	/* What the kernel lacks does not happen in it either. */
+	if (error != -ENOENT && judge->n_gates)
+		judge_doubt(judge, "%s was not traced, and cannot be judged", what);
 	say_warning("not tracing %s: %s: %s", what, symbol,
 		    error == -ENOENT ? "this kernel lacks it, or its module is not loaded" :
 				       strerror(-error));
@@ -35,7 +40,8 @@ static int explain(int err)
 	return fail_with(err, "cannot load the trace probes (-v shows why)");
 }
 
-int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct options *options)
+int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct options *options,
+		 struct judge *judge)
 {
 	struct rt_tracer_config config = {
 		.selection = options_selection(options),
@@ -44,6 +50,7 @@ int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct o
 		.children = options->command,
 		.only_failed = GIVEN(options, FAILED),
 		.missing = missing,
+		.context = judge,
 	};
 	int err;
 

@@ -83,7 +83,8 @@ int rt_hooks_attach(struct rt_hooks *hooks, const struct bpf_object *object,
 		     end++)
 			served |= !errors[end];
 		if (!served && config->missing)
-			config->missing(table[start].what, table[start].symbol, errors[start]);
+			config->missing(config->context, table[start].what, table[start].symbol,
+					errors[start]);
 	}
 	return any ? 0 : first_error;
 }

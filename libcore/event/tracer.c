@@ -13,6 +13,8 @@
 #define NAP (20 * RT_MS)
 /* An event is stamped a moment before it can be read, so another CPU's may get here first. */
 #define HOLD (40 * RT_MS)
+#define LONGEST_CALL \
+	(3 * RT_SEC) /* that is waited for at the end; registering much memory is slow */
 #define LEAST_CPU_RING ((size_t)512 << 10)
 
 struct rt_tracer {
@@ -198,8 +200,9 @@ void rt_tracer_finish(struct rt_tracer *tracer, rt_event_fn *fn, void *context)
 {
 	/* Nobody drains while the probes are detached, so new events are turned off first. */
 	__atomic_store_n(&tracer->bpf->bss->stopped, true, __ATOMIC_RELAXED);
-	for (uint64_t until = rt_now() + NAP; rt_now() < until;)
-		rt_tracer_poll(tracer, until, fn, context);
+	for (uint64_t start = rt_now();
+	     rt_now() < start + (unreturned(tracer) ? LONGEST_CALL : NAP);)
+		rt_tracer_poll(tracer, rt_now() + NAP, fn, context);
 	rt_hooks_detach(&tracer->hooks);
 	tracer->dropped += unreturned(tracer);
 	hand_over(tracer, RT_NEVER, fn, context);

@@ -21,7 +21,8 @@ struct rt_tracer_config {
 	uint32_t pid; /* 0 for all */
 	bool children, only_failed;
 	/* Told of each kind of event that this kernel cannot give. */
-	void (*missing)(const char *what, const char *symbol, int error);
+	void (*missing)(void *context, const char *what, const char *symbol, int error);
+	void *context;
 };
 
 typedef void rt_event_fn(void *context, const struct trace_event *event);

@@ -115,6 +115,9 @@ static int add_counter(struct rt_plan *plan, const struct rt_plan_options *optio
 	enum rt_source source = parts[0]->source;
 	struct rt_job *job;
 
+	/* It is by the traffic that a source's refreshes are seen. */
+	if (plan->refresh_ns && !options->once && rt_role_of(counter->name) <= RT_RX_PACKETS)
+		cadence = RT_READ_TICK;
 	if (cadence == RT_READ_NEVER)
 		return 0;
 	counter->lane = (uint8_t)lane_for(plan, source, cadence);

@@ -28,7 +28,7 @@ struct rt_input {
 	char path[RT_NAME_MAX + 32];
 	int fd; /* stays open for the files of every tick */
 	uint64_t value;
-	bool ok; /* in the latest read */
+	bool ok, ever_ok; /* in the latest read, and in any */
 	struct rt_retry retry;
 	_Atomic int error; /* the first one, for the merger to report */
 	bool reported;

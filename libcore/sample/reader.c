@@ -15,6 +15,7 @@
 struct pass {
 	uint64_t stamp, reach;
 	bool any, failed, cached;
+	bool lost; /* something failed that has worked before */
 };
 
 static size_t record_size(const struct rt_port *port, size_t values)
@@ -127,6 +128,7 @@ static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool a
 		for (size_t input = 0; input < job->n_inputs; input++) {
 			pass.any |= job->inputs[input].ok;
 			pass.failed |= !job->inputs[input].ok;
+			pass.lost |= !job->inputs[input].ok && job->inputs[input].ever_ok;
 		}
 		offsets += job->stamp - now;
 		pass.reach += job->reach;
@@ -228,6 +230,21 @@ static size_t fill(const struct rt_reader *reader, const struct pass *passes,
 	return top;
 }
 
+/* The last sample of a source that moves only now and then is worth nothing until it next has. */
+static void await_refresh(struct rt_reader *reader)
+{
+	const struct rt_refresh *refresh = &reader->refresh;
+	uint64_t start = rt_now(), until = start + refresh->period_ns * 8 / 5;
+	uint32_t order;
+
+	while (refresh->edge < start && (order = reader->order) != RT_ORDER_STOP &&
+	       rt_now() < until) {
+		rt_futex_wait(&reader->order, order, MIN(refresh->next_poll, until));
+		follow(reader, enter(reader, rt_now()));
+		leave(reader);
+	}
+}
+
 /* Returns whether it was sent. The first and last are of everything, and wait for room. */
 static bool take(struct rt_reader *reader, uint64_t tick, bool last)
 {
@@ -238,6 +255,8 @@ static bool take(struct rt_reader *reader, uint64_t tick, bool last)
 	struct rt_record *record;
 	uint64_t now;
 
+	if (last && reader->refresh.period_ns)
+		await_refresh(reader);
 	while (!(record = rt_spsc_reserve(reader->ring, size, 0))) {
 		if (reader->order == RT_ORDER_STOP || (reader->schedule->interval && !all))
 			return false;
@@ -260,7 +279,7 @@ static bool take(struct rt_reader *reader, uint64_t tick, bool last)
 	top = fill(reader, passes, record);
 	record->size = (uint32_t)record_size(port, top);
 	record->last = last;
-	record->short_end = last && (passes[0].failed || passes[1].failed || passes[2].failed);
+	record->short_end = last && (passes[0].lost || passes[1].lost || passes[2].lost);
 	record->failed = passes[RT_LANE_TRAFFIC].failed;
 	record->tick = tick;
 	for (int lane = 0; lane < RT_LANES; lane++)

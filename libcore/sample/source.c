@@ -64,6 +64,7 @@ static void accept_value(struct rt_input *input, uint64_t value)
 	input->value = value;
 	/* Drivers and dead PCI devices answer with all ones for what they cannot read. */
 	input->ok = value != UINT64_MAX;
+	input->ever_ok |= input->ok;
 }
 
 /* Files stay open only while that leaves plenty of descriptors for everything else. */

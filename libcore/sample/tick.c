@@ -13,6 +13,9 @@ static uint64_t closing_time(const struct rt_sampler *sampler, const struct rt_m
 
 	if (sampler->finish_by && (sampler->tick >= schedule->last_tick || !stuck))
 		return sampler->finish_by;
+	if (schedule->limit && sampler->tick == schedule->limit && !stuck)
+		return rt_tick_time(sampler, sampler->tick) +
+		       MAX(schedule->interval, sampler->crew.config.timeout_ns);
 	if (!sampler->tick)
 		return sampler->started + GRACE + sampler->crew.members.count * RT_MS;
 	return rt_tick_time(sampler, sampler->tick) +

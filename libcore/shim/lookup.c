@@ -7,6 +7,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#define MOST_PROVIDERS 16
+
 typedef void *dlsym_fn(void *handle, const char *name);
 typedef void *dlvsym_fn(void *handle, const char *name, const char *version);
 
@@ -96,21 +98,56 @@ static void *in_libibverbs(enum wrapped verb)
 	return library ? next_dlsym()(library, wrapped[verb].name) : NULL;
 }
 
-void *real_verb(enum wrapped verb)
+/* In the libibverbs that `address` is in, or that its library needs. The handle stays open. */
+static void *in_library_of(const void *address, enum wrapped verb)
 {
-	static void *_Atomic cache[WRAPPED];
-	void *found = cache[verb], *own;
+	Dl_info info;
+	void *library = address && dladdr(address, &info) ?
+				dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) :
+				NULL;
+	void *found = library ? next_dlsym()(library, wrapped[verb].name) : NULL;
 
-	if (found)
-		return found;
-	own = in_libibverbs(verb);
-	found = next_dlsym()(RTLD_NEXT, wrapped[verb].name);
-	if (!found) {
-		dlerror();
-		found = own;
+	return found == wrapped[verb].ours ? NULL : found;
+}
+
+static bool is_libibverbs(const void *address)
+{
+	Dl_info info;
+
+	return dladdr(address, &info) && strstr(info.dli_fname, "libibverbs");
+}
+
+/* Another preloaded library comes first; another copy of libibverbs must not get the call. */
+static void *look_up(const void *provider, enum wrapped verb)
+{
+	void *own = in_library_of(provider, verb), *any = own ? own : in_libibverbs(verb);
+	void *next = next_dlsym()(RTLD_NEXT, wrapped[verb].name);
+
+	dlerror();
+	return !next || (own && is_libibverbs(next)) ? any : next;
+}
+
+void *real_verb(const struct ibv_device *device, enum wrapped verb)
+{
+	static struct {
+		const void *_Atomic provider;
+		void *_Atomic verbs[WRAPPED];
+	} cache[MOST_PROVIDERS];
+	/* In rdma-core a device is followed by the address of its provider's operations. */
+	const void *provider = device ? *(const void *const *)(device + 1) : NULL;
+
+	for (size_t i = 0; provider && i < MOST_PROVIDERS; i++) {
+		const void *taken = cache[i].provider;
+
+		if (!taken && atomic_compare_exchange_strong(&cache[i].provider, &taken, provider))
+			taken = provider;
+		if (taken != provider)
+			continue;
+		if (!cache[i].verbs[verb])
+			cache[i].verbs[verb] = look_up(provider, verb);
+		return cache[i].verbs[verb];
 	}
-	cache[verb] = found;
-	return found;
+	return look_up(provider, verb);
 }
 
 static int wrapped_as(const void *handle, const char *name)
@@ -124,7 +161,7 @@ static int wrapped_as(const void *handle, const char *name)
 static __attribute__((noinline)) void *substitute(enum wrapped verb, void *found)
 {
 	/* Without libibverbs, a program that asks whether it has verbs must still be told no. */
-	if (found == wrapped[verb].ours && !real_verb(verb)) {
+	if (found == wrapped[verb].ours && !real_verb(NULL, verb)) {
 		next_dlsym()(RTLD_NEXT, wrapped[verb].name); /* for dlerror() */
 		return NULL;
 	}

@@ -109,5 +109,5 @@ enum wrapped {
 	WRAPPED
 };
 
-/* The next definition after ours; NULL if libibverbs is not loaded. */
-void *real_verb(enum wrapped verb);
+/* What the call would have reached without us, for a device or NULL. NULL without libibverbs. */
+void *real_verb(const struct ibv_device *device, enum wrapped verb);

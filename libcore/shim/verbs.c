@@ -4,7 +4,7 @@
  */
 #include "libcore/shim/shim.h"
 
-#define REAL(function, verb) ((__typeof__(function) *)real_verb(verb))
+#define REAL(function, verb, device) ((__typeof__(function) *)real_verb(device, verb))
 
 static struct context_state *adopt_context(struct ibv_context *context)
 {
@@ -65,8 +65,15 @@ static struct qp_state *adopt_qp(struct ibv_qp *qp)
 
 EXPORTED struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-	struct ibv_context *context = REAL(ibv_open_device, OPEN_DEVICE)(device);
+	__typeof__(ibv_open_device) *real = REAL(ibv_open_device, OPEN_DEVICE, device);
+	struct ibv_context *context;
 
+	/* A weak reference finds us even where there is no libibverbs. */
+	if (!real) {
+		errno = ENOSYS;
+		return NULL;
+	}
+	context = real(device);
 	shim_lock();
 	if (context)
 		adopt_context(context);
@@ -106,20 +113,21 @@ EXPORTED int ibv_close_device(struct ibv_context *context)
 	/* A provider may poll or post while it closes. */
 	if (state)
 		context->ops = state->ops;
-	return settle(context, state, REAL(ibv_close_device, CLOSE_DEVICE)(context));
+	return settle(context, state,
+		      REAL(ibv_close_device, CLOSE_DEVICE, context->device)(context));
 }
 
 EXPORTED int ibv_destroy_cq(struct ibv_cq *cq)
 {
 	void *state = set_aside(cq);
 
-	return settle(cq, state, REAL(ibv_destroy_cq, DESTROY_CQ)(cq));
+	return settle(cq, state, REAL(ibv_destroy_cq, DESTROY_CQ, cq->context->device)(cq));
 }
 
 EXPORTED int ibv_destroy_qp(struct ibv_qp *qp)
 {
 	struct qp_state *state = set_aside(qp);
-	int result = REAL(ibv_destroy_qp, DESTROY_QP)(qp);
+	int result = REAL(ibv_destroy_qp, DESTROY_QP, qp->context->device)(qp);
 
 	if (!result && state) {
 		shim_lock();
@@ -134,7 +142,7 @@ EXPORTED int ibv_destroy_qp(struct ibv_qp *qp)
 
 EXPORTED struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
-	struct ibv_qp *qp = REAL(ibv_create_qp, CREATE_QP)(pd, qp_init_attr);
+	struct ibv_qp *qp = REAL(ibv_create_qp, CREATE_QP, pd->context->device)(pd, qp_init_attr);
 
 	shim_lock();
 	if (qp)
@@ -159,7 +167,7 @@ static void describe(struct rt_board_slot *slot, const struct ibv_qp_attr *attr,
 
 EXPORTED int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
-	int result = REAL(ibv_modify_qp, MODIFY_QP)(qp, attr, attr_mask);
+	int result = REAL(ibv_modify_qp, MODIFY_QP, qp->context->device)(qp, attr, attr_mask);
 	struct qp_state *state;
 
 	shim_lock();
@@ -175,7 +183,7 @@ EXPORTED int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr
 
 EXPORTED struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *qp)
 {
-	struct ibv_qp_ex *extended = REAL(ibv_qp_to_qp_ex, QP_TO_QP_EX)(qp);
+	struct ibv_qp_ex *extended = REAL(ibv_qp_to_qp_ex, QP_TO_QP_EX, qp->context->device)(qp);
 	struct qp_state *state = STATE_OF(qp);
 
 	/* Some programs call this for every post. */

@@ -1,10 +1,16 @@
 #include "libcore/store/codec.h"
 
+#include <assert.h>
+
 #include "libcore/counter/catalogue.h"
 
 #define RATIO_BITS 20
 #define PER_BYTE_BITS 32
 #define GOOD_GUESS 4
+
+static_assert(RT_CLASS_TRAFFIC == 1 && RT_CLASS_GAUGE == 3 && RT_CLASS_CONGESTION == 7 &&
+		      RT_KIND_LEVEL == 3 && RT_LANES == 3 && RT_NOTE_SERIES == 2,
+	      "recordings hold these numbers");
 
 void rt_put_preamble(struct rt_bytes *out, const struct rt_preamble *preamble)
 {

@@ -161,3 +161,19 @@ recording() {
 	refused "no counter 'symbol_eror'" list --counters --fail-if 'counter==symbol_eror && value>0'
 	refused 'not a number' list --fail-if 'lid>driver'
 }
+
+@test "a card that refreshes once a second is waited for at the end" {
+	link slow && put slow hw_counters/{{tx,rx}_{bytes,pkts},rx_roce_discards,rx_roce_errors}=5 hw_counters/dup_req=N/A
+	run -0 rdmatop watch slow -q -i 100ms -c 2 --fail-if 'errors>0' --fail-if 'rx_drops_per_sec>0'
+	rdmatop record slow --counters errors -o r -- bash -c '(sleep 0.3; put slow hw_counters/{rx_roce_errors,tx_bytes}=9) &'
+	judged 1 'errors==4' r
+	run -0 rdmatop report r --json
+	holds '.[0].tx_bytes == 4'
+}
+
+@test "a field that a port lacks leaves it out of watch's gates" {
+	put b 'state=1: DOWN' rate=
+	run -0 rdmatop watch -q -i 20ms -c 2 --fail-if 'tx_util_pct>90'
+	rm "$B/state"
+	run -0 rdmatop watch -q -i 20ms -c 2 --fail-if 'state!=ACTIVE'
+}

@@ -166,6 +166,10 @@ setup() {
 @test "-o spares inputs and recordings, and a file's name chooses its format" {
 	rdmatop record -c 1 -o job.rec && rdmatop list --counters -o before.json
 	refused 'is an input' diff before.json -o before.json
+	# shellcheck disable=SC2094 # that is the mistake
+	refused 'is an input' diff - -o before.json <before.json
+	echo earlier >log && rdmatop list -o /dev/fd/7 7>>log
+	[[ $(<log) == earlier*mlx5_0* ]]
 	refused 'is a recording' list -o job.rec
 	rdmatop diff -q job.rec before.json
 	holds 'any(.counter == "tx_bytes")' before.json

@@ -42,16 +42,16 @@ perftest_counted() {
 	totals '[300, 300000, 0]'
 }
 
-@test "a client that brings its own libibverbs under another name is seen" {
+@test "a client that brings its own libibverbs under another name is seen, beside the usual one too" {
 	mkdir -p /tmp/wheel
 	for library in /usr/lib/*/libibverbs.so.1 /usr/lib/*/libibverbs/librxe-rdmav*.so; do
 		sed 's/libibverbs\.so\.1/libibv-own.so.1/g' "$library" >"/tmp/wheel/$(basename "${library/libibverbs.so/libibv-own.so}")"
 	done
 	mount --bind /tmp/wheel /usr/lib/*/libibverbs
-	run counted env LD_LIBRARY_PATH=/tmp/wheel verbs_loaded dlsym libibv-own.so.1
+	run counted env LD_LIBRARY_PATH=/tmp/wheel sh -c 'verbs_loaded dlsym libibv-own.so.1 && verbs_loaded beside libibv-own.so.1'
 	umount /usr/lib/*/libibverbs
 	[ "$status" = 0 ]
-	totals '[100, 100000, 0]'
+	totals '[200, 200000, 0]'
 }
 
 @test "threads on one queue pair, and a killed job that forks and execs, keep their totals" {
@@ -103,4 +103,5 @@ stack_agrees() {
 	eventually grep -q finished "$OUT"
 	run -123 rdmatop run -q -- sh -c 'fill_board && verbs_user threads && echo finished'
 	[[ $output == finished*'not whole'* ]]
+	run -123 rdmatop run -q --fail-if 'completion_errors>0' -- sh -c 'verbs_user threads && fill_board && verbs_user threads'
 }

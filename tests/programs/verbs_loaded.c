@@ -1,7 +1,10 @@
-/* Writes through a libibverbs that it opens itself: `verbs_loaded dlsym|dlvsym|deepbind [FILE]`. */
+/* Writes through a libibverbs that it opens itself: `verbs_loaded dlsym|dlvsym|deepbind|beside
+ * [FILE]`. */
 #include <dlfcn.h>
 
 #include "tests/programs/verbs.h"
+
+static bool beside;
 
 static void *find(void *library, const char *name, bool versioned)
 {
@@ -10,6 +13,8 @@ static void *find(void *library, const char *name, bool versioned)
 				  dlsym(library, name);
 
 	MUST(found && !dlerror());
+	found = beside && dlsym(RTLD_DEFAULT, name) ? dlsym(RTLD_DEFAULT, name) : found;
+	dlerror();
 	return found;
 }
 
@@ -21,6 +26,9 @@ int main(int argc, char **argv)
 	/* There must be no verbs yet, and RTLD_NEXT must mean after this program. */
 	MUST(argc >= 2 && !dlsym(RTLD_DEFAULT, "ibv_open_device") && dlerror());
 	MUST(dlsym(RTLD_NEXT, "dlsym") == (void *)dlsym);
+	/* As in a plugin that is linked to FILE, in a process that has the usual copy too. */
+	beside = strcmp(argv[1], "beside") == 0;
+	MUST(!beside || dlopen("libibverbs.so.1", RTLD_NOW));
 	library = dlopen(argc > 2 ? argv[2] : "libibverbs.so.1",
 			 RTLD_NOW | (strcmp(argv[1], "deepbind") ? 0 : RTLD_DEEPBIND));
 	MUST(library);
