@@ -4,14 +4,21 @@
 #define LEAST_JITTER (100 * RT_US)
 #define MOST_JITTER RT_MS
 
-bool rt_timing_skewed(uint64_t last_reach, uint64_t reach, uint64_t dt_ns, bool back_to_back)
+bool rt_timing_skewed(struct rt_reaches reaches, uint64_t dt_ns, bool back_to_back)
 {
-	uint64_t skew = MAX(last_reach, reach) - MIN(last_reach, reach);
-	/* Some jitter is the scheduler's, and no other read would escape it. */
+	uint64_t less = MIN(reaches.last, reaches.now), more = MAX(reaches.last, reaches.now);
+	/* At short intervals some jitter is the scheduler's, and no other read would escape it. */
 	uint64_t jitter =
 		back_to_back ? MAX(dt_ns / 2, 2 * LEAST_JITTER) : MAX(dt_ns / 10, LEAST_JITTER);
 
-	return skew > MAX(MIN(jitter, MOST_JITTER), dt_ns / 50);
+	if (dt_ns / 50 < MOST_JITTER)
+		return more - less > MIN(jitter, MOST_JITTER);
+	return more + less - 2 * MIN(reaches.usual, less) > dt_ns / 50;
+}
+
+uint64_t rt_timing_usual(uint64_t usual, uint64_t reach)
+{
+	return usual && usual < reach ? usual + (reach - usual) / 32 : reach;
 }
 
 uint64_t rt_timing_back_off(unsigned failures)

@@ -162,25 +162,28 @@ static struct pass follow(struct rt_reader *reader, uint64_t now)
 	return pass;
 }
 
-static bool skewed(const struct rt_reader *reader, enum rt_lane lane, const struct pass *pass)
+static bool skewed(const struct rt_reader *reader, enum rt_lane lane, const struct pass *pass,
+		   uint64_t last_reach)
 {
-	return rt_timing_skewed(reader->accepted[lane].reach, pass->reach,
-				pass->stamp - reader->accepted[lane].stamp,
-				!reader->schedule->interval);
+	return rt_timing_skewed(
+		(struct rt_reaches){ last_reach, pass->reach, reader->usual_reach[lane] },
+		pass->stamp - reader->accepted[lane].stamp, !reader->schedule->interval);
 }
 
 /* Whether a read that began at `start` was held up, and there is time for another. */
 static bool worth_repeating(const struct rt_reader *reader, enum rt_lane lane,
 			    const struct pass *pass, bool all, uint64_t start)
 {
-	uint64_t interval = reader->schedule->interval, usual = reader->accepted[lane].reach;
+	uint64_t interval = reader->schedule->interval, last = reader->accepted[lane].reach;
 
 	if (!pass->any || pass->cached || reader->schedule->once)
 		return false;
 	if (!reader->accepted[lane].stamp)
 		return pass->reach > MAX(RT_MS, interval / 100);
-	return pass->reach > usual && skewed(reader, lane, pass) &&
-	       (all || rt_now() - start + usual < interval / 2);
+	/* One that takes more than its share of the margin would cost the next read its rate. */
+	return ((pass->reach > last && skewed(reader, lane, pass, last)) ||
+		skewed(reader, lane, pass, pass->reach)) &&
+	       (all || rt_now() - start + reader->usual_reach[lane] < interval / 2);
 }
 
 /* Reads a lane of every tick, and withholds values whose time is too uncertain to give a rate. */
@@ -198,7 +201,10 @@ static struct pass read_timed(struct rt_reader *reader, enum rt_lane lane, bool 
 		for (int left = last_stamp ? REPEATS : 1;
 		     left-- && worth_repeating(reader, lane, &pass, all, now);)
 			pass = read_lane(reader, lane, true, rt_now());
-		if (last_stamp && !all && skewed(reader, lane, &pass))
+		if (pass.any)
+			reader->usual_reach[lane] =
+				rt_timing_usual(reader->usual_reach[lane], pass.reach);
+		if (last_stamp && !all && skewed(reader, lane, &pass, reader->accepted[lane].reach))
 			pass.any = false;
 	}
 	if (pass.any) {

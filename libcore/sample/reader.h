@@ -57,6 +57,7 @@ struct rt_reader {
 	struct {
 		uint64_t stamp, reach;
 	} accepted[RT_LANES];
+	uint64_t usual_reach[RT_LANES];
 	struct rt_refresh refresh;
 	uint64_t refresh_digest;
 	unsigned withheld;

@@ -31,11 +31,14 @@ static double time_of(int what, unsigned calls)
 
 int main(int argc, char **argv)
 {
-	static struct ibv_device device = { .name = "nothing0" };
+	static struct {
+		struct ibv_device shown;
+		const void *provider; /* as in rdma-core */
+	} device = { { .name = "nothing0" } };
 	double figures[ROUNDS];
 
 	MUST(argc == 2);
-	cq.context = ibv_open_device(&device);
+	cq.context = ibv_open_device(&device.shown);
 	for (int i = 0; i < QPS; i++)
 		qps[i] = ibv_qp_to_qp_ex(ibv_create_qp(NULL, NULL));
 	for (int what = 0; what < 3; what++) {

@@ -12,7 +12,7 @@ for input in 1000000:5 1000000:20 10000000:5; do
 	ours=$(ms 5 rdmatop report "$WORK/r")
 	measured rdmatop report "$WORK/r" >/dev/null
 	echo "$samples samples, busy for ${input#*:} ms in 20: report $ours ms, $PEAK_MB MB; $(basename "$(readlink -f "$(command -v awk)")") $theirs ms: $(calc "$theirs / $ours")x"
-	theirs=$(ms 1 dumpf $samples) ours=$(ms 3 rdmatop export "$WORK/r" --json)
+	theirs=$(ms 1 dumpf "$samples") ours=$(ms 3 rdmatop export "$WORK/r" --json)
 	measured rdmatop export "$WORK/r" --json >/dev/null
 	echo "  export --json $ours ms, $PEAK_MB MB; json_dumpf $theirs ms: $(calc "$theirs / $ours")x"
 	echo "  export --tsv $(ms 1 rdmatop export "$WORK/r") ms, --perfetto $(ms 1 rdmatop export "$WORK/r" --perfetto) ms; diff $(ms 1 rdmatop diff "$WORK/r") ms"

@@ -29,7 +29,8 @@ int main(int argc, char **argv)
 						     "symbol_error", "np_cnp_sent" };
 	static struct rt_port ports[MAX_PORTS];
 	uint64_t ticks = argc > 3 ? strtoull(argv[2], NULL, 10) : 0, noise = 1, rates[MAX_PORTS];
-	uint64_t burst = (getenv("BURST_MS") ? strtoull(getenv("BURST_MS"), NULL, 10) : 5) * RT_MS;
+	const char *burst_ms = getenv("BURST_MS");
+	uint64_t burst = (burst_ms ? strtoull(burst_ms, NULL, 10) : 5) * RT_MS;
 	uint32_t n_ports = (uint32_t)argc - 3;
 	struct rt_counter counters[COUNTERS];
 	struct rt_recorder *recorder;

@@ -188,14 +188,33 @@ TEST(an_idle_slow_source_comes_to_a_true_zero)
 
 TEST(a_held_up_read_is_distrusted_and_failures_back_off)
 {
-	CHECK(rt_timing_skewed(400 * RT_US, 3 * RT_SEC, 4 * RT_SEC, false));
-	CHECK(!rt_timing_skewed(3 * RT_SEC, 3 * RT_SEC + RT_MS, 3 * RT_SEC, false));
-	CHECK(rt_timing_skewed(RT_MS, 22 * RT_MS, RT_SEC, false) &&
-	      !rt_timing_skewed(RT_MS, 20 * RT_MS, RT_SEC, false));
-	CHECK(rt_timing_skewed(600 * RT_US, 100 * RT_US, RT_MS, false) &&
-	      !rt_timing_skewed(100 * RT_US, 190 * RT_US, RT_MS, false));
-	CHECK(!rt_timing_skewed(100 * RT_US, 500 * RT_US, RT_MS, true) &&
-	      rt_timing_skewed(900 * RT_US, 100 * RT_US, 100 * RT_US, true));
+	static const struct {
+		struct rt_reaches us;
+		uint64_t dt_us;
+		bool back_to_back, skewed;
+	} cases[] = {
+		{ { 400, 3000000, 400 }, 4000000, false, true },
+		{ { 3000000, 3001000, 3000000 }, 3000000, false, false },
+		{ { 1000, 22000, 1000 }, 1000000, false, true },
+		{ { 1000, 20000, 1000 }, 1000000, false, false },
+		{ { 12000, 12000, 1000 }, 1000000, false, true },
+		{ { 600, 100, 100 }, 1000, false, true },
+		{ { 100, 190, 100 }, 1000, false, false },
+		{ { 100, 500, 100 }, 1000, true, false },
+		{ { 900, 100, 100 }, 100, true, true },
+	};
+	uint64_t usual = RT_MS;
+
+	for (size_t i = 0; i < RT_COUNT(cases); i++) {
+		struct rt_reaches ns = { cases[i].us.last * RT_US, cases[i].us.now * RT_US,
+					 cases[i].us.usual * RT_US };
+
+		CHECK(rt_timing_skewed(ns, cases[i].dt_us * RT_US, cases[i].back_to_back) ==
+		      cases[i].skewed);
+	}
+	for (int i = 0; i < 200; i++)
+		usual = rt_timing_usual(usual, 20 * RT_MS);
+	CHECK(usual > 19 * RT_MS && rt_timing_usual(usual, RT_MS) == RT_MS);
 	CHECK(!rt_timing_back_off(1) && rt_timing_back_off(3) == 2 * rt_timing_back_off(2));
 	CHECK(rt_timing_back_off(UINT32_MAX) == 32 * RT_SEC);
 }
