@@ -92,7 +92,7 @@ $(B)/librdmatop-shim.so: $(SHIM) $(B)/libcore/ring/share.o libcore/shim/shim.map
 # One file to copy to a cluster. `run` and `record --verbs` also need the shim beside it.
 static: $(B)/static/rdmatop
 LIBMNL_A := $(firstword $(wildcard $(shell $(CC) -print-file-name=libmnl.a)) $(B)/libcore/device/static/mnl.o)
-$(B)/static/rdmatop: $(MAINS) $(B)/libcli.a $(B)/libcore.a $(LIBMNL_A)
+$(B)/static/rdmatop: $(MAINS) $(B)/libcore/device/static/nss.o $(B)/libcli.a $(B)/libcore.a $(LIBMNL_A)
 	$(call say,LINK)
 	@mkdir -p $(@D)
 	$(Q)$(LINK) -static -s $^ $(shell $(PKG_CONFIG) --static --libs $(filter-out libmnl libibverbs librdmacm,$(PACKAGES))) \

@@ -30,6 +30,9 @@ works() {
 		chroot /tmp/bare /rdmatop watch mlx5_0 -i 50ms -c 5 --json -v'
 	holds "$RIGHT"
 	[[ $stderr == *'from the BPF probe'* ]]
+	start verbs_user hold 1
+	eventually grep -q ready "$OUT"
+	[ "$(/tmp/bare/rdmatop ps --pid "$PID" --no-header --fields user)" = root ]
 }
 
 @test "the fields of trace, ps and run are in their manual pages, whose examples run" {
