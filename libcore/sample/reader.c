@@ -10,6 +10,7 @@
 #define LONGEST_QUEUE (50 * RT_MS)
 #define IDLE_NAP (10 * RT_MS)
 #define REPEATS 2
+#define LONGEST_REPEATING (500 * RT_MS)
 
 /* The jobs of one lane that ran for one sample. */
 struct pass {
@@ -181,9 +182,30 @@ static bool worth_repeating(const struct rt_reader *reader, enum rt_lane lane,
 	if (!reader->accepted[lane].stamp)
 		return pass->reach > MAX(RT_MS, interval / 100);
 	/* One that takes more than its share of the margin would cost the next read its rate. */
-	return ((pass->reach > last && skewed(reader, lane, pass, last)) ||
+	return (((all || pass->reach > last) && skewed(reader, lane, pass, last)) ||
 		skewed(reader, lane, pass, pass->reach)) &&
 	       (all || rt_now() - start + reader->usual_reach[lane] < interval / 2);
+}
+
+static struct pass read_steadily(struct rt_reader *reader, enum rt_lane lane, bool all,
+				 uint64_t now)
+{
+	struct pass pass = read_lane(reader, lane, all, now);
+
+	for (int repeats = 0;; repeats++) {
+		if (pass.any)
+			reader->usual_reach[lane] =
+				rt_timing_usual(reader->usual_reach[lane], pass.reach);
+		if (!worth_repeating(reader, lane, &pass, all, now) ||
+		    (repeats && rt_now() - now > LONGEST_REPEATING))
+			return pass;
+		/* A last sample cannot be withheld, so it tries on while its interval grows. */
+		if (repeats >= REPEATS && !(all && reader->accepted[lane].stamp))
+			return pass;
+		if (repeats >= REPEATS)
+			rt_sleep_until(rt_now() + IDLE_NAP);
+		pass = read_lane(reader, lane, true, rt_now());
+	}
 }
 
 /* Reads a lane of every tick, and withholds values whose time is too uncertain to give a rate. */
@@ -197,13 +219,7 @@ static struct pass read_timed(struct rt_reader *reader, enum rt_lane lane, bool 
 		pass.any &= pass.stamp > last_stamp + reader->refresh.period_ns / 2 ||
 			    !last_stamp || (all && pass.stamp > last_stamp);
 	} else {
-		pass = read_lane(reader, lane, all, now);
-		for (int left = last_stamp ? REPEATS : 1;
-		     left-- && worth_repeating(reader, lane, &pass, all, now);)
-			pass = read_lane(reader, lane, true, rt_now());
-		if (pass.any)
-			reader->usual_reach[lane] =
-				rt_timing_usual(reader->usual_reach[lane], pass.reach);
+		pass = read_steadily(reader, lane, all, now);
 		if (last_stamp && !all && skewed(reader, lane, &pass, reader->accepted[lane].reach))
 			pass.any = false;
 	}
