@@ -7,13 +7,16 @@
 bool rt_timing_skewed(struct rt_reaches reaches, uint64_t dt_ns, bool back_to_back)
 {
 	uint64_t less = MIN(reaches.last, reaches.now), more = MAX(reaches.last, reaches.now);
+	uint64_t usual = MIN(reaches.usual, less);
 	/* At short intervals some jitter is the scheduler's, and no other read would escape it. */
 	uint64_t jitter =
 		back_to_back ? MAX(dt_ns / 2, 2 * LEAST_JITTER) : MAX(dt_ns / 10, LEAST_JITTER);
 
-	if (dt_ns / 50 < MOST_JITTER)
-		return more - less > MIN(jitter, MOST_JITTER);
-	return more + less - 2 * MIN(reaches.usual, less) > dt_ns / 50;
+	if (dt_ns / 50 >= MOST_JITTER)
+		return more + less - 2 * usual > dt_ns / 50;
+	jitter = MIN(jitter, MOST_JITTER);
+	/* Two reads that are slow alike may have been held up on either side of their values. */
+	return more - less > jitter || (!back_to_back && more - usual > 2 * jitter);
 }
 
 uint64_t rt_timing_usual(uint64_t usual, uint64_t reach)

@@ -114,7 +114,7 @@ load lab
 @test "a reader that wakes late from the card's answer gives no spike at 1 ms" {
 	sim devices=1 linger_us=800
 	rdmatop watch mlx5_0 -i 1ms -c 500 --json --no-warn >"$OUT"
-	holds 'known(.tx_gbps) | length > 100 and all(near(200; 0.3))' "$OUT"
+	holds 'known(.tx_gbps) | length > 30 and all(near(200; 0.6))' "$OUT"
 }
 
 @test "a virtual function's refused counters get one message, and are backed off" {

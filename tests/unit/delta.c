@@ -199,6 +199,7 @@ TEST(a_held_up_read_is_distrusted_and_failures_back_off)
 		{ { 1000, 20000, 1000 }, 1000000, false, false },
 		{ { 12000, 12000, 1000 }, 1000000, false, true },
 		{ { 600, 100, 100 }, 1000, false, true },
+		{ { 900, 900, 100 }, 1000, false, true },
 		{ { 100, 190, 100 }, 1000, false, false },
 		{ { 100, 500, 100 }, 1000, true, false },
 		{ { 900, 100, 100 }, 100, true, true },
