@@ -40,7 +40,7 @@ int main(int argc, char **argv)
 	MUST(argc == 2);
 	cq.context = ibv_open_device(&device.shown);
 	for (int i = 0; i < QPS; i++)
-		qps[i] = ibv_qp_to_qp_ex(ibv_create_qp(NULL, NULL));
+		qps[i] = ibv_qp_to_qp_ex(ibv_create_qp(&(struct ibv_pd){ cq.context }, NULL));
 	for (int what = 0; what < 3; what++) {
 		for (int round = 0; round < ROUNDS; round++)
 			figures[round] = time_of(what, (unsigned)strtoul(argv[1], NULL, 10));
