@@ -6,10 +6,11 @@ for input in 1000000:5 1000000:20 10000000:5; do
 	samples=${input%:*}
 	BURST_MS=${input#*:} synthesize n1 $((samples / 8)) 200 200 200 100 200 200 200 200 >"$WORK/r"
 	rdmatop export "$WORK/r" -o "$WORK/tsv"
+	sync # or the kernel would be writing it out meanwhile
 	# shellcheck disable=SC2016 # awk's fields
 	theirs=$(ms 3 awk -F '\t' 'NR > 1 { key = $2 " " $3 "/" $4; tx[key] += $7 * $5; rx[key] += $8 * $5; ns[key] += $5 }
 		END { for (key in ns) print key, tx[key] / ns[key], rx[key] / ns[key] }' "$WORK/tsv")
-	ours=$(ms 5 rdmatop report "$WORK/r")
+	ours=$(ms 11 rdmatop report "$WORK/r")
 	measured rdmatop report "$WORK/r" >/dev/null
 	echo "$samples samples, busy for ${input#*:} ms in 20: report $ours ms, $PEAK_MB MB; $(basename "$(readlink -f "$(command -v awk)")") $theirs ms: $(calc "$theirs / $ours")x"
 	theirs=$(ms 1 dumpf "$samples") ours=$(ms 3 rdmatop export "$WORK/r" --json)
