@@ -1,5 +1,5 @@
 # What the suites on this machine and in the lab share.
-# shellcheck disable=SC2154 # bats sets output and stderr
+# shellcheck disable=SC2154,SC2016 # bats sets output and stderr; jq has variables too
 bats_require_minimum_version 1.5.0
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
@@ -12,12 +12,16 @@ unset RDMATOP_EXCLUDE RDMATOP_HOST RDMATOP_SYSFS
 holds() {
 	local rows=${2-$BATS_TEST_TMPDIR/rows}
 	(($# > 1)) || echo "$output" >"$rows"
-	jq -se 'def near($x; $e): . != null and (. - $x | fabs) <= $e * $x;
+	local helpers='def near($x; $e): . != null and (. - $x | fabs) <= $e * $x;
 		def known(f): map(f | select(. != null));
 		def median: sort | .[length / 2 | floor];
 		def total(f): map(select(f != null) | f * .dt_ns / 1e9) | add;
-		def of($d): map(select(.device == $d));'"$1" "$rows" >/dev/null && return
-	echo "not true: $1" && head -n 12 "$rows" && cat "$ERR" 2>/dev/null
+		def of($d): map(select(.device == $d));
+		def every(f): length > 0 and all(f);'
+	if jq -se "$helpers$1" "$rows" >/dev/null; then return; fi
+	echo "not true: $1"
+	head -n 12 "$rows"
+	cat "$ERR" 2>/dev/null
 	return 1
 }
 
@@ -70,7 +74,8 @@ documented() {
 	local text field fields
 	text=$(manual "rdmatop-$1" | sed -n '/^.SH FIELDS/,/^.SH EXIT/p')
 	rdmatop "$1" --tsv --no-warn -o "$OUT" --allow-unknown "${@:2}"
-	read -ra fields <"$OUT" && rm "$OUT"
+	read -ra fields <"$OUT"
+	rm "$OUT"
 	[ "${fields[*]:0:4}" = 'ts host device port' ]
 	for field in "${fields[@]:4}"; do
 		[[ $text =~ [^a-z_]${field}[^a-z_] ]] || { echo "$1 does not document $field" && return 1; }

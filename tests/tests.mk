@@ -1,7 +1,7 @@
 # Tests, lint and benchmarks. scripts/suites runs what is built here.
 
 .PHONY: check check-lab lint bench asan tsan installed test-programs bench-programs format \
-	lint-format lint-tidy lint-layers lint-shell lint-man lint-package lint-warnings
+	lint-format lint-tidy lint-layers lint-shell lint-assertions lint-man lint-package lint-warnings
 
 UNITS    := $(patsubst %.c,$(B)/%.o,$(wildcard tests/unit/*.c))
 FUZZERS  := $(patsubst %.c,$(B)/%,$(wildcard tests/fuzz/*.c))
@@ -75,6 +75,9 @@ lint-layers:
 
 lint-shell:
 	$(Q)shellcheck -x $(SHELL_FILES)
+
+lint-assertions:
+	$(Q)scripts/assertions $(filter %.bats tests/common.bash tests/cli/%.bash tests/lab/%.bash,$(SHELL_FILES))
 
 lint-man:
 	$(Q)mandoc -Tlint -Wwarning man/*

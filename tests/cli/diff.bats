@@ -31,7 +31,8 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 }
 
 @test "the window is judged and not the lifetime, and a flap is reported" {
-	put mlx5_0 counters/link_downed=7 && snapshot a
+	put mlx5_0 counters/link_downed=7
+	snapshot a
 	run -0 rdmatop diff a --json --fail-if 'errors>0' --fail-if 'link_changes>0'
 	[ -z "$output" ]
 	put mlx5_0 counters/link_downed=8
@@ -43,13 +44,15 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 }
 
 @test "saturated and reset counters give exit 3, unless enough was seen" {
-	put mlx5_0 counters/{link_downed=255,port_xmit_discards=65535} && snapshot a
+	put mlx5_0 counters/{link_downed=255,port_xmit_discards=65535}
+	snapshot a
 	run -3 --separate-stderr rdmatop diff a --json --fail-if 'errors>0'
 	changes '[["link_downed", null, "saturated"], ["port_xmit_discards", null, "saturated"]]'
 	[[ $stderr == *'link_downed saturated, port_xmit_discards saturated'*'perfquery -R'* ]]
 	run -0 rdmatop diff a -q --fail-if 'errors>0' --allow-unknown
 	run -0 rdmatop diff a -q --fail-if 'retransmits>0'
-	put mlx5_0 counters/{link_downed=250,port_xmit_discards=0,symbol_error=500} && snapshot a
+	put mlx5_0 counters/{link_downed=250,port_xmit_discards=0,symbol_error=500}
+	snapshot a
 	put mlx5_0 counters/symbol_error=3
 	run -3 --separate-stderr rdmatop diff a --json --fail-if 'errors>0'
 	changes '[["symbol_error", null, "reset"]]'
@@ -58,14 +61,16 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 }
 
 @test "a wrap is counted, and a setting is no delta" {
-	put mlx5_0 hw_counters/packet_seq_err=4294967290 && snapshot a
+	put mlx5_0 hw_counters/packet_seq_err=4294967290
+	snapshot a
 	put mlx5_0 hw_counters/{packet_seq_err=5,lifespan=50}
 	run -0 rdmatop diff a --json
 	changes '[["lifespan", null, "ok"], ["packet_seq_err", 11, "wrapped"]]'
 }
 
 @test "a counter that is always refused is left out, and one that stops answering is not" {
-	put mlx5_0 counters/symbol_error=N/A && snapshot a
+	put mlx5_0 counters/symbol_error=N/A
+	snapshot a
 	run -0 rdmatop diff a --json --no-warn --fail-if 'errors>0'
 	[ -z "$output" ]
 	put mlx5_0 counters/link_downed=N/A
@@ -75,29 +80,37 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 }
 
 @test "a reboot, a new driver instance and a stuck device leave gates undecided" {
-	snapshot a && put mlx5_0 counters/symbol_error=9 && snapshot b
+	snapshot a
+	put mlx5_0 counters/symbol_error=9
+	snapshot b
 	run -3 --separate-stderr rdmatop diff <(jq -c '.boot_id = "other"' a) b --json --fail-if 'errors>0'
-	holds 'length > 9 and all(.status == "rebooted" and .delta == null)'
+	holds 'length > 9 and every(.status == "rebooted" and .delta == null)'
 	run -3 rdmatop diff <(jq -c '.dev_index = 1' a) <(jq -c '.dev_index = 2' b) -q --fail-if 'errors>0'
-	rm "$COUNTERS/state" && mkfifo "$COUNTERS/state"
+	rm "$COUNTERS/state"
+	mkfifo "$COUNTERS/state"
 	run -3 rdmatop diff a -q --timeout 200ms
 	[[ $output == *'mlx5_0/1 did not answer'* ]]
 }
 
 @test "ports pair by GUID across a rename, and one that vanished is a link change" {
-	mlx5 mlx5_1 && put mlx5_0 ../../node_guid=0000:0000:0000:0001 && snapshot a
-	mv "$CLASS/mlx5_0" "$CLASS/ibp1s0" && put ibp1s0 counters/symbol_error=2
+	mlx5 mlx5_1
+	put mlx5_0 ../../node_guid=0000:0000:0000:0001
+	snapshot a
+	mv "$CLASS/mlx5_0" "$CLASS/ibp1s0"
+	put ibp1s0 counters/symbol_error=2
 	run -0 rdmatop diff a --json --fail-if 'link_changes>0'
 	changes '[["symbol_error", 2, "ok"]]'
 	run -0 rdmatop diff a -x mlx5_1 -q --fail-if 'link_changes>0'
 	rm -r "$CLASS/mlx5_1"
 	run -1 --separate-stderr rdmatop diff a -p mlx5_1 --json --fail-if 'link_changes>0'
-	holds 'all(.device == "mlx5_1" and .status == "removed")'
+	holds 'every(.device == "mlx5_1" and .status == "removed")'
 	run -1 rdmatop diff a -q --fail-if 'ports<2'
 }
 
 @test "a port or host that a file merely leaves out has not vanished" {
-	mlx5 mlx5_1 && snapshot a && snapshot b
+	mlx5 mlx5_1
+	snapshot a
+	snapshot b
 	run -3 rdmatop diff a <(grep mlx5_0 b) -q --fail-if 'link_changes>0'
 	[[ $output == *'leaves the port out'* ]]
 	run -0 rdmatop diff <(grep mlx5_0 a) b -q --fail-if 'errors>0'
@@ -127,7 +140,9 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 }
 
 @test "what is not a whole snapshot is refused with its cause" {
-	snapshot a && rdmatop list --counters -o t && : >empty
+	snapshot a
+	rdmatop list --counters -o t
+	: >empty
 	refused 'empty: it is empty' diff empty
 	refused 'line 2: this row is cut off' diff <(head -c 500 a)
 	refused 'cut off' diff <(head -c -9 t)
@@ -170,14 +185,15 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 
 @test "a kill at any system call of --update leaves the old file or the new one" {
 	command -v strace >/dev/null || skip "strace is missing"
-	snapshot old && put mlx5_0 counters/symbol_error=1
+	snapshot old
+	put mlx5_0 counters/symbol_error=1
 	local seen=
 	for call in write:when={1,2} fsync linkat rename,renameat,renameat2 exit_group; do
 		cp old state
 		ASAN_OPTIONS=detect_leaks=0 strace -o /dev/null -e inject="${call/:*/}:signal=KILL${call#"${call/:*/}"}" \
 			rdmatop diff --update state >/dev/null || true
 		run -0 rdmatop diff state --json
-		if cmp -s old state; then seen+=o; else [ -z "$output" ] && seen+=n; fi
+		if cmp -s old state; then seen+=o; elif [[ -z $output ]]; then seen+=n; fi
 	done
 	[ "$seen" = ooooon ]
 }
@@ -195,7 +211,8 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 
 @test "the command keeps its signal dispositions, limits and descriptors" {
 	show='grep -E "^Sig(Ign|Blk)" /proc/self/status; ulimit -Sn; ls /proc/self/fd'
-	trap '' USR2 && ulimit -Sn 500
+	trap '' USR2
+	ulimit -Sn 500
 	[ "$(rdmatop diff -q -- bash -c "$show")" = "$(bash -c "$show")" ]
 }
 

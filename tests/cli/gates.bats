@@ -5,9 +5,11 @@ load tree
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	mlx5 a && mlx5 b
+	mlx5 a
+	mlx5 b
 	export B=$CLASS/b/ports/1
-	export -f hang put link mlx5 && export CLASS
+	export -f hang put link mlx5
+	export CLASS
 }
 
 # Opening a FIFO waits for a writer, as a read waits for a stuck card.
@@ -28,7 +30,8 @@ recording() {
 		run -123 rdmatop record -i $interval --timeout 300ms --force -o r -- bash -c 'hang counters/port_xmit_data'
 		[[ $output == *'b/1 did not answer within --timeout'* ]]
 		judged 3 'errors>0' r
-		rm "$B/counters/port_xmit_data" && mlx5 b
+		rm "$B/counters/port_xmit_data"
+		mlx5 b
 	done
 }
 
@@ -79,7 +82,8 @@ recording() {
 	eventually grep -q 'b/1 has gone' "$ERR"
 	change mlx5 b
 	back() { rdmatop export r -p b --no-warn --fields state | tail -n 1 | grep -q ACTIVE; }
-	sleep 0.6 && eventually back
+	sleep 0.6
+	eventually back
 	finish
 	judged 3 'errors>0' r
 	judged 1 'link_changes>0' r
@@ -154,7 +158,9 @@ recording() {
 	run -1 rdmatop list --counters -q --fail-if 'counter==*_error && device==? && value>0'
 	run -1 rdmatop list -q --fail-if 'active_ports<ports'
 	[[ $output == *'active_ports is 1, ports is 2' ]]
-	mkdir "$CLASS/a/device" && echo 8 >"$CLASS/a/device/current_link_width" && echo 16 >"$CLASS/a/device/max_link_width"
+	mkdir "$CLASS/a/device"
+	echo 8 >"$CLASS/a/device/current_link_width"
+	echo 16 >"$CLASS/a/device/max_link_width"
 	run -1 rdmatop list -q --fail-if 'pcie_width<pcie_width_max'
 	run -0 rdmatop list -q --fail-if 'pcie_width>=pcie_width_max'
 	run -1 rdmatop watch a -q -i 20ms -c 1 --fail-if 'dt_ns>1ms && dt_ns<1m'
@@ -163,7 +169,8 @@ recording() {
 }
 
 @test "a card that refreshes once a second is waited for at the end" {
-	link slow && put slow hw_counters/{{tx,rx}_{bytes,pkts},rx_roce_discards,rx_roce_errors}=5 hw_counters/dup_req=N/A
+	link slow
+	put slow hw_counters/{{tx,rx}_{bytes,pkts},rx_roce_discards,rx_roce_errors}=5 hw_counters/dup_req=N/A
 	run -0 rdmatop watch slow -q -i 100ms -c 2 --fail-if 'errors>0' --fail-if 'rx_drops_per_sec>0'
 	rdmatop record slow --counters errors -o r -- bash -c '(sleep 0.3; put slow hw_counters/{rx_roce_errors,tx_bytes}=9) &'
 	judged 1 'errors==4' r

@@ -5,7 +5,9 @@ load tree
 @test "list shows a port's link, card and bus" {
 	mlx5 mlx5_0
 	local pci=$RDMATOP_SYSFS/devices/0000:3b:00.0
-	mkdir -p "$pci/net/ib0" && ln -s "$pci" "$CLASS/mlx5_0/device" && ln -s ../mlx5_core "$pci/driver"
+	mkdir -p "$pci/net/ib0"
+	ln -s "$pci" "$CLASS/mlx5_0/device"
+	ln -s ../mlx5_core "$pci/driver"
 	put mlx5_0 ../../{fw_ver=28.39.1002,node_guid=0c42:a103:0016:054c} ../../device/numa_node=1 \
 		../../device/{current_link_{speed='16.0 GT/s PCIe',width=8},max_link_{speed='32.0 GT/s PCIe',width=16}} \
 		../../device/net/ib0/dev_port=0
@@ -19,7 +21,10 @@ load tree
 }
 
 @test "ports are chosen in every spelling, and come in natural order" {
-	link mlx5_10 && link mlx5_2/1 && link mlx5_2/2 && link efa_0
+	link mlx5_10
+	link mlx5_2/1
+	link mlx5_2/2
+	link efa_0
 	chosen() { rdmatop list --no-header --fields device,port "$@" | tr '\t\n' '/ '; }
 	[ "$(chosen)" = 'efa_0/1 mlx5_2/1 mlx5_2/2 mlx5_10/1 ' ]
 	[ "$(chosen mlx5_2)" = 'mlx5_2/1 mlx5_2/2 ' ]
@@ -31,7 +36,8 @@ load tree
 }
 
 @test "a rate with a fraction is the same under a locale with a decimal comma" {
-	link mlx5_0 && put mlx5_0 'rate=2.5 Gb/sec (1X SDR)'
+	link mlx5_0
+	put mlx5_0 'rate=2.5 Gb/sec (1X SDR)'
 	localedef -i de_DE -f ISO-8859-1 "$BATS_TEST_TMPDIR/de_DE" || skip "there are no locale sources"
 	[ "$(LOCPATH=$BATS_TEST_TMPDIR LC_ALL=de_DE /usr/bin/printf %.1f 1)" = 1,0 ]
 	run -0 env LOCPATH="$BATS_TEST_TMPDIR" LC_ALL=de_DE rdmatop list --no-header --fields rate_gbps \
@@ -52,7 +58,9 @@ load tree
 }
 
 @test "conditions filter rows and set the exit status" {
-	link a && link b && put b 'state=1: DOWN' rate=
+	link a
+	link b
+	put b 'state=1: DOWN' rate=
 	run -0 --separate-stderr rdmatop list --json --where 'state==down' --where 'rate_gbps>100 && lid==42'
 	holds 'map(.device) == ["b"]'
 	run -0 --separate-stderr rdmatop list --json --where 'rate_gbps!=5'
@@ -100,7 +108,8 @@ load tree
 }
 
 @test "a terminal gets an aligned table" {
-	link mlx5_0 && link mlx5_100
+	link mlx5_0
+	link mlx5_100
 	run -0 script -qec 'rdmatop list' /dev/null
 	[[ ${lines[0]} == 'DEVICE    PORT  STATE   LINK        Gb/s'* ]]
 	[[ ${lines[1]} == 'mlx5_0       1  ACTIVE  InfiniBand   100'* ]]
@@ -108,7 +117,9 @@ load tree
 
 @test "-o expands the host, and replaces a file whole or not at all" {
 	link mlx5_0
-	cd "$BATS_TEST_TMPDIR" && mkdir to && umask 027
+	cd "$BATS_TEST_TMPDIR"
+	mkdir to
+	umask 027
 	rdmatop list -o to/%h.tsv
 	[ "$(stat -c %a to/node1.tsv)" = 640 ]
 	cp to/node1.tsv before
@@ -120,7 +131,10 @@ load tree
 }
 
 @test "--timeout bounds a device that never answers" {
-	link a && link b && rm "$CLASS/b/ports/1/state" && mkfifo "$CLASS/b/ports/1/state"
+	link a
+	link b
+	rm "$CLASS/b/ports/1/state"
+	mkfifo "$CLASS/b/ports/1/state"
 	run -3 --separate-stderr timeout 10 rdmatop list --json --timeout 300ms
 	holds 'map(.state) == ["ACTIVE", null]'
 	[[ $stderr == *'b/1 did not answer'* ]]

@@ -4,7 +4,8 @@ load tree
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
-	mlx5 mlx5_0 && mlx5 mlx5_1
+	mlx5 mlx5_0
+	mlx5 mlx5_1
 	rdmatop record --no-warn -o job.rec -- sh -c 'torch_event >trace.json; sleep 0.05'
 }
 
@@ -44,7 +45,8 @@ setup() {
 
 @test "uninstall removes all that install put there" {
 	make -s -C "$ROOT" install DESTDIR="$PWD/root"
-	[ -x root/usr/local/bin/rdmatop-top ] && [ -f root/usr/local/lib/rdmatop/librdmatop-shim.so ]
+	[ -x root/usr/local/bin/rdmatop-top ]
+	[ -f root/usr/local/lib/rdmatop/librdmatop-shim.so ]
 	make -s -C "$ROOT" uninstall DESTDIR="$PWD/root"
 	[ -z "$(find root ! -type d)" ]
 }

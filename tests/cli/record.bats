@@ -67,7 +67,8 @@ setup() {
 }
 
 @test "report counts bursts and flags the slow rail among several hosts, and no other" {
-	synthesize n1 2000 200 200 0 >a && synthesize n2 2000 200 100 >b
+	synthesize n1 2000 200 200 0 >a
+	synthesize n2 2000 200 100 >b
 	run -0 rdmatop report b a --json
 	holds 'map([.host, .device, .slow, .bursts]) == [["n1", "mlx5_0", false, 100], ["n1", "mlx5_1", false, 100],
 		["n1", "mlx5_2", null, 0], ["n2", "mlx5_0", false, 100], ["n2", "mlx5_1", true, 100]]'
@@ -101,11 +102,12 @@ setup() {
 }
 
 @test "a Perfetto trace has a named process a host, values at their starts, and closed tracks" {
-	synthesize n1 40 200 >a && synthesize n2 40 100 >b
+	synthesize n1 40 200 >a
+	synthesize n2 40 100 >b
 	run -0 rdmatop export a b --perfetto
 	[[ $output != *null* ]]
 	holds '.[0].traceEvents | (map(select(.ph == "M") | .args.name) == ["RDMA n1", "RDMA n2"]) and
-		(map(select(.ph == "C")) | group_by(.pid) | length == 2 and all(
+		(map(select(.ph == "C")) | group_by(.pid) | length == 2 and every(
 			(.[0] | .name == "mlx5_0/1" and (.ts - 1799999999999500 | . >= 0 and . < 66) and (.args | has("rx_drops_per_sec") | not)) and
 			(map(.args.tx_gbps | select(.)) | length == 41 and last == 0)))'
 }
@@ -113,7 +115,8 @@ setup() {
 @test "a mark lands within 1 ms of a PyTorch event, and the trace is otherwise the same" {
 	rdmatop record -o job.rec -- sh -c 'sleep 0.05; torch_event >trace.json; sleep 0.05'
 	gzip -k trace.json
-	rdmatop export job.rec --merge trace.json.gz -o merged.json.gz && gunzip merged.json.gz
+	rdmatop export job.rec --merge trace.json.gz -o merged.json.gz
+	gunzip merged.json.gz
 	holds '.[0].traceEvents | (map(select(.name == "here"))[0].ts - .[1].ts | fabs) < 1000 and any(.ph == "C")' merged.json
 	[ "$(jq -c '.traceEvents |= .[:2]' merged.json)" = "$(jq -c . trace.json)" ]
 	refused 'do not overlap' export job.rec --merge <(sed s/1700000000/1700000100/ trace.json) -o never
@@ -143,7 +146,8 @@ setup() {
 	run -3 --separate-stderr rdmatop report job.rec --json --fail-if 'errors>0'
 	holds '.[0] | .errors == null and .tx_bytes == null and .rx_bytes == 0'
 	run -3 rdmatop diff job.rec --fail-if 'errors>0'
-	mlx5 mlx5_0 && mlx5 mlx5_1
+	mlx5 mlx5_0
+	mlx5 mlx5_1
 	run -0 rdmatop record -o gone.rec -- sh -c 'rm -r "$0"; sleep 1.3' "$CLASS/mlx5_1"
 	[[ $output == *' of 2 ports '* ]]
 	run -3 rdmatop report gone.rec --fail-if 'errors>0'
@@ -153,7 +157,7 @@ setup() {
 @test "part of a class is no rate of it, and no recording counts twice" {
 	rdmatop record --no-warn -i 50ms -c 22 -o job.rec
 	run -0 --separate-stderr rdmatop export job.rec --counters errors --json
-	holds 'all(.errors_per_sec == null) and .[-1].symbol_error_per_sec == 0'
+	holds 'every(.errors_per_sec == null) and .[-1].symbol_error_per_sec == 0'
 	[[ $stderr == *"'record --counters errors'"* ]]
 	rdmatop record --no-warn -c 2 --counters errors -o summed.rec
 	run -0 rdmatop export summed.rec --counters errors --perfetto
@@ -164,11 +168,13 @@ setup() {
 }
 
 @test "-o spares inputs and recordings, and a file's name chooses its format" {
-	rdmatop record -c 1 -o job.rec && rdmatop list --counters -o before.json
+	rdmatop record -c 1 -o job.rec
+	rdmatop list --counters -o before.json
 	refused 'is an input' diff before.json -o before.json
 	# shellcheck disable=SC2094 # that is the mistake
 	refused 'is an input' diff - -o before.json <before.json
-	echo earlier >log && rdmatop list -o /dev/fd/7 7>>log
+	echo earlier >log
+	rdmatop list -o /dev/fd/7 7>>log
 	[[ $(<log) == earlier*mlx5_0* ]]
 	refused 'is a recording' list -o job.rec
 	rdmatop diff -q job.rec before.json

@@ -9,7 +9,7 @@ teardown() { stop_started; }
 # put DEVICE[/PORT] FILE=VALUE...: files under the port's folder.
 put() {
 	local port=1 dir entry file
-	[[ $1 == */* ]] && port=${1#*/}
+	if [[ $1 == */* ]]; then port=${1#*/}; fi
 	dir=$CLASS/${1%/*}/ports/$port
 	for entry in "${@:2}"; do
 		file=$dir/${entry%%=*}

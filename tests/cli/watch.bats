@@ -3,7 +3,9 @@
 load tree
 
 @test "words of counters/ and bytes of hw_counters/ give the same rate, whatever the name" {
-	mlx5 mlx5_0 && mlx5 ibp202s0 && efa efa_0
+	mlx5 mlx5_0
+	mlx5 ibp202s0
+	efa efa_0
 	watching
 	step() {
 		put mlx5_0 counters/port_xmit_data=250000000
@@ -12,8 +14,8 @@ load tree
 	}
 	change step
 	settle
-	holds 'group_by(.device) | length == 3 and all(total(.tx_gbps) | near(8; 1e-6))' "$OUT"
-	holds 'all(.tx_gbps == null or .tx_gbps == 0 or (.tx_gbps as $g | .tx_util_pct | near($g; 1e-6)))' "$OUT"
+	holds 'group_by(.device) | length == 3 and every(total(.tx_gbps) | near(8; 1e-6))' "$OUT"
+	holds 'every(.tx_gbps == null or .tx_gbps == 0 or (.tx_gbps as $g | .tx_util_pct | near($g; 1e-6)))' "$OUT"
 }
 
 @test "a late read is divided by the time that really passed" {
@@ -60,7 +62,9 @@ load tree
 }
 
 @test "a file without a number costs that counter alone, and is reported once" {
-	mlx5 bad && mlx5 good && put bad 'counters/port_xmit_data=N/A (no PMA)'
+	mlx5 bad
+	mlx5 good
+	put bad 'counters/port_xmit_data=N/A (no PMA)'
 	run -0 --separate-stderr rdmatop watch -i 20ms -c 10 --json
 	holds '(of("bad") | known(.tx_gbps) == [] and known(.rx_gbps)[0] == 0) and (of("good") | known(.tx_gbps)[0] == 0)'
 	[ "$(grep -c 'bad/1: cannot read port_xmit_data: it holds no number' <<<"$stderr")" = 1 ]
@@ -69,7 +73,8 @@ load tree
 }
 
 @test "a read that fails in mid-run is spanned, with no spike of the lifetime total" {
-	efa efa_0 && put efa_0 hw_counters/tx_bytes=900000000000000
+	efa efa_0
+	put efa_0 hw_counters/tx_bytes=900000000000000
 	watching
 	change put efa_0 hw_counters/tx_bytes=
 	eventually grep -q '"tx_gbps":null' "$OUT"
@@ -80,7 +85,10 @@ load tree
 }
 
 @test "a cleared counter is unknown for one interval, and a wrapped one is right" {
-	mlx5 a && mlx5 b && put a counters/symbol_error=500 && put b hw_counters/rx_write_requests=4294967290
+	mlx5 a
+	mlx5 b
+	put a counters/symbol_error=500
+	put b hw_counters/rx_write_requests=4294967290
 	watching --counters symbol_error,rx_write_requests --fields device,dt_ns,symbol_error_per_sec,rx_write_requests_per_sec
 	step() { put a counters/symbol_error=3 && put b hw_counters/rx_write_requests=5; }
 	change step
@@ -98,7 +106,8 @@ load tree
 }
 
 @test "a gate judges the window and not the lifetime, and stops at a flap" {
-	mlx5 mlx5_0 && put mlx5_0 counters/link_downed=3
+	mlx5 mlx5_0
+	put mlx5_0 counters/link_downed=3
 	run -0 rdmatop watch -i 20ms -c 3 -q --fail-if 'errors>0' --fail-if 'link_changes>0'
 	watching --fail-if 'link_changes>0'
 	change put mlx5_0 counters/link_downed=4
@@ -107,16 +116,20 @@ load tree
 }
 
 @test "saturated counters leave a gate undecided, and are named" {
-	mlx5 mlx5_0 && put mlx5_0 counters/link_downed=255 counters/port_xmit_discards=65535
+	mlx5 mlx5_0
+	put mlx5_0 counters/link_downed=255 counters/port_xmit_discards=65535
 	run -3 --separate-stderr rdmatop watch -i 20ms -c 2 --json --counters errors --fail-if 'errors>0'
-	holds 'all(.link_downed_per_sec == null and .errors_per_sec == null) and any(.symbol_error_per_sec == 0)'
+	holds 'every(.link_downed_per_sec == null and .errors_per_sec == null) and any(.symbol_error_per_sec == 0)'
 	[[ $stderr == *'link_downed saturated, port_xmit_discards saturated'* ]]
 }
 
 @test "a read that never returns holds up neither the other ports nor the exit" {
-	efa a && efa b && rm "$CLASS/a/ports/1/hw_counters/tx_bytes" && mkfifo "$CLASS/a/ports/1/hw_counters/tx_bytes"
+	efa a
+	efa b
+	rm "$CLASS/a/ports/1/hw_counters/tx_bytes"
+	mkfifo "$CLASS/a/ports/1/hw_counters/tx_bytes"
 	run -0 --separate-stderr timeout 10 rdmatop watch -i 50ms -c 10 --json
-	holds '(of("a") | length == 10 and all(.tx_gbps == null and .state == null)) and
+	holds '(of("a") | length == 10 and every(.tx_gbps == null and .state == null)) and
 		(of("b") | length == 10 and (known(.dt_ns) | median | near(5e7; 0.1)))'
 	[[ $stderr == *'a/1 is still holding a read'* ]]
 	run -3 timeout 10 rdmatop watch -i 50ms -c 2 -q --fail-if 'tx_gbps>1'
@@ -148,7 +161,8 @@ load tree
 }
 
 @test "-c, -d and --fields shape the stream" {
-	efa a && efa b
+	efa a
+	efa b
 	run -0 --separate-stderr rdmatop watch -i 10ms -c 3 --fields port,device
 	[ "$output" = "$(printf 'port\tdevice' && printf '\n1\ta\n1\tb%.0s' 1 2 3)" ]
 	run -0 rdmatop watch -i 0 -c 500 --json

@@ -37,7 +37,8 @@ RECIPES=$ROOT/docs/recipes
 @test "a snapshot agrees with cat, rdma statistic and node_exporter" {
 	sim devices=1 tx_gbps=0 rx_gbps=0 pattern=3 errors=5
 	# Its collector gives up on a machine that has Soft-RoCE, so it is shown the card alone.
-	mkdir -p /tmp/card/class/infiniband && ln -sf "$CLASS/mlx5_0" /tmp/card/class/infiniband/
+	mkdir -p /tmp/card/class/infiniband
+	ln -sf "$CLASS/mlx5_0" /tmp/card/class/infiniband/
 	start prometheus-node-exporter --path.sysfs=/tmp/card \
 		--web.listen-address=127.0.0.1:9100 --collector.disable-defaults --collector.infiniband
 	rdmatop list --counters --no-header --fields device,counter,value | sort >/tmp/ours
@@ -69,12 +70,14 @@ RECIPES=$ROOT/docs/recipes
 
 @test "the Slurm prolog and epilog drain a node only for a fault during the job" {
 	sim errors=3
-	printf '#!/bin/sh\necho "$@"\n' >/tmp/bin/scontrol && chmod +x /tmp/bin/scontrol
+	printf '#!/bin/sh\necho "$@"\n' >/tmp/bin/scontrol
+	chmod +x /tmp/bin/scontrol
 	export SLURM_JOB_ID=7 SLURMD_NODENAME=lab
 	"$RECIPES/slurm-prolog"
 	run -0 "$RECIPES/slurm-epilog"
 	[ -z "$output" ]
-	"$RECIPES/slurm-prolog" && set_sim errors 4
+	"$RECIPES/slurm-prolog"
+	set_sim errors 4
 	run -0 "$RECIPES/slurm-epilog"
 	[[ $output == 'update NodeName=lab State=DRAIN Reason='*'symbol_error +1'* ]]
 	set_sim failing 1
@@ -84,7 +87,8 @@ RECIPES=$ROOT/docs/recipes
 }
 
 @test "the cron lines are silent until something is wrong, and the bats gate bites" {
-	sim && mkdir -p /var/lib/prometheus/node-exporter
+	sim
+	mkdir -p /var/lib/prometheus/node-exporter
 	cron() { sed -n 's/^\*.* root //p' "$RECIPES/rdmatop.cron" | sh; }
 	[ -z "$(cron 2>&1 && cron 2>&1)" ]
 	grep -q '^rdmatop_tx_bytes_total{device="mlx5_1"' /var/lib/prometheus/node-exporter/rdma.prom

@@ -25,7 +25,8 @@ works() {
 
 @test "the static build runs watch, with the probe, where there is no library" {
 	sim devices=1
-	mkdir -p /tmp/bare/{sys,proc} && cp "$ROOT/build/static/rdmatop" /tmp/bare/
+	mkdir -p /tmp/bare/{sys,proc}
+	cp "$ROOT/build/static/rdmatop" /tmp/bare/
 	run -0 --separate-stderr unshare -m sh -c 'mount --bind /sys /tmp/bare/sys && mount --bind /proc /tmp/bare/proc &&
 		chroot /tmp/bare /rdmatop watch mlx5_0 -i 50ms -c 5 --json -v'
 	holds "$RIGHT"

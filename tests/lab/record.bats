@@ -31,12 +31,13 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 	sim devices=1
 	rdmatop record mlx5_0 -i 20ms -o r -- sh -c 'sleep 0.3; date -s "1 hour ago"; sleep 0.3; date -s "1 hour"; sleep 0.3'
 	run -0 rdmatop export r --json
-	holds '(map(.ts) | max - min > 3599) and (known(.tx_gbps) | all(near(200; 0.12)))'
+	holds '(map(.ts) | max - min > 3599) and (known(.tx_gbps) | every(near(200; 0.12)))'
 }
 
 @test "a disk that really fills leaves the recording readable and the command running" {
 	sim devices=1
-	mkdir small && mount -t tmpfs -o size=8k small small
+	mkdir small
+	mount -t tmpfs -o size=8k small small
 	run -122 rdmatop record mlx5_0 -i 2ms -o small/r -- sh -c 'sleep 3; echo finished'
 	[[ $output == *'No space left'*finished ]]
 	run -0 rdmatop report small/r --json --no-warn

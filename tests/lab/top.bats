@@ -8,7 +8,7 @@ teardown_file() { tmux kill-server 2>/dev/null || true; }
 
 # launch COMMAND: in a new terminal of 80 by 24, which afterwards shows how it was left.
 launch() {
-	tmux kill-server 2>/dev/null && sleep 0.2
+	if tmux kill-server 2>/dev/null; then sleep 0.2; fi
 	tmux -u new-session -d -x 80 -y 24 "before=\$(stty -g); $1; echo status \$?; [ \$before = \$(stty -g) ] && echo restored; sleep 60" 3>&-
 }
 
@@ -30,7 +30,8 @@ keys() { tmux send-keys "$@"; }
 	set_sim absent 2
 	shows 'mlx5_1/1 GONE +- '
 	keys q
-	shows 'status 0' && shows restored
+	shows 'status 0'
+	shows restored
 }
 
 @test "each key does what the help says" {
@@ -38,18 +39,47 @@ keys() { tmux send-keys "$@"; }
 	start verbs_user hold 2
 	launch 'rdmatop top -i 200ms -v'
 	shows '>mlx5_0/1 ACTIVE +(9|10)[0-9]\.'
-	keys '?' && shows 'start or stop a recording' && keys x
-	keys s && shows 'by tx' && shows '>mlx5_1/1'
-	keys Down && shows '>mlx5_0/1' && keys End && shows '>rxe1' && keys k && shows '>rxe0'
-	keys Enter && shows "$PID verbs_user \\(root\\) +4 QPs"
-	keys Home && shows 'port_xmit_data +6\.[0-9]+G/s' && keys d && lacks port_xmit_data
-	keys / r x e Enter && shows '2 of 4 ports' && lacks mlx5 && keys Escape && shows '4 of 4 ports'
-	keys p && shows PAUSED && keys Space && lacks PAUSED
-	keys + && shows 'every 500 ms' && keys - && shows 'every 200 ms'
-	keys r && shows REC && sleep 1.5 && keys r && shows 'recorded to rdmatop-lab-'
+	keys '?'
+	shows 'start or stop a recording'
+	keys x
+	keys s
+	shows 'by tx'
+	shows '>mlx5_1/1'
+	keys Down
+	shows '>mlx5_0/1'
+	keys End
+	shows '>rxe1'
+	keys k
+	shows '>rxe0'
+	keys Enter
+	shows "$PID verbs_user \\(root\\) +4 QPs"
+	keys Home
+	shows 'port_xmit_data +6\.[0-9]+G/s'
+	keys d
+	lacks port_xmit_data
+	keys / r x e Enter
+	shows '2 of 4 ports'
+	lacks mlx5
+	keys Escape
+	shows '4 of 4 ports'
+	keys p
+	shows PAUSED
+	keys Space
+	lacks PAUSED
+	keys +
+	shows 'every 500 ms'
+	keys -
+	shows 'every 200 ms'
+	keys r
+	shows REC
+	sleep 1.5
+	keys r
+	shows 'recorded to rdmatop-lab-'
 	run -0 rdmatop report rdmatop-lab-*.rec -p mlx5_1 --json
 	holds '.[0].tx_gbps_mean | near(200; 0.01)'
-	keys C-c && shows restored && shows 'mlx5_0/1: .*from the BPF probe' -J
+	keys C-c
+	shows restored
+	shows 'mlx5_0/1: .*from the BPF probe' -J
 }
 
 @test "top replays a recording in plain ASCII, without colour" {
@@ -63,9 +93,15 @@ keys() { tmux send-keys "$@"; }
 @test "top copes with 256 ports and any size, and restores the terminal when killed" {
 	sim devices=256
 	launch "rdmatop top 'mlx5_*'"
-	shows '256 of 256 ports' && keys End && shows '>mlx5_255/1 ACTIVE +(19|20)[0-9]\.'
-	tmux resize-window -x 10 -y 3 && keys Enter && sleep 0.2 && keys Enter
-	tmux resize-window -x 160 -y 50 && shows '^ mlx5_209/1 .{130}'
+	shows '256 of 256 ports'
+	keys End
+	shows '>mlx5_255/1 ACTIVE +(19|20)[0-9]\.'
+	tmux resize-window -x 10 -y 3
+	keys Enter
+	sleep 0.2
+	keys Enter
+	tmux resize-window -x 160 -y 50
+	shows '^ mlx5_209/1 .{130}'
 	pkill -TERM -x rdmatop
 	shows restored
 }

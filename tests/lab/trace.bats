@@ -11,17 +11,19 @@ control_path() {
 	tracing --transport "$1"
 	serve ib_send_bw -q 3 -n 5 -s 64
 	ib_send_bw -d rxe1 -x 1 -F -q 3 -n 5 -s 64 127.0.0.1 >/dev/null 3>&- &
-	sender=$! && wait "$sender" "$SERVER"
+	sender=$!
+	wait "$sender" "$SERVER"
 	rping -s -a 192.0.2.1 -C 1 3>&- &
 	eventually eval 'rdma resource show cm_id | grep -q LISTEN'
 	rping -c -I 192.0.2.2 -a 192.0.2.1 -C 1
 	wait $!
 	run ! "${NOBODY[@]}" prlimit --memlock=65536 verbs_user storm 1
-	ip link set cable0 down && ip link set cable0 up
+	ip link set cable0 down
+	ip link set cable0 up
 	eventually grep -q PORT_ACTIVE "$OUT"
 	finish
-	holds 'map(.ts) == (map(.ts) | sort) and all(.event != "lost") and
-		(map(select(.pid == '"$sender"' and .qpn)) | group_by(.qpn) | length == 3 and all(
+	holds 'map(.ts) == (map(.ts) | sort) and every(.event != "lost") and
+		(map(select(.pid == '"$sender"' and .qpn)) | group_by(.qpn) | length == 3 and every(
 			.[0].comm == "ib_send_bw" and .[0].device == "rxe1" and map(.event)[-1] == "qp_destroy" and
 			(map(.detail)[:4] | join(",") | test("^RC,RESET->INIT,INIT->RTR peer 192.0.2.1 qpn [0-9]+,RTR->RTS$")))) and
 		any(.event == "mr_reg" and .bytes > 0 and .latency_ns > 0 and .error == null) and any(.event == "mr_dereg" and .bytes > 0) and
@@ -85,8 +87,11 @@ control_path() {
 @test "ps agrees with rdma resource, for threads, pid namespaces and the kernel" {
 	hold() { "$@" >"$OUT" 3>&- & eventually grep -q ready "$OUT" && : >"$OUT"; }
 	mkdir -p /sys/fs/cgroup/job_42
-	hold verbs_user hold 2 && first=$! && echo "$first" >/sys/fs/cgroup/job_42/cgroup.procs
-	hold unshare -pf --kill-child "${NOBODY[@]}" verbs_user hold 1 && second=$!
+	hold verbs_user hold 2
+	first=$!
+	echo "$first" >/sys/fs/cgroup/job_42/cgroup.procs
+	hold unshare -pf --kill-child "${NOBODY[@]}" verbs_user hold 1
+	second=$!
 	run -0 "${NOBODY[@]}" rdmatop ps rxe0 --json
 	all=$output qps=$(rdmatop ps --qps --json) theirs=$(rdma -j resource show qp) sums=$(rdma -j resource show rxe0)
 	inside=$(unshare -pf --mount-proc rdmatop ps rxe0 --json) child=$(pgrep -P "$second")
@@ -106,7 +111,7 @@ control_path() {
 	table=$(script -qec "rdmatop ps --pid $!" /dev/null)
 	kill $!
 	finish
-	holds 'all(.comm == "a\"\t\u001b[2J\\xff")' <(cat "$OUT" - <<<"$json")
+	holds 'every(.comm == "a\"\t\u001b[2J\\xff")' <(cat "$OUT" - <<<"$json")
 	[[ $tsv == 'a"\t\x1b[2J\xff'$'\t'1 && $table == *'a"\t\x1b[2J\xff '* ]]
 }
 

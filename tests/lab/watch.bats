@@ -26,14 +26,15 @@ load lab
 	more_lines 6
 	finish
 	holds "[(of(\"rxe1\") | total(.tx_gbps)), (of(\"rxe0\") | total(.rx_gbps))] |
-		all(. * 125e6 / 13107200 | . >= 1 and . <= 1.05)" "$OUT"
+		every(. * 125e6 / 13107200 | . >= 1 and . <= 1.05)" "$OUT"
 	holds "of(\"rxe1\") | total(.tx_pps) | round == $(statistic rxe1 sent_pkts) - $before" "$OUT"
 	run -0 rdmatop watch lab0 --no-bpf -i 100ms -c 1 --json --no-warn
 	holds '.[0] | .device == "rxe0" and .tx_gbps == null and .tx_pps == 0'
 }
 
 @test "the probe attaches to the real mlx5_ib and mlx4_ib, and leaves nothing behind" {
-	sim && modprobe -a mlx5_ib mlx4_ib
+	sim
+	modprobe -a mlx5_ib mlx4_ib
 	mount -t debugfs none /sys/kernel/debug
 	start rdmatop watch mlx5_0 -i 50ms -v
 	eventually grep -q 'mlx5_ib_process_mad, mlx4_ib_process_mad' "$ERR"
@@ -70,7 +71,7 @@ load lab
 	more_lines 40
 	finish
 	(($(commands) - before < 2 * ($(wc -l <"$OUT") - rows)))
-	holds '(known(.tx_gbps) | all(near(200; 0.15))) and (known(.tx_gbps) | median | near(200; 0.005))' "$OUT"
+	holds '(known(.tx_gbps) | every(near(200; 0.15))) and (known(.tx_gbps) | median | near(200; 0.005))' "$OUT"
 }
 
 @test "a rename, a reset and a link going down give no wrong rate" {
@@ -82,7 +83,7 @@ load lab
 	set_sim unplugged 1
 	eventually grep -q 'rail0.*DOWN.*"tx_util_pct":null' "$OUT"
 	finish
-	holds '(known(.tx_gbps) | all(near(200; 0.12))) and any(.tx_gbps == null)' "$OUT"
+	holds '(known(.tx_gbps) | every(near(200; 0.12))) and any(.tx_gbps == null)' "$OUT"
 	run -0 rdmatop list rail0 --json
 	holds '.[0] | .state == "DOWN" and .rate_gbps == null'
 }
@@ -105,16 +106,22 @@ load lab
 	sim devices=1
 	start rdmatop watch mlx5_0 -i 100ms --json --no-bpf
 	eventually has_lines 3
-	set_sim hung 1 && more_lines 5 && set_sim hung 0 && more_lines 5
-	set_sim failing 1 && more_lines 2 && set_sim failing 0 && more_lines 20
+	set_sim hung 1
+	more_lines 5
+	set_sim hung 0
+	more_lines 5
+	set_sim failing 1
+	more_lines 2
+	set_sim failing 0
+	more_lines 20
 	finish
-	holds '(known(.tx_gbps) | all(near(200; 0.12))) and .[-1].tx_gbps != null and any(.dt_ns > 4e8)' "$OUT"
+	holds '(known(.tx_gbps) | every(near(200; 0.12))) and .[-1].tx_gbps != null and any(.dt_ns > 4e8)' "$OUT"
 }
 
 @test "a reader that wakes late from the card's answer gives no spike at 1 ms" {
 	sim devices=1 linger_us=800
 	rdmatop watch mlx5_0 -i 1ms -c 500 --json --no-warn >"$OUT"
-	holds 'known(.tx_gbps) | length > 30 and all(near(200; 0.6))' "$OUT"
+	holds 'known(.tx_gbps) | length > 30 and every(near(200; 0.6))' "$OUT"
 }
 
 @test "a virtual function's refused counters get one message, and are backed off" {
@@ -131,8 +138,8 @@ load lab
 	run -0 --separate-stderr rdmatop watch 'hw_*' -i 10ms -d 3500ms --json -v --fields device,tx_gbps
 	[[ $stderr == *'hw_0/1: hw_counters from netlink'*'hw_1/1: hw_counters from sysfs (netlink: Message too long)'* ]]
 	holds '(of("hw_0") | known(.tx_gbps) | length > 200 and (median | near(200; 0.01))) and
-		(of("hw_1") | known(.tx_gbps) | length > 10 and all(near(200; 0.3))) and
-		(of("hw_2") | known(.tx_gbps) | length >= 3 and all(near(200; 0.12)))'
+		(of("hw_1") | known(.tx_gbps) | length > 10 and every(near(200; 0.3))) and
+		(of("hw_2") | known(.tx_gbps) | length >= 3 and every(near(200; 0.12)))'
 }
 
 @test "ports have their own rates, a switchdev device counts once, and a full 32-bit counter is unknown" {
@@ -158,7 +165,8 @@ load lab
 	install -m 4755 /tmp/bin/rdmatop /dev/shm/rdmatop
 	run -2 "${NOBODY[@]}" /dev/shm/rdmatop list
 	[[ $output == *setuid* ]]
-	chmod 755 /dev/shm/rdmatop && setcap cap_bpf,cap_perfmon,cap_sys_admin,cap_dac_override+ep /dev/shm/rdmatop
+	chmod 755 /dev/shm/rdmatop
+	setcap cap_bpf,cap_perfmon,cap_sys_admin,cap_dac_override+ep /dev/shm/rdmatop
 	run -0 "${NOBODY[@]}" /dev/shm/rdmatop watch mlx5_0 -i 20ms -c 1 -v
 	[[ $output == *'from the BPF probe'* ]]
 	run -2 "${NOBODY[@]}" /dev/shm/rdmatop watch mlx5_0 -i 20ms -c 1 -o /etc/stolen
