@@ -23,8 +23,15 @@ static int replay(struct diff *diff, struct rt_gathering gathering, const char *
 
 	inputs_adopt(&inputs, diff->options, &path, feed);
 	inputs.judge = &diff->rows.judge;
-	while (inputs_next(&inputs, &item))
-		must_work(rt_gather(&gathering, &item));
+	while (inputs_next(&inputs, &item)) {
+		int err = rt_gather(&gathering, &item);
+
+		if (err == -E2BIG)
+			inputs.status = feed_failure(&inputs.feed, path,
+						     rt_snapshot_too_large(&inputs.feed));
+		else
+			must_work(err);
+	}
 	inputs_close(&inputs);
 	rt_gathering_free(&gathering);
 	diff->damaged |= inputs.damaged;

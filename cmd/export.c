@@ -48,8 +48,7 @@ static int put_rows(struct inputs *inputs, struct rates *rates)
 	for (size_t i = 0; more && !status && i < count; i++)
 		rates_take(rates, &(struct rt_item){ .type = RT_ITEM_ADDED, .port = first[i] });
 	free(first);
-	/* Gates are of the whole file, whatever is printed. */
-	for (; more && !status && (rates->rows.judge.n_gates || !rows_broken(&rates->rows));
+	for (; more && !status && !rows_give_up(&rates->rows, true);
 	     more = inputs_next(inputs, &item))
 		rates_take(rates, &item);
 	return status ? status : inputs->status;

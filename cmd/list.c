@@ -73,7 +73,8 @@ static struct cell level_cell(const struct rt_meter *meter, enum rt_role role)
 		return level ? cell_real((double)level / 1000) : CELL_DOUBT;
 	if (role == RT_LINK_LID) /* 0 is no address: the port has none, or has not been given one */
 		return level ? cell_uint(level) : CELL_NONE;
-	return cell_text(role == RT_LINK_STATE ? rt_state_name(level) : rt_phys_state_name(level));
+	return cell_state_name(role == RT_LINK_STATE ? rt_state_name(level) :
+						       rt_phys_state_name(level));
 }
 
 static struct cell speed_cell(int64_t mts)
@@ -113,16 +114,18 @@ static void put_port(struct rows *rows, struct live *live, const struct listed *
 
 static int list_ports(struct rows *rows, struct live *live)
 {
-	struct listed *ports = must_alloc(rt_sampler_ports(live->sampler), sizeof(*ports));
+	struct listed *ports = NULL;
 	struct census census = { 0 };
 	struct rt_item item;
 	int got;
 
 	while ((got = live_next(live, &item, RT_NEVER)) > 0 || got == -EAGAIN) {
-		struct listed *listed = &ports[census.ports];
+		struct listed *listed;
 
 		if (got < 0 || item.type != RT_ITEM_SAMPLE)
 			continue;
+		MUST_GROW(ports, census.ports);
+		listed = &ports[census.ports];
 		must_work(rt_meter_init(&listed->meter, item.port));
 		rt_meter_update(&listed->meter, &item.sample);
 		listed->wall_ns = item.sample.wall_ns;
@@ -201,6 +204,7 @@ static int list_links(const struct options *options)
 				   &(struct rt_sampler_config){
 					   .want = want, .context = &rows, .once = true });
 	live.quiet = true;
+	live.judge = &rows.judge;
 	if (!status)
 		status = list_ports(&rows, &live);
 	status = rows_close(&rows, status);

@@ -172,7 +172,7 @@ static bool tend(struct record *record, bool last)
 	}
 	if (record->to_rows) {
 		writer_flush(&record->rows.writer);
-		return !rows_broken(&record->rows);
+		return last || !rows_give_up(&record->rows, options_bounded(record->options));
 	}
 	marks_drain(&record->marks, taping_note, &record->taping);
 	if (record->tracer && last)
@@ -184,16 +184,8 @@ static bool tend(struct record *record, bool last)
 	return !record->taping.error;
 }
 
-/* The job waits for that, though not for a port that takes so long that it counts as unknown. */
-static bool has_baseline(const struct record *record, uint64_t start)
-{
-	return record->samples - record->intervals >= rt_sampler_ports(record->live.sampler) ||
-	       rt_now() > start + RT_LEVEL_LIFE;
-}
-
 static int sample(struct record *record)
 {
-	uint64_t start = rt_now();
 	bool job = record->options->command;
 	struct live *live = &record->live;
 	struct rt_item item;
@@ -208,18 +200,19 @@ static int sample(struct record *record)
 			continue;
 		if (!tend(record, false))
 			break;
-		if (job && got > 0 && !record->released && has_baseline(record, start)) {
+		/* The first tick is the baseline. */
+		if (job && got > 0 && !record->released) {
 			job_release();
 			record->released = true;
 		}
-		if ((live->over && !live->config.ticks) ||
-		    (job ? !job_running() : process_stopping()))
-			rt_sampler_finish(live->sampler);
+		if (live->over || (job ? !job_running() : process_stopping()))
+			live_finish(live);
 	}
 	if (job && !record->released)
 		job_release();
 	if (!got)
 		note_silent_ports(record);
+	record->taping.whole = !live_check_scan(live, live->judge) && !got;
 	tend(record, true);
 	if (record->progress)
 		fputs("\r\033[K", stderr);
@@ -281,6 +274,7 @@ static int record_main(const struct options *options)
 		status = live_open(&record.live, options, &config);
 	if (!status)
 		status = live_require_traffic(&record.live, options->counters);
+	record.live.judge = &record.rows.judge;
 	if (!status)
 		status = named_check(options->counters, &record.offered);
 	if (!status && options->command && !record.to_rows)

@@ -2,6 +2,7 @@
 #include "cmd/cli/rows.h"
 #include "cmd/cli/spark.h"
 #include "cmd/commands.h"
+#include "libcore/counter/identity.h"
 #include "libcore/counter/summary.h"
 #include "libcore/map.h"
 
@@ -28,7 +29,8 @@ enum {
 	ERRORS,
 	SLOW,
 	OTHER_SUMS, /* the classes that follow `errors` */
-	PICTURE = OTHER_SUMS + RT_CLASSES - RT_CLASS_APP_ERRORS,
+	LINK_CHANGES = OTHER_SUMS + RT_CLASS_LINK_CHANGES - RT_CLASS_APP_ERRORS,
+	PICTURE,
 	COLUMNS,
 };
 
@@ -59,9 +61,10 @@ static const struct column columns[COLUMNS] = {
 	{ "picture", "OVER TIME", COL_TEXT }, /* only a terminal's table has it */
 };
 
-/* Of one run of samples, on one boot's monotonic clock. */
+/* Of one run of samples. */
 struct span {
-	uint64_t boot, first_ns, last_ns;
+	uint64_t boot; /* a hash of its id */
+	struct rt_instant first, last;
 };
 
 struct reported {
@@ -105,28 +108,44 @@ static struct reported *find(struct report *report, const struct rt_port *port)
 	return report->ports[report->count++] = reported;
 }
 
-static bool overlaps(const struct rt_run *run)
+static int refuse_overlap(const struct rt_port *port)
 {
-	struct reported *reported = rt_container_of(run->summary, struct reported, summary);
-	const char *boot = run->meter.port->boot_id;
-	struct span span = { rt_hash(RT_HASH_START, boot, strlen(boot)), run->first_ns,
-			     run->latest.mono_ns };
-	bool found = false;
-
-	for (const struct span *other = reported->spans;
-	     other && other < reported->spans + reported->n_spans; other++)
-		found |= other->boot == span.boot && other->first_ns < span.last_ns &&
-			 span.first_ns < other->last_ns;
-	MUST_GROW(reported->spans, reported->n_spans);
-	reported->spans[reported->n_spans++] = span;
-	return found;
+	return fail("two recordings of %s %s/%u overlap in time, and would count twice", port->host,
+		    port->device, port->number);
 }
 
-static int refuse_overlap(int status, const struct rt_port *port)
+static int check_span(const struct span *a, const struct span *b, const struct rt_port *port)
 {
-	return status ? status :
-			fail("two recordings of %s %s/%u overlap in time, and would count twice",
-			     port->host, port->device, port->number);
+	if (a->boot == b->boot)
+		return a->first.mono_ns < b->last.mono_ns && b->first.mono_ns < a->last.mono_ns ?
+			       refuse_overlap(port) :
+			       STATUS_FINE;
+	if (rt_boots_overlap(a->last, b->last) ||
+	    (a->first.wall_ns < b->last.wall_ns && b->first.wall_ns < a->last.wall_ns))
+		return fail("'%s' is the name of two machines; set RDMATOP_HOST on each",
+			    port->host);
+	return STATUS_FINE;
+}
+
+/* Refuses a run that cannot be added to the others of its row. */
+static int add_span(const struct rt_run *run)
+{
+	struct reported *reported = rt_container_of(run->summary, struct reported, summary);
+	const struct rt_meter *meter = &run->meter;
+	const char *boot = meter->port->boot_id;
+	uint64_t wall_ns = run->summary->wall_ns;
+	struct span span = { rt_hash(RT_HASH_START, boot, strlen(boot)),
+			     { meter->asked, wall_ns - (meter->answered - meter->asked) },
+			     { meter->answered, wall_ns } };
+	int status = STATUS_FINE;
+
+	if (!meter->samples)
+		return status;
+	for (size_t i = 0; !status && i < reported->n_spans; i++)
+		status = check_span(&reported->spans[i], &span, meter->port);
+	MUST_GROW(reported->spans, reported->n_spans);
+	reported->spans[reported->n_spans++] = span;
+	return status;
 }
 
 static int read_all(struct report *report, struct inputs *inputs)
@@ -141,7 +160,7 @@ static int read_all(struct report *report, struct inputs *inputs)
 			int err = rt_run_add(run, &item.sample);
 
 			if (rt_unlikely(err == -ERANGE))
-				status = refuse_overlap(status, item.port);
+				status = status ? status : refuse_overlap(item.port);
 			else if (rt_unlikely(err))
 				must_work(err);
 		} else if (item.type == RT_ITEM_ADDED && item.port) {
@@ -154,9 +173,8 @@ static int read_all(struct report *report, struct inputs *inputs)
 			RT_COPY(reported->port.device, item.port->device);
 			index_port(report, reported);
 		} else if (item.type == RT_ITEM_REMOVED && run) {
-			if (overlaps(run))
-				status = refuse_overlap(status, item.port);
-			rt_run_end(run, item.vanished);
+			status = status ? status : add_span(run);
+			rt_run_end(run, item.end);
 			free(run);
 		}
 	}
@@ -226,13 +244,20 @@ static void find_slow(struct report *report)
 		qsort(ports, report->count, sizeof(*ports), by_name);
 }
 
+/* Whether some bytes went uncounted. */
+static bool is_lossy(const struct rt_flow *flow)
+{
+	return flow->total.status && !rt_delta_exact(&flow->total);
+}
+
 static void fill_flow(struct cell *cells, const struct rt_flow *flow)
 {
 	for (int column = 0; column < FLOW_COLUMNS; column++)
-		cells[column] = flow->lossy ? CELL_DOUBT : CELL_NONE;
+		cells[column] = is_lossy(flow) ? CELL_DOUBT : CELL_NONE;
 	if (!flow->ns)
 		return;
-	cells[BYTES] = flow->lossy ? cell_at_least(flow->bytes) : cell_uint(flow->bytes);
+	cells[BYTES] =
+		is_lossy(flow) ? cell_at_least(flow->total.value) : cell_uint(flow->total.value);
 	cells[MEAN] = cell_real(gbps(flow->bytes, flow->ns));
 	cells[BUSY] = flow->busy_ns ? cell_real(gbps(flow->busy_bytes, flow->busy_ns)) : CELL_NONE;
 	cells[P50] = cell_real(rt_histogram_quantile(&flow->gbps, 0.5));
@@ -270,7 +295,7 @@ static bool doubtful(const struct rt_summary *summary)
 	for (int each = RT_CLASS_ERRORS; each < RT_CLASSES; each++)
 		if (summary->classes[each].members && !summary->classes[each].exact)
 			return true;
-	return summary->flows[0].lossy || summary->flows[1].lossy;
+	return is_lossy(&summary->flows[0]) || is_lossy(&summary->flows[1]);
 }
 
 static void put_port(struct rows *rows, const struct reported *reported, double top)
@@ -278,6 +303,7 @@ static void put_port(struct rows *rows, const struct reported *reported, double 
 	const struct rt_summary *summary = &reported->summary;
 	char picture[STROKES * SPARK_BYTES + 16], *at = picture;
 	struct cell cells[COLUMNS];
+	struct subject subject = { .cells = cells };
 
 	cells_of_port(cells, &reported->port, summary->wall_ns);
 	if (!summary->samples)
@@ -297,20 +323,21 @@ static void put_port(struct rows *rows, const struct reported *reported, double 
 		cells[OTHER_SUMS + each - RT_CLASS_APP_ERRORS] = sum_cell(&summary->classes[each]);
 	/* A port that never gave two samples was stuck, and nothing about it can be ruled out. */
 	for (int column = FLOWS; summary->samples < 2 && column < PICTURE; column++)
-		cells[column] = CELL_DOUBT;
+		if (column != LINK_CHANGES || !summary->departures)
+			cells[column] = CELL_DOUBT;
 	*at = '\0';
 	for (size_t i = 0; rows->format == FORMAT_TABLE && summary->bin_ns[0] && i < STROKES; i++)
 		at = spark_put(at, stroke_gbps(summary, i), top);
 	if (reported->slow.uint)
 		stpcpy(at, " << SLOW");
 	cells[PICTURE] = cell_text(picture);
-	rows_put(
-		rows,
-		&(struct subject){
-			.cells = cells,
-			.silence = doubtful(summary) ?
-					   "a counter was reset, saturated or not read throughout" :
-					   NULL });
+	if (doubtful(summary))
+		subject.silence = "a counter was reset, saturated or not read throughout";
+	judge_test(&rows->judge, &subject, LEVEL_PORT | LEVEL_ROW, NULL);
+	/* For a gate there may have been more, but a port that went away must show as a change. */
+	if (summary->departures)
+		cells[LINK_CHANGES].state = CELL_KNOWN;
+	rows_print(rows, &subject);
 }
 
 static int report_main(const struct options *options)

@@ -25,7 +25,8 @@ struct top {
 	char surveyed[RT_NAME_MAX];
 	uint64_t next_survey, next_step, message_ends;
 	bool replaying, surveying, quit, dirty;
-	bool shown; /* which of `surveys` */
+	bool stepped; /* the model has figures */
+	bool shown;   /* which of `surveys` */
 };
 
 /* For the messages of code that knows nothing of the screen. */
@@ -50,7 +51,15 @@ static int go_live(struct top *top)
 			 &(struct rt_sampler_config){ .want = want, .thorough = true });
 }
 
-static void stop_recording(struct top *top)
+static int restart_live(struct top *top)
+{
+	model_detach(&top->model);
+	live_close(&top->live);
+	top->live.lenient = true;
+	return go_live(top);
+}
+
+static void close_recording(struct top *top)
 {
 	char *name = must(strdup(top->taping.out.name ? top->taping.out.name : ""));
 
@@ -60,7 +69,8 @@ static void stop_recording(struct top *top)
 	free(name);
 }
 
-static void start_recording(struct top *top)
+/* A recording has a stream of its own, which begins and ends with a sample of every counter. */
+static int start_recording(struct top *top)
 {
 	struct timespec now = rt_timespec(rt_clock(CLOCK_REALTIME));
 	char name[64];
@@ -71,19 +81,12 @@ static void start_recording(struct top *top)
 	snprintf(name + length, sizeof(name) - length, ".%03u.rec",
 		 (unsigned)((uint64_t)now.tv_nsec / RT_MS));
 	if (taping_open(&top->taping, name, false, top->options.interval)) {
-		stop_recording(top);
-		return;
+		close_recording(top);
+		return STATUS_FINE;
 	}
 	top->view.recording = true;
 	say("recording to %s", top->taping.out.name);
-	for (size_t i = 0; i < top->model.count; i++) {
-		struct rt_port *port = top->model.ports[i]->source;
-
-		if (!port)
-			continue;
-		port->joined = false; /* as far as the recording goes */
-		taping_put(&top->taping, &(struct rt_item){ RT_ITEM_ADDED, port });
-	}
+	return restart_live(top);
 }
 
 static int change_interval(struct top *top, bool longer)
@@ -105,9 +108,8 @@ static int change_interval(struct top *top, bool longer)
 	if (top->replaying || top->options.interval == old)
 		return STATUS_FINE;
 	model_clear(&top->model);
-	live_close(&top->live);
-	top->live.lenient = true;
-	return go_live(top);
+	top->stepped = false;
+	return restart_live(top);
 }
 
 static void type(struct top *top, int key)
@@ -158,8 +160,10 @@ static int press(struct top *top, int key)
 		view->paused = !view->paused;
 	else if (key == '+' || key == '=' || key == '-')
 		return change_interval(top, key != '-');
+	else if (key == 'r' && view->recording)
+		live_finish(&top->live);
 	else if (key == 'r' && !top->replaying)
-		(view->recording ? stop_recording : start_recording)(top);
+		return start_recording(top);
 	else
 		steer(view, key, top->model.n_listed);
 	return STATUS_FINE;
@@ -190,26 +194,49 @@ static void tend_survey(struct top *top)
 	}
 }
 
-static int take_live(struct top *top)
+/* Takes what comes until `deadline`, and returns the stream's last word. */
+static int take_items(struct top *top, uint64_t deadline)
 {
 	struct rt_item item;
 	int got;
 
-	while ((got = live_next(&top->live, &item, 0)) > 0) {
+	while ((got = live_next(&top->live, &item, deadline)) > 0) {
 		model_take(&top->model, &item);
 		if (top->view.recording)
 			taping_put(&top->taping, &item);
-		if (item.type == RT_ITEM_TICK && !top->view.paused) {
+		/* A baseline has no rates, and would blank those on the screen. */
+		if (item.type == RT_ITEM_TICK && !top->view.paused &&
+		    (item.sample.tick || !top->stepped)) {
 			model_step(&top->model);
-			top->dirty = true;
+			top->dirty = top->stepped = true;
 		}
 	}
+	top->taping.whole = !got && !live_check_scan(&top->live, NULL);
+	return got;
+}
+
+static int take_live(struct top *top)
+{
+	int got = take_items(top, 0);
+
 	if (top->view.recording)
 		taping_tend(&top->taping);
-	if (top->view.recording && top->taping.error)
-		stop_recording(top);
+	if (top->view.recording && (top->taping.error || !got))
+		close_recording(top);
 	tend_survey(top);
+	if (!got)
+		return restart_live(top);
 	return got == -EAGAIN ? STATUS_FINE : STATUS_TROUBLE;
+}
+
+static void finish_recording(struct top *top)
+{
+	if (top->view.recording && top->live.sampler) {
+		live_finish(&top->live);
+		while (take_items(top, RT_NEVER) == -EAGAIN)
+			continue;
+	}
+	close_recording(top);
 }
 
 /* A step shows one interval of the recording, and takes as long. */
@@ -292,7 +319,7 @@ static int top_main(const struct options *options)
 		else if (GIVEN(options, VERBOSE) && top.live.sampler)
 			live_explain(&top.live);
 	}
-	stop_recording(&top);
+	finish_recording(&top);
 	if (rt_survey_free(&top.surveys[0]) || rt_survey_free(&top.surveys[1]))
 		process_note_stuck();
 	model_clear(&top.model);

@@ -91,7 +91,8 @@ static void follow(struct trace *trace, struct rt_tracer *tracer)
 		trace->wall_offset = rt_wall_offset();
 		rt_tracer_poll(tracer, end, put_event, trace);
 		writer_flush(&trace->rows.writer);
-	} while (rt_now() < end && !enough(trace) && !rows_broken(&trace->rows) &&
+	} while (rt_now() < end && !enough(trace) &&
+		 !rows_give_up(&trace->rows, options_bounded(options)) &&
 		 (options->command ? job_running() : !process_stopping()));
 	rt_tracer_finish(tracer, put_event, trace);
 	if (trace->lost && trace->rows.judge.n_gates)

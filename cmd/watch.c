@@ -26,16 +26,18 @@ static int follow(struct live *live, struct rates *rates)
 			writer_flush(&rows->writer);
 			flushed = rt_now();
 		}
-		if (rows->judge.failed || rows_broken(rows) ||
-		    (live->over && live->config.interval_ns))
+		if (rows->judge.failed || rows_give_up(rows, options_bounded(rows->options)))
 			break;
 		if (!live->over && !process_stopping())
 			continue;
 		/* A gate is not passed on readings that are up to a second old. */
 		if (!rows->judge.n_gates)
 			break;
-		rt_sampler_finish(live->sampler);
+		live_finish(live);
 	}
+	if (!got && !rows->judge.failed)
+		rates_finish(rates);
+	live_check_scan(live, &rows->judge);
 	if (missed && !rows_broken(rows))
 		say_warning("%llu port ticks were missed; the rates span them",
 			    (unsigned long long)missed);

@@ -145,6 +145,11 @@ static inline void rt_bits_set(uint64_t *set, size_t bit)
 	set[bit / 64] |= UINT64_C(1) << (bit % 64);
 }
 
+static inline void rt_bits_clear(uint64_t *set, size_t bit)
+{
+	set[bit / 64] &= ~(UINT64_C(1) << (bit % 64));
+}
+
 /* Nested loops: `continue` works in the body, `break` does not. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares `bit` */
 #define rt_bits_for_each(bit, set, bits)                                                \

@@ -25,7 +25,7 @@ static double rise(const struct rt_snapshot *const snapshots[2],
 	if (!old || !new || !old->known || !new->known)
 		return -1;
 	delta = rt_delta(&snapshots[1]->counters[new->counter], old->raw, new->raw,
-			 new->mono_ns - old->mono_ns);
+			 new->mono_ns - old->mono_ns, 0);
 	return rt_delta_exact(&delta) ? (double)delta.value : -1;
 }
 

@@ -61,6 +61,12 @@ static inline struct cell cell_text(const char *text)
 	return (struct cell){ text && *text ? CELL_KNOWN : CELL_ABSENT, .text = text };
 }
 
+/* A state that has no name is not absent: no condition may pass over it. */
+static inline struct cell cell_state_name(const char *name)
+{
+	return name ? cell_text(name) : CELL_DOUBT;
+}
+
 static inline struct cell cell_uint(uint64_t value)
 {
 	return (struct cell){ CELL_KNOWN, .uint = value };

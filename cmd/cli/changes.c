@@ -48,7 +48,7 @@ static bool fill_counter(struct cell *cells, const struct rt_comparison *compari
 	const struct rt_delta *delta = &comparison->meter.readings[id].delta;
 	const struct rt_entry *const *entries = comparison->entries[id];
 	/* A counter that is always refused is left out; a stuck port's is in doubt. */
-	bool refused = comparison->answered && !(entries[0] && entries[0]->known) &&
+	bool refused = comparison->answered && !comparison->meter.readings[id].seen &&
 		       !(entries[1] && entries[1]->known);
 	struct cell nothing = refused || counter->kind == RT_KIND_LEVEL ? CELL_NONE : CELL_DOUBT;
 	bool exact = rt_delta_exact(delta) && counter->kind != RT_KIND_LEVEL;
@@ -61,7 +61,9 @@ static bool fill_counter(struct cell *cells, const struct rt_comparison *compari
 		       nothing.state ? cell_at_least(delta->value) :
 				       nothing;
 	cells[PER_SEC] = exact && delta->dt_ns ? cell_real(rt_delta_per_sec(delta)) : nothing;
-	cells[STATUS] = delta->status ? cell_text(rt_status_name(delta->status)) : nothing;
+	cells[STATUS] = delta->status && delta->status != RT_STATUS_UNREAD ?
+				cell_text(rt_status_name(delta->status)) :
+				nothing;
 	return !refused && (delta->value || delta->status != RT_STATUS_OK);
 }
 
@@ -107,14 +109,17 @@ static void put_port(struct changes *changes, const struct rt_pair *pair, struct
 	cells_of_port(cells, &comparison->port,
 		      pair->after ? pair->after->wall_ns : changes->wall_ns);
 	judge_test(judge, &subject, LEVEL_PORT, NULL);
+	if (comparison->port.role[RT_UNREAD] >= 0 && judge_has_level(judge, LEVEL_ROW))
+		judge_doubt(judge, "%s %s/%u has counters that could not be listed or read",
+			    changes->host, comparison->port.device, comparison->port.number);
 	for (size_t id = 0; id < comparison->port.n_counters; id++) {
 		bool shown =
 			fill_counter(cells, comparison, id) || GIVEN(changes->rows->options, ALL);
 
 		if (judge->n_gates)
 			judge_test(judge, &subject, LEVEL_ROW, NULL);
-		if (shown && judge_keeps(judge, &subject))
-			writer_put(&changes->rows->writer, cells);
+		if (shown)
+			rows_print(changes->rows, &subject);
 	}
 	if (changes->carry && pair->after)
 		carry_over(comparison, pair->after);
@@ -131,6 +136,24 @@ static bool selected(const struct changes *changes, const struct rt_held_port *h
 	return rt_selects(&changes->selection, &site);
 }
 
+/* The ports that one side lacks may have come or gone, and so be on neither. */
+static void note_partial_side(const struct changes *changes)
+{
+	const struct rt_side *before = &changes->before, *after = &changes->after;
+	const struct rt_side *partial = rt_side_is_partial(before) ? before : after;
+	struct judge *judge = &changes->rows->judge;
+
+	if (rt_side_is_partial(before) != rt_side_is_partial(after) && before->count &&
+	    after->count && !changes->selection.ports && !changes->selection.exclude &&
+	    judge_has_level(judge, LEVEL_PORT | LEVEL_ROW))
+		judge_doubt(
+			judge,
+			"the %s snapshot has only %zu of the %zu ports of %s; if that is on purpose, "
+			"give diff the same -p or -x",
+			partial == before ? "earlier" : "later", partial->count,
+			rt_side_host_ports(partial), changes->host);
+}
+
 static int put_host(struct changes *changes)
 {
 	const struct rt_side *before = &changes->before, *after = &changes->after;
@@ -143,14 +166,15 @@ static int put_host(struct changes *changes)
 	for (struct rt_pair *pair = pairs; pair < pairs + count; pair++) {
 		if (!selected(changes, pair->before) && !selected(changes, pair->after))
 			continue;
-		if (pair->after)
+		if (pair->after && !pair->after->vanished)
 			snapshot_count(&census, after->snapshot, pair->after);
 		if (pair->before && pair->after && pair->after->mono_ns < pair->before->mono_ns &&
 		    strcmp(pair->before->port.boot_id, pair->after->port.boot_id) == 0)
 			status = STATUS_TROUBLE;
-		/* Ports that a snapshot left out are judged only if they were asked for. */
+		/* A port that the earlier snapshot left out has no rows, unless it was asked for.
+		 */
 		if (pair->before || changes->selection.ports || changes->carry || !before->count ||
-		    before->ports[0]->host_ports <= (int64_t)before->count)
+		    changes->rows->judge.n_gates || !rt_side_is_partial(before))
 			pairs[kept++] = *pair;
 	}
 	if (status)
@@ -158,6 +182,7 @@ static int put_host(struct changes *changes)
 		    host);
 	for (size_t i = 0; !status && i < kept; i++)
 		put_port(changes, &pairs[i], census);
+	note_partial_side(changes);
 	if (!after->count && !after->whole) {
 		say_warning("the later snapshot has nothing of %s", host);
 		if (changes->rows->judge.n_gates)

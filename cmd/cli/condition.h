@@ -58,6 +58,7 @@ struct subject {
 	const int *ids;		      /* of the counters that the terms name, in the meter's port */
 	struct census census;
 	const char *silence; /* why the port's counters are all unknown, or NULL */
+	uint64_t key;	     /* in a stream: the same for one port, whatever its name; else 0 */
 };
 
 /* In the order in which they decide a conjunction. */
@@ -80,6 +81,11 @@ struct vocabulary {
 static inline bool is_glob(const char *value)
 {
 	return strpbrk(value, "*?");
+}
+
+static inline bool names_census(const char *name)
+{
+	return strcmp(name, "ports") == 0 || strcmp(name, "active_ports") == 0;
 }
 
 /* Returns whether there was one. */

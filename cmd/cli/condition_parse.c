@@ -111,8 +111,7 @@ static bool resolve_field(struct term *term, const struct vocabulary *vocabulary
 		return true;
 	}
 	term->kind = term->name[0] == 'p' ? TERM_PORTS : TERM_ACTIVE_PORTS;
-	return vocabulary->census &&
-	       (!strcmp(term->name, "ports") || !strcmp(term->name, "active_ports"));
+	return vocabulary->census && names_census(term->name);
 }
 
 /* Returns what is wrong with the name, or NULL. */

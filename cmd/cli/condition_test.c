@@ -32,6 +32,11 @@ static struct range range_of_cell(const struct column *column, const struct cell
 	return exactly(column->type == COL_REAL ? cell->real : (long double)cell->uint);
 }
 
+static bool is_rise(const struct term *term)
+{
+	return term->kind == TERM_COUNTER || term->kind == TERM_CLASS;
+}
+
 static bool concerns(const struct term *term, const struct subject *subject, size_t id)
 {
 	return term->kind == TERM_CLASS ?
@@ -45,10 +50,11 @@ static struct range range_of_rise(const struct term *term, const struct subject 
 	struct rt_sum sum = { .exact = true };
 	const struct rt_delta *delta;
 	struct range range;
-	bool missing = false;
+	bool missing;
 
 	if (!meter)
 		return (struct range){ CELL_ABSENT };
+	missing = meter->departures;
 	if (term->kind == TERM_CLASS)
 		sum = rt_meter_sum(meter, (enum rt_class)term->index);
 	else if ((delta = rt_meter_delta(meter, subject->ids[term->index])))
@@ -149,17 +155,19 @@ enum truth condition_test(const struct condition *condition, const struct subjec
 	return truth;
 }
 
-/* A field does not name its counter, so the traffic totals stand for it. */
+/* A field does not name its counter, so the traffic totals and the state stand for it. */
 static bool is_behind(const struct term *term, const struct subject *subject, size_t id)
 {
-	if (term->kind == TERM_FIELD)
-		return subject->meter->port->counters[id].class == RT_CLASS_TRAFFIC;
-	return term->kind <= TERM_CLASS && concerns(term, subject, id);
+	for (int role = 0; term->kind == TERM_FIELD && role <= RT_LINK_STATE; role++)
+		if (subject->meter->port->role[role] == (int)id)
+			return true;
+	return is_rise(term) && concerns(term, subject, id);
 }
 
 unsigned condition_losses(const struct condition *condition, const struct subject *subject)
 {
-	unsigned losses = subject->meter && subject->meter->vanished ? 1U << RT_STATUS_REMOVED : 0;
+	unsigned losses =
+		subject->meter && subject->meter->departures ? 1U << RT_STATUS_REMOVED : 0;
 
 	for (size_t id = 0; subject->meter && id < subject->meter->port->n_counters; id++) {
 		const struct rt_delta *delta = rt_meter_delta(subject->meter, (int)id);
@@ -169,6 +177,19 @@ unsigned condition_losses(const struct condition *condition, const struct subjec
 				losses |= 1U << delta->status;
 	}
 	return losses;
+}
+
+/* Where something rose, that is the news. Otherwise it is what could not be followed. */
+static bool is_worth_naming(const struct term *term, const struct rt_meter *meter, size_t id,
+			    bool rose)
+{
+	const struct rt_delta *delta = rt_meter_delta(meter, (int)id);
+
+	if (!delta)
+		return !rose && rt_meter_misses(meter, id);
+	if (rt_delta_exact(delta))
+		return delta->value && term->kind == TERM_CLASS;
+	return delta->value || !rose;
 }
 
 static void explain_counters(const struct term *term, const struct subject *subject, bool rose,
@@ -181,23 +202,25 @@ static void explain_counters(const struct term *term, const struct subject *subj
 		const struct rt_delta *delta = rt_meter_delta(meter, (int)id);
 		const struct rt_counter *counter = &meter->port->counters[id];
 
-		if (!concerns(term, subject, id) ||
-		    (delta ? rt_delta_exact(delta) && (!delta->value || term->kind != TERM_CLASS) :
-			     rose || !rt_meter_misses(meter, id)))
+		if (!concerns(term, subject, id) || !is_worth_naming(term, meter, id, rose))
 			continue;
 		if (named++ == MOST_NAMED) {
 			fputs(", ...", out);
 			break;
 		}
 		fprintf(out, "%s%s ", named > 1 ? ", " : " (", counter->name);
-		if (!delta)
+		if (meter->port->role[RT_UNREAD] == (int)id)
+			fputs("could not be listed", out);
+		else if (!delta)
 			fputs(counter->lane == RT_LANE_SLOW ? "not read" : "unreadable", out);
-		else if (!rt_delta_exact(delta))
+		else if (!delta->value)
 			fputs(rt_status_name(delta->status), out);
 		else if (counter->kind == RT_KIND_LEVEL)
 			fputs("changed", out);
 		else
-			fprintf(out, "+%" PRIu64, delta->value);
+			fprintf(out, "+%" PRIu64 "%s%s", delta->value,
+				rt_delta_exact(delta) ? "" : " and ",
+				rt_delta_exact(delta) ? "" : rt_status_name(delta->status));
 	}
 	if (named)
 		fputc(')', out);
@@ -218,8 +241,7 @@ static bool explain_term(const struct term *term, const struct subject *subject,
 	else
 		fprintf(out, range.least == floorl(range.least) ? "%s%.0Lf" : "%s%.9Lg",
 			range.state == CELL_KNOWN ? "" : "at least ", range.least);
-	if (subject->meter && !subject->silence &&
-	    (term->kind == TERM_CLASS || term->kind == TERM_COUNTER))
+	if (subject->meter && !subject->silence && is_rise(term))
 		explain_counters(term, subject, range.least > 0, out);
 	return range.state == CELL_KNOWN;
 }

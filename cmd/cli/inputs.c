@@ -4,8 +4,6 @@
 #include "cmd/cli/say.h"
 
 #define MOST_SITES 20000
-#define UNFINISHED \
-	"%s has no last sample, so the errors of its last second are unknown; was its recorder killed?"
 
 /* In port->user, for a port that is not selected. */
 static char passed_over;
@@ -49,6 +47,7 @@ static void close_file(struct inputs *inputs)
 	rt_feed_close(&inputs->feed);
 	inputs->replay = NULL;
 	inputs->stream = NULL;
+	inputs->any_port = false;
 }
 
 static int open_file(struct inputs *inputs, const char *path)
@@ -69,34 +68,44 @@ static int open_file(struct inputs *inputs, const char *path)
 	return STATUS_FINE;
 }
 
+static const char *path_of(const struct inputs *inputs)
+{
+	return inputs->paths.all[inputs->opened - 1];
+}
+
 static void tell_damage(struct inputs *inputs, const struct rt_item *item)
 {
-	const char *path = inputs->paths.all[inputs->opened - 1];
-
 	if (item->error == -ENODATA) {
-		say_warning("%s is cut off at byte %zu; all before that is used", path,
-			    item->count);
+		judge_gap(inputs->judge, "%s is cut off at byte %zu; all before that is used",
+			  path_of(inputs), item->count);
 		return;
 	}
-	say("%s is damaged at byte %zu; the intact parts are used", path, item->count);
+	say("%s is damaged at byte %zu; the intact parts are used", path_of(inputs), item->count);
 	inputs->damaged = true;
 }
 
 static void tell_unfinished(const struct inputs *inputs)
 {
-	const char *path = inputs->paths.all[inputs->opened - 1];
-
-	if (inputs->judge && inputs->judge->n_gates)
-		judge_doubt(inputs->judge, UNFINISHED, path);
-	else
-		say_warning(UNFINISHED, path);
+	judge_gap(
+		inputs->judge,
+		"%s has no last sample, so the errors of its last second are unknown; was its recorder killed?",
+		path_of(inputs));
 }
 
-static bool keeps(struct inputs *inputs, const struct rt_item *item)
+static void choose(struct inputs *inputs, struct rt_port *port)
 {
 	struct rt_selection selection = options_selection(inputs->options);
-	struct rt_site site;
+	struct rt_site site = rt_site_of(port);
 
+	port->user = rt_selects(&selection, &site) ? NULL : &passed_over;
+	if (inputs->sites.count < MOST_SITES || !port->user) {
+		MUST_GROW(inputs->sites.sites, inputs->sites.count);
+		inputs->sites.sites[inputs->sites.count++] = site;
+	}
+}
+
+static bool keeps(struct inputs *inputs, struct rt_item *item)
+{
 	if (item->type == RT_ITEM_DAMAGE) {
 		tell_damage(inputs, item);
 		return false;
@@ -105,15 +114,14 @@ static bool keeps(struct inputs *inputs, const struct rt_item *item)
 		tell_unfinished(inputs);
 		return false;
 	}
-	if (item->type == RT_ITEM_ADDED && inputs->choosy) {
-		site = rt_site_of(item->port);
-		if (!rt_selects(&selection, &site))
-			item->port->user = &passed_over;
-		if (inputs->sites.count < MOST_SITES || !item->port->user) {
-			MUST_GROW(inputs->sites.sites, inputs->sites.count);
-			inputs->sites.sites[inputs->sites.count++] = site;
-		}
+	/* As on a live host, a port joins the selection when it gets a name that matches. */
+	if (item->type == RT_ITEM_RENAMED && item->port->user == &passed_over) {
+		item->type = RT_ITEM_ADDED;
+		item->port->joined = true;
 	}
+	inputs->any_port |= item->type == RT_ITEM_ADDED;
+	if (item->type == RT_ITEM_ADDED && inputs->choosy)
+		choose(inputs, item->port);
 	return !item->port || item->port->user != &passed_over;
 }
 
@@ -124,10 +132,11 @@ bool inputs_next_slowly(struct inputs *inputs, struct rt_item *item, int got)
 		if (got > 0 && keeps(inputs, item))
 			return true;
 		if (got < 0)
-			inputs->status = feed_failure(&inputs->feed,
-						      inputs->paths.all[inputs->opened - 1], got);
+			inputs->status = feed_failure(&inputs->feed, path_of(inputs), got);
 		if (got)
 			continue;
+		if (inputs->stream && !inputs->any_port)
+			tell_unfinished(inputs);
 		close_file(inputs);
 		if (inputs->opened == inputs->paths.count) {
 			inputs->status = inputs->lenient ?

@@ -15,6 +15,7 @@ struct inputs {
 	struct rt_sites sites; /* of all ports so far, for a message */
 	bool choosy;	       /* there is a selection */
 	bool lenient;	       /* a name in it may match nothing */
+	bool any_port;	       /* the file in hand has described one */
 	bool damaged;	       /* which is exit 2, once all that is intact has been used */
 	int status;
 };
@@ -32,7 +33,9 @@ void inputs_close(struct inputs *inputs);
 
 static inline bool inputs_next(struct inputs *inputs, struct rt_item *item)
 {
-	int got = inputs->stream ? inputs->stream->next(inputs->stream, item, RT_NEVER) : 0;
+	int got = inputs->stream && !inputs->status ?
+			  inputs->stream->next(inputs->stream, item, RT_NEVER) :
+			  0;
 
 	if (rt_likely(got > 0 && !inputs->choosy &&
 		      (item->type == RT_ITEM_SAMPLE || item->type == RT_ITEM_TICK)))

@@ -7,7 +7,8 @@
 
 struct doubt {
 	const struct gate *gate;
-	char *object, *message;
+	uint64_t key; /* of its subject */
+	char *message;
 	unsigned losses; /* with any, no later reading clears it up */
 };
 
@@ -100,14 +101,38 @@ bool judge_needs(const struct judge *judge, const struct rt_counter *counter)
 		judge_names(judge, rt_class_name(RT_CLASS_LINK_CHANGES)));
 }
 
+bool judge_tests_counters(const struct judge *judge, struct table fields)
+{
+	for (const struct gate *gate = judge->gates; gate < judge->gates + judge->n_gates; gate++)
+		for (size_t i = 0; i < gate->condition.n_terms; i++) {
+			const char *name = gate->condition.terms[i].name;
+
+			if (table_find(fields, name) < 0 && !names_census(name))
+				return true;
+		}
+	return false;
+}
+
+bool judge_has_level(const struct judge *judge, unsigned levels)
+{
+	for (size_t i = 0; i < judge->n_gates; i++)
+		if (judge->gates[i].level & levels)
+			return true;
+	return false;
+}
+
 int *judge_bind(const struct judge *judge, const struct rt_port *port)
 {
 	int *ids = must_alloc((size_t)judge->n_ids, sizeof(*ids));
 	const struct term *term;
 
-	for (size_t i = 0; (term = term_at(judge, i)); i++)
+	for (size_t i = 0; (term = term_at(judge, i)); i++) {
+		int id = rt_port_find(port, term->base);
+
+		/* One that the port seems to lack may be among those that could not be listed. */
 		if (term->kind == TERM_COUNTER)
-			ids[term->index] = rt_port_find(port, term->base);
+			ids[term->index] = id == RT_NO_COUNTER ? port->role[RT_UNREAD] : id;
+	}
 	return ids;
 }
 
@@ -150,12 +175,13 @@ static void name_row(FILE *out, const struct judge *judge, const struct cell *ce
 }
 
 static char *describe(const struct judge *judge, const struct gate *gate,
-		      const struct subject *subject, const char *object, enum truth truth)
+		      const struct subject *subject, const char *host, enum truth truth)
 {
-	char *message;
+	char object[RT_HOST_MAX + RT_NAME_MAX + 24], *message;
 	size_t length;
 	FILE *out = must(open_memstream(&message, &length));
 
+	name_object(object, sizeof(object), subject, host);
 	fputs(object, out);
 	if (gate->level == LEVEL_ROW)
 		name_row(out, judge, subject->cells);
@@ -168,7 +194,6 @@ static char *describe(const struct judge *judge, const struct gate *gate,
 
 static void forget(struct judge *judge, struct doubt *doubt)
 {
-	free(doubt->object);
 	free(doubt->message);
 	memmove(doubt, doubt + 1,
 		(size_t)(judge->doubts + --judge->n_doubts - doubt) * sizeof(*doubt));
@@ -177,13 +202,10 @@ static void forget(struct judge *judge, struct doubt *doubt)
 static void note(struct judge *judge, const struct gate *gate, const struct subject *subject,
 		 const char *host, enum truth truth)
 {
-	char object[RT_HOST_MAX + RT_NAME_MAX + 24];
-
-	name_object(object, sizeof(object), subject, host);
 	for (size_t i = 0; judge->ongoing && i < judge->n_doubts; i++) {
 		struct doubt *doubt = &judge->doubts[i];
 
-		if (!doubt->object || doubt->gate != gate || strcmp(doubt->object, object) != 0)
+		if (doubt->gate != gate || doubt->key != subject->key)
 			continue;
 		if (doubt->losses && truth != TRUTH_TRUE)
 			return;
@@ -191,7 +213,7 @@ static void note(struct judge *judge, const struct gate *gate, const struct subj
 		break;
 	}
 	if (truth == TRUTH_TRUE) {
-		char *message = describe(judge, gate, subject, object, truth);
+		char *message = describe(judge, gate, subject, host, truth);
 
 		judge->failed = true;
 		if (judge->said++ < MOST_SAID)
@@ -200,8 +222,8 @@ static void note(struct judge *judge, const struct gate *gate, const struct subj
 	} else if (truth == TRUTH_UNDECIDED) {
 		MUST_GROW(judge->doubts, judge->n_doubts);
 		judge->doubts[judge->n_doubts++] =
-			(struct doubt){ gate, must(strdup(object)),
-					describe(judge, gate, subject, object, truth),
+			(struct doubt){ gate, subject->key,
+					describe(judge, gate, subject, host, truth),
 					condition_losses(&gate->condition, subject) };
 	}
 }
@@ -210,15 +232,25 @@ void judge_test(struct judge *judge, const struct subject *subject, unsigned lev
 		const char *host)
 {
 	for (struct gate *gate = judge->gates; gate < judge->gates + judge->n_gates; gate++) {
-		enum truth truth = gate->level & levels ?
-					   condition_test(&gate->condition, subject) :
-					   TRUTH_LEFT_OUT;
+		enum truth truth;
 
+		if (!(gate->level & levels))
+			continue;
+		truth = condition_test(&gate->condition, subject);
 		gate->tested |= truth != TRUTH_LEFT_OUT;
-		if (truth > TRUTH_LEFT_OUT ||
-		    (truth == TRUTH_FALSE && judge->ongoing && judge->n_doubts))
+		/* Any other result may clear up an earlier doubt. */
+		if (truth == TRUTH_TRUE || truth == TRUTH_UNDECIDED ||
+		    (judge->ongoing && judge->n_doubts))
 			note(judge, gate, subject, host, truth);
 	}
+}
+
+void judge_note_losses(struct judge *judge, const struct subject *subject)
+{
+	for (struct gate *gate = judge->gates; gate < judge->gates + judge->n_gates; gate++)
+		if (gate->level != LEVEL_HOST && condition_losses(&gate->condition, subject) &&
+		    condition_test(&gate->condition, subject) == TRUTH_UNDECIDED)
+			note(judge, gate, subject, NULL, TRUTH_UNDECIDED);
 }
 
 void judge_doubt(struct judge *judge, const char *format, ...)
@@ -231,6 +263,21 @@ void judge_doubt(struct judge *judge, const char *format, ...)
 	va_end(args);
 	MUST_GROW(judge->doubts, judge->n_doubts);
 	judge->doubts[judge->n_doubts++] = doubt;
+}
+
+void judge_gap(struct judge *judge, const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = must_vformat(format, args);
+	va_end(args);
+	if (judge && judge->n_gates)
+		judge_doubt(judge, "%s", text);
+	else
+		say_warning("%s", text);
+	free(text);
 }
 
 static int verdict(struct judge *judge)

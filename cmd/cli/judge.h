@@ -40,6 +40,10 @@ int judge_close(struct judge *judge, int status);
 bool judge_names(const struct judge *judge, const char *name);
 /* Whether a term is that counter, or a class that it has a part in. */
 bool judge_needs(const struct judge *judge, const struct rt_counter *counter);
+/* Whether a gate names anything but these fields and the counts of ports, and so a counter. */
+bool judge_tests_counters(const struct judge *judge, struct table fields);
+/* Whether some gate is put to subjects of one of these levels. */
+bool judge_has_level(const struct judge *judge, unsigned levels);
 /* For subject.ids. The caller frees it. */
 int *judge_bind(const struct judge *judge, const struct rt_port *port);
 
@@ -47,6 +51,10 @@ bool judge_keeps(const struct judge *judge, const struct subject *subject);
 /* `levels` is a set of enum level. A host is named by `host`; other subjects by their cells. */
 void judge_test(struct judge *judge, const struct subject *subject, unsigned levels,
 		const char *host);
+/* For a port at either end of its window, where nothing can hold but evidence can be lost. */
+void judge_note_losses(struct judge *judge, const struct subject *subject);
 /* Something is unknown, whatever the conditions: exit 3, with the message. */
 void judge_doubt(struct judge *judge, const char *format, ...) RT_PRINTF(2, 3);
+/* Part of the window has gone unseen: a doubt if there are gates, else a warning. NULL has none. */
+void judge_gap(struct judge *judge, const char *format, ...) RT_PRINTF(2, 3);
 void census_add(struct census *census, const struct rt_meter *meter);

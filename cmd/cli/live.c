@@ -7,6 +7,7 @@
 
 /* Bounds the delay when a signal comes just before a wait. */
 #define LONGEST_WAIT (200 * RT_MS)
+#define MORE_DESCRIPTORS "raise ulimit -n, or select fewer ports"
 #define LEAST_REMAINDER (50 * RT_MS) /* of -d, to be worth a last, shorter tick */
 
 int check_selection(const struct options *options, const struct rt_sites *sites)
@@ -41,6 +42,8 @@ static int scan_failure(int err, const struct options *options)
 	if (err == -E2BIG)
 		return fail("there are more than %d ports, or a port has more than %d counters",
 			    RT_MAX_PORTS, RT_MAX_COUNTERS);
+	if (err == -EMFILE)
+		return fail("there are too few descriptors to read the ports; " MORE_DESCRIPTORS);
 	return fail_with(err, "cannot read the ports in %s/" RT_CLASS_DIR,
 			 options->sysfs ? options->sysfs : "/sys");
 }
@@ -104,6 +107,7 @@ int live_open(struct live *live, const struct options *options,
 			live->last_tick && (!options->count || live->last_tick < options->count) ?
 				live->last_tick :
 				options->count;
+	live->config.wait_for_baseline = config->ticks;
 	if (!config->timeout_ns)
 		live->config.timeout_ns = options->timeout;
 	live->config.bpf = !GIVEN(options, NO_BPF);
@@ -117,6 +121,26 @@ int live_open(struct live *live, const struct options *options,
 	live->host_ports = MAX(live->host_ports, rt_sampler_ports(live->sampler));
 	live->stream = rt_sampler_stream(live->sampler);
 	return STATUS_FINE;
+}
+
+static const char *cause_of(int err)
+{
+	if (err == -EMFILE)
+		return "there are too few descriptors; " MORE_DESCRIPTORS;
+	return err == -ENODATA ? "it holds no number" : strerror(-err);
+}
+
+static void tell_unlisted(const struct live *live, const struct rt_port *port)
+{
+	const char *what;
+	int err = rt_sampler_unlisted(live->sampler, port, &what);
+
+	if (err == -ETIMEDOUT)
+		judge_gap(live->judge, "%s/%u did not say in time which counters it has",
+			  port->device, port->number);
+	else
+		judge_gap(live->judge, "%s/%u: cannot list its %s: %s", port->device, port->number,
+			  what ? what : "counters", cause_of(err));
 }
 
 #define NO_FOLDERS                                                                  \
@@ -134,6 +158,8 @@ int live_require_traffic(const struct live *live, bool any_counter)
 	if (live->has_traffic || any_counter)
 		return STATUS_FINE;
 	port = rt_sampler_port(live->sampler, 0);
+	if (rt_sampler_lack(live->sampler, port) == RT_LACKS_NAMES)
+		tell_unlisted(live, port);
 	if (rt_sampler_lack(live->sampler, port) == RT_LACKS_FOLDERS)
 		return fail("%s/%u has no traffic counters: " NO_FOLDERS, port->device,
 			    port->number);
@@ -146,9 +172,8 @@ static void tell_lack(const struct live *live, const struct rt_port *port)
 	enum rt_lack lack = rt_sampler_lack(live->sampler, port);
 
 	if (lack == RT_LACKS_NAMES)
-		say_warning("%s/%u did not say in time which counters it has; some may be left out",
-			    port->device, port->number);
-	else if (lack == RT_LACKS_FOLDERS)
+		tell_unlisted(live, port);
+	else if (lack == RT_LACKS_FOLDERS && !live->quiet)
 		say_warning("%s/%u has no counter folders: " NO_FOLDERS, port->device,
 			    port->number);
 	else if (lack == RT_LACKS_RXE_BYTES && live->config.bpf && !live->config.once &&
@@ -161,21 +186,43 @@ static void tell_lack(const struct live *live, const struct rt_port *port)
 static void tell(const struct live *live, const struct rt_item *item)
 {
 	const struct rt_port *port = item->port;
-	const char *cause = item->error == -ENODATA ? "it holds no number" : NULL;
+	char more[40] = "";
 
-	if (item->type == RT_ITEM_ADDED && !live->quiet)
+	if (item->type == RT_ITEM_ADDED) {
 		tell_lack(live, port);
-	else if (item->type == RT_ITEM_RENAMED)
+	} else if (item->type == RT_ITEM_RENAMED) {
 		say_warning("%s/%u is now %s/%u", item->text, port->number, port->device,
 			    port->number);
-	else if (item->type == RT_ITEM_REMOVED && item->vanished)
-		say_warning("%s/%u has gone", port->device, port->number);
-	else if (item->type == RT_ITEM_FAULT && item->count == 1)
-		say_warning("%s/%u: cannot read %s: %s", port->device, port->number, item->text,
-			    cause ? cause : strerror(-item->error));
-	else if (item->type == RT_ITEM_FAULT)
-		say_warning("%s/%u: cannot read %s and %zu more: %s", port->device, port->number,
-			    item->text, item->count - 1, cause ? cause : strerror(-item->error));
+	} else if (item->type == RT_ITEM_REMOVED) {
+		judge_gap(live->judge,
+			  item->end == RT_END_VANISHED ?
+				  "%s/%u has gone" :
+				  "%s/%u is excluded now, or has other counters and starts afresh",
+			  port->device, port->number);
+	} else if (item->type == RT_ITEM_FAULT) {
+		if (item->count > 1)
+			snprintf(more, sizeof(more), " and %zu more", item->count - 1);
+		/* A counter that the device refuses is left out, and is no gap. */
+		judge_gap(rt_is_shortage(item->error) ? live->judge : NULL,
+			  "%s/%u: cannot read %s%s: %s", port->device, port->number, item->text,
+			  more, cause_of(item->error));
+	}
+}
+
+void live_finish(struct live *live)
+{
+	if (!live->over || !live->config.ticks || !live->config.interval_ns)
+		rt_sampler_finish(live->sampler);
+}
+
+bool live_check_scan(const struct live *live, struct judge *judge)
+{
+	int err = rt_sampler_scan_error(live->sampler);
+
+	if (err)
+		judge_gap(judge, "ports that came in mid-run may have been missed: %s",
+			  cause_of(err));
+	return err;
 }
 
 void live_explain(const struct live *live)

@@ -84,6 +84,12 @@ struct command {
 
 #define GIVEN(options, name) (((options)->given & OPT(name)) != 0)
 
+/* Whether a stream comes to an end without a signal. */
+static inline bool options_bounded(const struct options *options)
+{
+	return options->duration || options->count || options->command;
+}
+
 int options_parse(struct options *options, const struct command *command, int argc, char **argv);
 void options_free(struct options *options);
 void options_help(const struct command *command);

@@ -19,6 +19,7 @@ struct rated_port {
 	struct rt_meter meter;
 	int *term_ids, *extra_ids;
 	size_t place;
+	uint64_t key;
 };
 
 int rates_open(struct rates *rates, const struct options *options)
@@ -58,6 +59,20 @@ static bool is_named(const struct rates *rates, const struct rt_counter *counter
 	       named_by(options->counters, counter);
 }
 
+/*
+ * A counter that is cleared may show no change, while the others of its block fall. The totals
+ * stand for the traffic files of counters/, and pause counters are too dear to read for this alone.
+ */
+static bool shows_clears(const struct rt_counter *counter)
+{
+	const struct rt_pma_field *field = rt_pma_field(counter->name);
+
+	if (field)
+		return !field->wide_offset;
+	return counter->kind != RT_KIND_LEVEL && counter->class != RT_CLASS_OTHER &&
+	       counter->class != RT_CLASS_CONGESTION && counter->class != RT_CLASS_LINK;
+}
+
 enum rt_cadence rates_want(void *context, const struct rt_counter *counter)
 {
 	struct rates *rates = context;
@@ -74,6 +89,8 @@ enum rt_cadence rates_want(void *context, const struct rt_counter *counter)
 				      judge_names(&rates->rows.judge, "active_ports")))
 		return RT_READ_SLOW;
 	if (role == RT_LINK_RATE && (needs(rates, RATE_TX_UTIL) || needs(rates, RATE_RX_UTIL)))
+		return RT_READ_SLOW;
+	if (shows_clears(counter) && judge_tests_counters(&rates->rows.judge, TABLE(rate_columns)))
 		return RT_READ_SLOW;
 	return RT_READ_NEVER;
 }
@@ -158,6 +175,8 @@ static struct cell rate_cell(const struct rt_meter *meter, int id, bool gbps)
 
 	if (rt_likely(delta && rt_delta_has_rate(delta)))
 		return cell_real(gbps ? rt_delta_gbps(delta) : rt_delta_per_sec(delta));
+	if (id < 0 && meter->port->role[RT_UNREAD] >= 0)
+		return CELL_DOUBT;
 	return id >= 0 && (meter->readings[id].seen || !meter->samples || rt_meter_silent(meter)) ?
 		       CELL_DOUBT :
 		       CELL_NONE;
@@ -194,7 +213,7 @@ static struct cell interval_cell(const struct rt_meter *meter)
 {
 	rt_bits_for_each(id, meter->fresh, meter->port->n_counters)
 		if (meter->port->counters[id].lane != RT_LANE_SLOW &&
-		    rt_meter_delta(meter, (int)id))
+		    rt_meter_delta(meter, (int)id) && meter->readings[id].delta.dt_ns)
 			return cell_uint(meter->readings[id].delta.dt_ns);
 	return meter->dt_ns ? cell_uint(meter->dt_ns) : CELL_DOUBT;
 }
@@ -206,7 +225,7 @@ void rates_fill(struct cell *cells, const struct rt_meter *meter)
 
 	cells[RATE_DT] = interval_cell(meter);
 	if (meter->dt_ns && rt_meter_level(meter, RT_LINK_STATE, &state))
-		cells[RATE_STATE] = cell_text(rt_state_name(state));
+		cells[RATE_STATE] = cell_state_name(rt_state_name(state));
 	else
 		cells[RATE_STATE] = roles[RT_LINK_STATE] < 0 ? CELL_NONE : CELL_DOUBT;
 	for (int role = 0; role < RT_TOTALS; role++)
@@ -237,7 +256,9 @@ static struct subject fill_row(struct rates *rates, struct rated_port *rated, ui
 			rates->extras[i].class >= 0 ?
 				sum_cell(meter, (enum rt_class)rates->extras[i].class) :
 				rate_cell(meter, rated->extra_ids[i], false);
-	return (struct subject){ cells, meter, rated->term_ids, rates->census, silence };
+	return (struct subject){
+		cells, meter, rated->term_ids, rates->census, silence, rated->key
+	};
 }
 
 static void take_sample(struct rates *rates, struct rated_port *rated,
@@ -252,8 +273,25 @@ static void take_sample(struct rates *rates, struct rated_port *rated,
 				   NULL);
 	if (sample->late ? sample->tick : rated->meter.samples > 1)
 		rows_put(&rates->rows, &subject);
-	else if (sample->tick && !subject.silence) /* no row, but what it has missed counts */
-		judge_test(&rates->rows.judge, &subject, LEVEL_PORT, NULL);
+	else if (!sample->late)
+		judge_note_losses(&rates->rows.judge, &subject);
+}
+
+static void end_port(struct rates *rates, struct rated_port *rated, enum rt_end end,
+		     uint64_t wall_ns)
+{
+	struct subject subject = fill_row(rates, rated, wall_ns, NULL);
+
+	rt_meter_end(&rated->meter, end);
+	/* If the stream goes on without the port, then its fields are unknown too. */
+	if (end == RT_END_VANISHED || end == RT_END_DROPPED)
+		subject = fill_row(rates, rated, wall_ns,
+				   end == RT_END_VANISHED ? "the port has gone" :
+							    "the port was not followed throughout");
+	if (end == RT_END_VANISHED)
+		rows_put(&rates->rows, &subject);
+	else
+		judge_note_losses(&rates->rows.judge, &subject);
 }
 
 static void add_port(struct rates *rates, struct rt_port *port)
@@ -267,6 +305,7 @@ static void add_port(struct rates *rates, struct rt_port *port)
 		rated->extra_ids[i] = rt_port_find(port, rates->extras[i].base);
 	MUST_GROW(rates->ports, rates->n_ports);
 	rated->place = rates->n_ports++;
+	rated->key = ++rates->ports_added;
 	port->user = rates->ports[rated->place] = rated;
 }
 
@@ -299,18 +338,18 @@ void rates_take(struct rates *rates, const struct rt_item *item)
 	} else if (item->type == RT_ITEM_ADDED && item->port) {
 		add_port(rates, item->port);
 	} else if (item->type == RT_ITEM_REMOVED && rated) {
-		if (item->vanished) {
-			struct subject subject;
-
-			rt_meter_vanish(&rated->meter, sample->mono_ns);
-			subject = fill_row(rates, rated, sample->wall_ns, "the port has gone");
-			rows_put(&rates->rows, &subject);
-		}
+		end_port(rates, rated, item->end, sample->wall_ns);
 		drop_port(rates, rated);
 	} else if (item->type == RT_ITEM_TICK && !rates->hosts &&
 		   (rates->rows.judge.n_gates || rates->rows.judge.n_filters)) {
 		close_tick(rates);
 	}
+}
+
+void rates_finish(struct rates *rates)
+{
+	for (size_t i = 0; i < rates->n_ports; i++)
+		end_port(rates, rates->ports[i], RT_END_WHOLE, 0);
 }
 
 int rates_close(struct rates *rates, int status)

@@ -35,6 +35,7 @@ struct rates {
 	struct cell *cells;
 	struct rated_port **ports;
 	size_t n_ports;
+	uint64_t ports_added;
 	struct census census;
 	bool hosts; /* rows may be of several hosts, so the table names them */
 };
@@ -46,6 +47,8 @@ enum rt_cadence rates_want(void *rates, const struct rt_counter *counter);
 int rates_begin(struct rates *rates);
 /* Uses port->user. */
 void rates_take(struct rates *rates, const struct rt_item *item);
+/* For a stream that has ended with a last sample of everything, and has not removed its ports. */
+void rates_finish(struct rates *rates);
 int rates_close(struct rates *rates, int status);
 
 /* Fills in the columns from RATE_DT to RATE_RX_UTIL, from a meter's latest sample. */

@@ -57,6 +57,11 @@ void rows_put(struct rows *rows, const struct subject *subject)
 {
 	if (rows->judge.n_gates)
 		judge_test(&rows->judge, subject, LEVEL_PORT | LEVEL_ROW, NULL);
+	rows_print(rows, subject);
+}
+
+void rows_print(struct rows *rows, const struct subject *subject)
+{
 	if (!rows->judge.n_filters || judge_keeps(&rows->judge, subject))
 		writer_put(&rows->writer, subject->cells);
 }
@@ -64,6 +69,17 @@ void rows_put(struct rows *rows, const struct subject *subject)
 bool rows_broken(const struct rows *rows)
 {
 	return rows->out.error;
+}
+
+bool rows_give_up(struct rows *rows, bool bounded)
+{
+	bool judging = rows->out.error == -EPIPE && rows->judge.n_gates;
+
+	if (judging && !bounded)
+		judge_doubt(&rows->judge,
+			    "the reader closed the pipe, so the window was not seen to "
+			    "its end; with -d or -c it would have been");
+	return rows_broken(rows) && !(judging && bounded);
 }
 
 int rows_close(struct rows *rows, int status)

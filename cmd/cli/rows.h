@@ -24,6 +24,14 @@ bool rows_need(const struct rows *rows, const char *field, bool main);
 int rows_begin(struct rows *rows, const struct vocabulary *vocabulary);
 /* Tests one row as a port's and a row's, and prints it if --where lets it through. */
 void rows_put(struct rows *rows, const struct subject *subject);
+/* The same, for a row that has been tested already. */
+void rows_print(struct rows *rows, const struct subject *subject);
 /* Nobody is reading, or the disk is full. */
 bool rows_broken(const struct rows *rows);
+/*
+ * Whether a stream should stop for that reason. Gates outlast their reader if the window has an end
+ * of its own, as `bounded` says. Otherwise the rest of the window goes unseen, and they are
+ * undecided.
+ */
+bool rows_give_up(struct rows *rows, bool bounded);
 int rows_close(struct rows *rows, int status);

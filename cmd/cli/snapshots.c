@@ -20,6 +20,7 @@ const struct column snapshot_columns[SNAP_COLUMNS] = {
 	{ "netdev", NULL, COL_TEXT },
 	{ "value_mod", NULL, COL_UINT },
 	{ "format", NULL, COL_UINT },
+	{ "registration", NULL, COL_TEXT },
 };
 
 /* Those two would cost a query each, and say nothing of a port's health that its state does not. */
@@ -49,13 +50,17 @@ enum rt_cadence recording_cadence(const char *named, const struct rt_counter *co
 	return RT_READ_SLOW;
 }
 
-static void note_silence(const struct live *live, const struct rt_item *item, struct judge *judge)
+/* A snapshot that lacks values, for any reason but the device's refusal, is exit 3 by itself. */
+static void note_gaps(const struct live *live, const struct rt_item *item, struct judge *judge)
 {
 	const struct rt_port *port = item->port;
+	int err = rt_sampler_unlisted(live->sampler, port, &(const char *){ NULL });
 
-	if (item->type == RT_ITEM_SAMPLE &&
-	    (item->sample.late || rt_sampler_lack(live->sampler, port) == RT_LACKS_NAMES))
+	if (item->sample.late || err == -ETIMEDOUT)
 		judge_doubt(judge, "%s/%u " TIMED_OUT, port->device, port->number);
+	else if ((item->sample.short_end || rt_is_shortage(err)) && !judge->n_gates)
+		judge_doubt(judge, "%s/%u was not read whole, for want of descriptors or memory",
+			    port->device, port->number);
 }
 
 int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, struct judge *judge,
@@ -68,11 +73,13 @@ int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, s
 					&(struct rt_sampler_config){
 						.want = want, .once = true, .thorough = true });
 
+	live.judge = judge;
 	while (!status && ((got = live_next(&live, &item, RT_NEVER)) > 0 || got == -EAGAIN)) {
 		if (got < 0)
 			continue;
 		must_work(rt_gather(&gathering, &item));
-		note_silence(&live, &item, judge);
+		if (item.type == RT_ITEM_SAMPLE)
+			note_gaps(&live, &item, judge);
 	}
 	for (size_t i = 0; i < snapshot->n_ports; i++) {
 		struct rt_held_port *held = snapshot->ports[i];
@@ -132,6 +139,7 @@ void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct 
 					cell_uint(value.uint % RT_VALUE_MODULUS) :
 					CELL_NONE;
 	cells[SNAP_FORMAT] = cell_uint(RT_SNAPSHOT_FORMAT);
+	cells[SNAP_REGISTRATION] = cell_text(port->registration);
 }
 
 void snapshot_doubt(struct cell *cells)

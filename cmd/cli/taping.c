@@ -63,7 +63,8 @@ void taping_tend(struct taping *taping)
 int taping_close(struct taping *taping, int status)
 {
 	if (taping->recorder)
-		taping->error = (status ? rt_recorder_flush : rt_recorder_finish)(taping->recorder);
+		taping->error =
+			(taping->whole ? rt_recorder_finish : rt_recorder_flush)(taping->recorder);
 	if (taping->error && !taping->out.error)
 		status = fail_with(taping->error, "cannot record to %s", taping->out.name);
 	rt_recorder_close(taping->recorder);

@@ -10,6 +10,7 @@ struct taping {
 	struct rt_recorder *recorder;
 	uint64_t flushed, bytes;
 	int error;
+	bool whole; /* set before the close if the stream has ended with a sample of everything */
 };
 
 /* Returns a status. taping_close() is due in any case. */

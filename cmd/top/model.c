@@ -14,6 +14,17 @@ static void free_port(struct shown_port *shown)
 	free(shown);
 }
 
+/* What is on the screen stays until the next step. */
+static void inherit(struct shown_port *shown, const struct shown_port *old)
+{
+	struct figures now = old->now;
+
+	now.rates = shown->now.rates;
+	now.saturated = shown->now.saturated;
+	shown->now = now;
+	memcpy(shown->history, old->history, sizeof(shown->history));
+}
+
 /* It takes the place of a port of the same name that has gone. */
 static void add_port(struct model *model, struct rt_port *port)
 {
@@ -34,6 +45,7 @@ static void add_port(struct model *model, struct rt_port *port)
 	       (model->ports[at]->source || rt_port_compare(&model->ports[at]->port, port)))
 		at++;
 	if (at < model->count) {
+		inherit(shown, model->ports[at]);
 		free_port(model->ports[at]);
 	} else {
 		MUST_GROW(model->ports, model->count);
@@ -65,7 +77,7 @@ void model_take(struct model *model, const struct rt_item *item)
 		RT_COPY(shown->port.device, item->port->device);
 	} else if (shown && item->type == RT_ITEM_REMOVED) {
 		shown->source = NULL;
-		shown->vanished = item->vanished;
+		shown->vanished = item->end == RT_END_VANISHED;
 	} else if (shown && item->type == RT_ITEM_SAMPLE) {
 		rt_meter_update(&shown->meter, &item->sample);
 		model->wall_ns = item->sample.wall_ns;
@@ -170,6 +182,12 @@ void model_list(struct model *model)
 	if (model->n_listed)
 		qsort_r(model->listed, model->n_listed, sizeof(*model->listed), compare,
 			&model->sort);
+}
+
+void model_detach(struct model *model)
+{
+	for (size_t i = 0; i < model->count; i++)
+		model->ports[i]->source = NULL;
 }
 
 void model_clear(struct model *model)

@@ -125,7 +125,7 @@ static const char *const kind_names[RT_KINDS] = { "counts", "wraps", "saturates"
 static const char *const role_names[RT_ROLES] = {
 	"tx_bytes", "rx_bytes",	   "tx_packets",	 "rx_packets",
 	"rx_drops", "link_state",  "link_rate_mbps",	 "link_phys_state",
-	"link_lid", "link_downed", "carrier_down_count",
+	"link_lid", "link_downed", "carrier_down_count", "unread_counters",
 };
 
 static int position(const char *const *names, size_t count, const char *name)

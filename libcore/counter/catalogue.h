@@ -51,6 +51,17 @@ bool rt_catalogue_knows(const char *name);
 const char *rt_catalogue_whole(const char *name);
 
 const char *rt_role_name(enum rt_role role);
+
+/* The counter of role RT_UNREAD. A port that has it leaves every class's sum unknown. */
+static inline struct rt_counter rt_unread_counter(void)
+{
+	struct rt_counter counter;
+
+	rt_catalogue_describe(&counter, rt_role_name(RT_UNREAD), RT_SOURCE_HW, true);
+	counter.lane = RT_LANE_SLOW;
+	return counter;
+}
+
 /* RT_ROLES for a counter that has none. */
 enum rt_role rt_role_of(const char *name);
 const char *rt_class_name(enum rt_class class);

@@ -12,6 +12,7 @@ enum rt_status {
 	RT_STATUS_REBOOTED,
 	RT_STATUS_ADDED,
 	RT_STATUS_REMOVED,
+	RT_STATUS_UNREAD, /* its readings do not reach the start or the end of the window */
 };
 
 /* `value` is scaled. Unless the delta is exact, it is only a lower bound. */
@@ -28,6 +29,11 @@ static inline bool rt_delta_exact(const struct rt_delta *delta)
 static inline bool rt_delta_has_rate(const struct rt_delta *delta)
 {
 	return rt_delta_exact(delta) && delta->dt_ns;
+}
+
+static inline double rt_delta_per_ns(const struct rt_delta *delta)
+{
+	return (double)delta->value / (double)delta->dt_ns;
 }
 
 static inline double rt_delta_per_sec(const struct rt_delta *delta)
@@ -51,15 +57,13 @@ static inline bool rt_counter_saturated(const struct rt_counter *counter, uint64
 	return counter->kind == RT_KIND_SATURATES && raw == rt_counter_top(counter);
 }
 
-/* The usual case, in which the delta is just the scaled difference. */
-static inline bool rt_delta_is_plain(const struct rt_counter *counter, uint64_t before,
-				     uint64_t after)
-{
-	return counter->kind <= RT_KIND_WRAPS && after >= before && !((after - before) >> 56);
-}
-
-/* Not for levels. A counter may turn out wider than it was described, and then counts on. */
+/*
+ * Not for levels. A counter may turn out wider than it was described, and then counts on.
+ * `peak_per_ns` is the highest rate that the counter has been seen to have, or 0.
+ */
 struct rt_delta rt_delta(const struct rt_counter *counter, uint64_t before, uint64_t after,
-			 uint64_t dt_ns);
+			 uint64_t dt_ns, double peak_per_ns);
+/* Adds a later delta to a total. The first status that is not exact stands. */
+void rt_delta_add(struct rt_delta *total, const struct rt_delta *delta);
 
 const char *rt_status_name(enum rt_status status);

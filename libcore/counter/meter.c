@@ -1,8 +1,7 @@
 #include "libcore/counter/meter.h"
 
 #include "libcore/counter/catalogue.h"
-
-#define MAX_BYTES_PER_NS 200 /* 1.6 Tb/s */
+#include "libcore/counter/clear.h"
 
 int rt_meter_init(struct rt_meter *meter, const struct rt_port *port)
 {
@@ -24,93 +23,79 @@ void rt_meter_free(struct rt_meter *meter)
 	*meter = (struct rt_meter){ 0 };
 }
 
-/* Whether all of a total's present value could have come about within its last interval. */
-static bool could_have_restarted(const struct rt_counter *counter, const struct rt_reading *last)
+static enum rt_status first_status(const struct rt_meter *meter, const struct rt_sample *sample,
+				   size_t id)
 {
-	uint64_t total = last->raw * counter->scale;
-
-	return last->delta.status == RT_STATUS_OK && last->delta.value &&
-	       last->delta.value != total && total / MAX_BYTES_PER_NS <= last->delta.dt_ns;
+	if (meter->port->counters[id].kind == RT_KIND_LEVEL)
+		return RT_STATUS_UNKNOWN;
+	if (meter->missed_start)
+		return RT_STATUS_UNREAD;
+	/* A counter that is still 0 has counted nothing. Any other may have risen before now. */
+	if (!sample->values[id])
+		return RT_STATUS_UNKNOWN;
+	if (meter->port->joined)
+		return RT_STATUS_ADDED;
+	return meter->samples ? RT_STATUS_UNREAD : RT_STATUS_UNKNOWN;
 }
 
-/*
- * Counters are cleared together. So where one was, a fall in another is no wrap; and where a
- * traffic total was, the others may merely have climbed past their old values since.
- */
-static void spread_reset(struct rt_meter *meter)
-{
-	const struct rt_port *port = meter->port;
-	bool traffic = false;
-
-	for (int role = RT_TX_BYTES; role <= RT_RX_PACKETS; role++) {
-		const struct rt_delta *delta = rt_meter_delta(meter, port->role[role]);
-
-		traffic |= delta && delta->status == RT_STATUS_RESET;
-	}
-	rt_bits_for_each(id, meter->fresh, port->n_counters) {
-		struct rt_reading *last = &meter->readings[id];
-		bool total = false;
-
-		for (int role = RT_TX_BYTES; role <= RT_RX_PACKETS; role++)
-			total |= port->role[role] == (int)id;
-		if (last->delta.status == RT_STATUS_WRAPPED ||
-		    (traffic && total && could_have_restarted(&port->counters[id], last)))
-			last->delta = (struct rt_delta){ 0, last->delta.dt_ns, RT_STATUS_RESET };
-	}
-}
-
-/* Returns whether the counter was reset. */
-static __attribute__((noinline)) bool measure_slowly(struct rt_meter *meter,
-						     const struct rt_sample *sample, size_t id)
-{
-	const struct rt_counter *counter = &meter->port->counters[id];
-	struct rt_reading *last = &meter->readings[id];
-	uint64_t raw = sample->values[id], stamp = sample->stamp[counter->lane];
-	uint64_t dt_ns = stamp > last->stamp ? stamp - last->stamp : 0;
-
-	if (!last->seen)
-		last->delta =
-			(struct rt_delta){ .status = rt_reading_tardy(&meter->outset, meter->port,
-								      sample, id) ?
-							     RT_STATUS_ADDED :
-							     RT_STATUS_UNKNOWN };
-	else if (counter->kind == RT_KIND_LEVEL)
-		last->delta = (struct rt_delta){ raw != last->raw, dt_ns, RT_STATUS_OK };
-	else
-		last->delta = rt_delta(counter, last->raw, raw, dt_ns);
-	last->seen = true;
-	return last->delta.status == RT_STATUS_RESET;
-}
-
-static inline __attribute__((always_inline)) bool measure(struct rt_meter *meter,
+/* Returns the counter's block if the counter was reset. */
+static __attribute__((noinline)) rt_blocks measure_slowly(struct rt_meter *meter,
 							  const struct rt_sample *sample, size_t id)
 {
 	const struct rt_counter *counter = &meter->port->counters[id];
 	struct rt_reading *last = &meter->readings[id];
 	uint64_t raw = sample->values[id], stamp = sample->stamp[counter->lane];
-	bool reset = false;
+	uint64_t dt_ns = stamp > last->stamp ? stamp - last->stamp : 0;
+	struct rt_delta previous = last->delta;
+	rt_blocks cleared;
 
-	if (rt_likely(last->seen && stamp >= last->stamp &&
-		      rt_delta_is_plain(counter, last->raw, raw))) {
-		last->delta.value = (raw - last->raw) * counter->scale;
-		last->delta.dt_ns = stamp - last->stamp;
-		last->delta.status = RT_STATUS_OK;
-	} else {
-		reset = measure_slowly(meter, sample, id);
-	}
+	if (!last->seen)
+		last->delta = (struct rt_delta){ .status = first_status(meter, sample, id) };
+	else if (counter->kind == RT_KIND_LEVEL)
+		last->delta = (struct rt_delta){ raw != last->raw, dt_ns, RT_STATUS_OK };
+	else
+		last->delta = rt_delta(counter, last->raw, raw, dt_ns, last->peak_per_ns);
+	rt_delta_add(&last->total, &last->delta);
 	last->raw = raw;
 	last->stamp = stamp;
-	return reset;
+	last->seen = true;
+	cleared = rt_clear_check(meter, id, &previous);
+	if (last->delta.status == RT_STATUS_OK && dt_ns)
+		last->peak_per_ns = MAX(last->peak_per_ns, rt_delta_per_ns(&last->delta));
+	last->plain = counter->kind == RT_KIND_COUNTS && last->total.status != RT_STATUS_UNKNOWN &&
+		      !last->suspect_intervals;
+	return cleared;
+}
+
+static inline __attribute__((always_inline)) rt_blocks
+measure(struct rt_meter *meter, const struct rt_sample *sample, size_t id)
+{
+	const struct rt_counter *counter = &meter->port->counters[id];
+	struct rt_reading *last = &meter->readings[id];
+	uint64_t raw = sample->values[id], stamp = sample->stamp[counter->lane];
+
+	/* Below 2^56 steps, no scale can overflow. */
+	if (rt_unlikely(!last->plain || stamp < last->stamp || raw < last->raw ||
+			(raw - last->raw) >> 56))
+		return measure_slowly(meter, sample, id);
+	last->total.value += last->delta.value = (raw - last->raw) * counter->scale;
+	last->total.dt_ns += last->delta.dt_ns = stamp - last->stamp;
+	last->delta.status = RT_STATUS_OK;
+	last->raw = raw;
+	last->stamp = stamp;
+	return 0;
 }
 
 void rt_meter_update(struct rt_meter *meter, const struct rt_sample *sample)
 {
 	size_t n_counters = meter->port->n_counters;
+	rt_blocks cleared = 0;
 	uint64_t beyond = 0;
-	bool reset = false;
 
-	if (rt_unlikely(!meter->outset.mono_ns))
-		meter->outset = rt_outset_of(sample);
+	if (rt_unlikely(!meter->samples)) {
+		meter->asked = meter->asked ? meter->asked : sample->mono_ns;
+		meter->missed_start = sample->mono_ns > meter->asked + RT_MAX_BASELINE_NS;
+	}
 	for (size_t word = 1; word < rt_bits_words(n_counters); word++)
 		beyond |= meter->fresh[word] = sample->present[word];
 	meter->fresh[0] = n_counters ? sample->present[0] : 0;
@@ -118,25 +103,71 @@ void rt_meter_update(struct rt_meter *meter, const struct rt_sample *sample)
 	if (rt_likely(meter->usual)) {
 #pragma GCC unroll 4
 		for (size_t id = 0; id < RT_USUAL_COUNTERS; id++)
-			reset |= measure(meter, sample, id);
+			cleared |= measure(meter, sample, id);
 	} else {
 		rt_bits_for_each(id, meter->fresh, n_counters)
-			reset |= measure(meter, sample, id);
+			cleared |= measure(meter, sample, id);
 	}
-	if (rt_unlikely(reset))
-		spread_reset(meter);
+	if (rt_unlikely(cleared))
+		rt_clear_spread(meter, cleared);
 	meter->dt_ns = meter->samples && !sample->late ? sample->mono_ns - meter->answered : 0;
 	meter->answered = sample->late ? meter->answered : sample->mono_ns;
 	meter->samples += !sample->late;
 	meter->now = sample->mono_ns;
+	meter->late = sample->late;
 }
 
-void rt_meter_vanish(struct rt_meter *meter, uint64_t now)
+bool rt_meter_stands_at_end(const struct rt_meter *meter, size_t id, enum rt_end end)
 {
-	memset(meter->fresh, 0, rt_bits_words(meter->port->n_counters) * sizeof(*meter->fresh));
-	meter->vanished = true;
+	if (end == RT_END_WHOLE)
+		return rt_bits_test(meter->fresh, id);
+	/* A stream that was cut ends, for each counter, at that counter's last turn. */
+	return end == RT_END_CUT && !meter->late &&
+	       meter->now <= meter->readings[id].stamp + 2 * RT_LEVEL_LIFE;
+}
+
+static enum rt_status final_status(const struct rt_meter *meter, size_t id, enum rt_end end,
+				   bool silent)
+{
+	enum rt_status lost = end == RT_END_VANISHED ? RT_STATUS_REMOVED : RT_STATUS_UNREAD;
+	const struct rt_port *port = meter->port;
+
+	if (silent || port->role[RT_UNREAD] == (int)id)
+		return lost;
+	/* A link that is down has no rate, so of the levels only the state must be there. */
+	if (port->counters[id].kind == RT_KIND_LEVEL && port->role[RT_LINK_STATE] != (int)id)
+		return meter->readings[id].seen ? RT_STATUS_OK : RT_STATUS_UNKNOWN;
+	/* One that the device has refused from the start to the end is left out. */
+	if (!meter->readings[id].seen)
+		return end == RT_END_WHOLE || end == RT_END_CUT ? RT_STATUS_UNKNOWN : lost;
+	return rt_meter_stands_at_end(meter, id, end) && meter->readings[id].delta.status ?
+		       RT_STATUS_OK :
+		       lost;
+}
+
+void rt_meter_end(struct rt_meter *meter, enum rt_end end)
+{
+	int state = meter->port->role[RT_LINK_STATE];
+	bool silent =
+		!meter->samples || meter->missed_start || meter->late || rt_meter_silent(meter) ||
+		(end == RT_END_WHOLE && state >= 0 && !rt_bits_test(meter->fresh, (size_t)state));
+
+	for (size_t id = 0; id < meter->port->n_counters; id++) {
+		struct rt_reading *reading = &meter->readings[id];
+
+		reading->delta =
+			(struct rt_delta){ .status = final_status(meter, id, end, silent) };
+		rt_delta_add(&reading->total, &reading->delta);
+		rt_bits_set(meter->fresh, id);
+	}
+	meter->departures += end == RT_END_VANISHED;
 	meter->dt_ns = 0;
-	meter->now = now;
+}
+
+void rt_meter_take_totals(struct rt_meter *meter)
+{
+	for (size_t id = 0; id < meter->port->n_counters; id++)
+		meter->readings[id].delta = meter->readings[id].total;
 }
 
 static const enum rt_role link_roles[] = {
@@ -158,6 +189,8 @@ bool rt_witnesses_link(const char *name)
 
 bool rt_class_includes(const struct rt_port *port, enum rt_class class, size_t id)
 {
+	if (port->role[RT_UNREAD] == (int)id)
+		return true;
 	if (class != RT_CLASS_LINK_CHANGES)
 		return port->counters[id].class == class;
 	for (size_t i = 0; i < RT_COUNT(link_roles); i++)
@@ -200,11 +233,6 @@ struct rt_sum rt_meter_sum(const struct rt_meter *meter, enum rt_class class)
 	const struct rt_port *port = meter->port;
 	struct rt_sum sum = { .exact = true };
 
-	if (meter->vanished && class == RT_CLASS_LINK_CHANGES) {
-		struct rt_delta once = { 1, meter->now - MIN(meter->now, meter->answered) };
-
-		return (struct rt_sum){ once.value, once.dt_ns, 1, true, rate_of(&once) };
-	}
 	rt_bits_for_each(id, meter->fresh, port->n_counters) {
 		const struct rt_delta *delta = rt_meter_delta(meter, (int)id);
 
@@ -219,6 +247,11 @@ struct rt_sum rt_meter_sum(const struct rt_meter *meter, enum rt_class class)
 		} else if (!rt_meter_delta(meter, port->counters[id].whole)) {
 			add_family(&sum, meter, (int)id);
 		}
+	}
+	if (meter->departures) {
+		sum.least += class == RT_CLASS_LINK_CHANGES ? meter->departures : 0;
+		sum.members++;
+		sum.exact = false;
 	}
 	return sum;
 }

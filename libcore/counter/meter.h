@@ -1,23 +1,39 @@
-/* Turns a port's samples into deltas, each against that counter's own last reading. */
+/*
+ * Turns a port's samples into deltas, each against that counter's own last reading, and adds them
+ * up. Every command gets a counter's rise from here, so that all reach the same verdict.
+ */
 #pragma once
 
 #include "libcore/counter/delta.h"
-#include "libcore/counter/window.h"
+
+/* Slow counters are read once a second. An older reading than this says nothing of now. */
+#define RT_LEVEL_LIFE (1600 * RT_MS)
+/* A port that gives its first sample later than this has missed the start of the window. */
+#define RT_MAX_BASELINE_NS (1600 * RT_MS)
 
 struct rt_reading {
 	uint64_t raw, stamp;
 	struct rt_delta delta; /* a level's is 1 if it changed, else 0 */
+	struct rt_delta total; /* of all its deltas */
 	bool seen;
+	bool plain; /* a higher value needs no further checks */
+
+	/* To tell clears from wraps and from light traffic. */
+	bool block_cleared; /* another counter of its block has fallen since this reading */
+	unsigned suspect_intervals;
+	double peak_per_ns, expected_per_ns;
 };
 
 struct rt_meter {
 	const struct rt_port *port;
 	struct rt_reading *readings;
-	struct rt_outset outset;
-	bool vanished;
-	bool usual;	   /* the latest sample had RT_USUAL_PRESENCE */
-	uint64_t *fresh;   /* the counters that the latest sample had */
+	uint32_t departures; /* how often the device has gone away */
+	bool usual;	     /* the latest sample had RT_USUAL_PRESENCE */
+	bool late;	     /* the latest sample was */
+	bool missed_start;   /* its first answer came after RT_MAX_BASELINE_NS */
+	uint64_t *fresh;     /* the counters that the latest sample had */
 	uint64_t dt_ns;	   /* between the last two samples; 0 if the latest was late or the first */
+	uint64_t asked;	   /* the time of its first sample, late or not */
 	uint64_t answered; /* when the port last did */
 	uint64_t samples, now; /* how many it has had, and the time of the latest */
 };
@@ -35,8 +51,15 @@ int rt_meter_init(struct rt_meter *meter, const struct rt_port *port);
 void rt_meter_free(struct rt_meter *meter);
 void rt_meter_update(struct rt_meter *meter, const struct rt_sample *sample);
 
-/* As if a sample had come in which the port is gone: that is one change of its link. */
-void rt_meter_vanish(struct rt_meter *meter, uint64_t now);
+/* Before rt_meter_end(): whether the counter's latest reading is its value at the end. */
+bool rt_meter_stands_at_end(const struct rt_meter *meter, size_t id, enum rt_end end);
+/*
+ * Closes the window, as if with one more sample. Nothing rises in it, but each counter that was not
+ * followed to the end gets a delta that is not exact.
+ */
+void rt_meter_end(struct rt_meter *meter, enum rt_end end);
+/* After rt_meter_end(): makes each counter's delta its rise over the whole window. */
+void rt_meter_take_totals(struct rt_meter *meter);
 
 /* The delta that the latest sample gave counter `id`, which may be RT_NO_COUNTER; or NULL. */
 static inline const struct rt_delta *rt_meter_delta(const struct rt_meter *meter, int id)
@@ -52,6 +75,8 @@ static inline bool rt_meter_misses(const struct rt_meter *meter, size_t id)
 {
 	const struct rt_reading *reading = &meter->readings[id];
 
+	if (meter->port->role[RT_UNREAD] == (int)id)
+		return true;
 	if (!reading->seen || rt_meter_delta(meter, (int)id))
 		return false;
 	/* A link that is down has no rate, but it always has a state. */

@@ -6,7 +6,7 @@
 enum rt_item_type {
 	RT_ITEM_ADDED,	 /* comes before a port's samples */
 	RT_ITEM_RENAMED, /* port->device has changed; `text` is the old name */
-	RT_ITEM_REMOVED, /* the port may be freed at the next call; `vanished` says why */
+	RT_ITEM_REMOVED, /* the port may be freed at the next call; `end` says why */
 	RT_ITEM_SAMPLE,
 	RT_ITEM_TICK,  /* every sample of tick `sample.tick` has been given */
 	RT_ITEM_FAULT, /* counter `text` and `count - 1` others cannot be read: `error` */
@@ -41,7 +41,7 @@ struct rt_item {
 	const char *text;
 	size_t count;
 	int error;
-	bool vanished; /* the device went away; otherwise it is excluded or described anew */
+	enum rt_end end;
 };
 
 struct rt_stream {

@@ -4,34 +4,8 @@
 
 int rt_run_begin(struct rt_run *run, struct rt_summary *summary, const struct rt_port *port)
 {
-	*run = (struct rt_run){ summary,
-				.rises = calloc(port->n_counters + 1, sizeof(*run->rises)) };
-	for (int role = RT_TX_BYTES; role <= RT_RX_PACKETS; role++)
-		run->reordered |= port->role[role] != role;
-	if (run->rises && rt_meter_init(&run->meter, port) == 0)
-		return 0;
-	free(run->rises);
-	return -ENOMEM;
-}
-
-/* The traffic totals are in no class's sum. */
-static void add_others(struct rt_run *run, const struct rt_sample *sample)
-{
-	const struct rt_port *port = run->meter.port;
-
-	rt_bits_for_each(id, sample->present, port->n_counters) {
-		const struct rt_delta *delta = rt_meter_delta(&run->meter, (int)id);
-		struct rt_delta *rise = &run->rises[id];
-
-		if (port->role[RT_LINK_RATE] == (int)id)
-			run->busy_gbps = (double)sample->values[id] / 1000 * BUSY_SHARE;
-		if (!delta)
-			continue;
-		rise->value += delta->value;
-		rise->dt_ns += delta->dt_ns;
-		if (!rise->status || !rt_delta_exact(delta))
-			rise->status = delta->status;
-	}
+	*run = (struct rt_run){ summary };
+	return rt_meter_init(&run->meter, port);
 }
 
 static void add_to_profile(struct rt_summary *summary, uint64_t bytes, uint64_t ns)
@@ -63,24 +37,21 @@ static void add_to_profile(struct rt_summary *summary, uint64_t bytes, uint64_t 
 int rt_run_add(struct rt_run *run, const struct rt_sample *sample)
 {
 	struct rt_summary *summary = run->summary;
+	int rate = run->meter.port->role[RT_LINK_RATE];
 	uint64_t bytes = 0, ns = 0;
 	bool busy = false;
 
-	if (rt_unlikely(sample->mono_ns < run->latest.mono_ns))
+	if (rt_unlikely(sample->mono_ns < run->meter.now))
 		return -ERANGE;
-	run->first_ns = run->first_ns ? run->first_ns : sample->mono_ns;
-	run->latest.mono_ns = sample->mono_ns;
-	run->latest.short_end = sample->short_end;
 	summary->missed += sample->missed;
-	run->latest.late = sample->late;
 	run->unanswered = sample->late ? run->unanswered + (sample->tick != 0) : 0;
 	rt_meter_update(&run->meter, sample);
 	if (sample->late)
 		return 0;
 	summary->samples++;
 	summary->wall_ns = sample->wall_ns;
-	if (rt_unlikely(!run->meter.usual || run->reordered))
-		add_others(run, sample);
+	if (rate >= 0 && rt_unlikely(rt_bits_test(sample->present, (size_t)rate)))
+		run->busy_gbps = (double)sample->values[rate] / 1000 * BUSY_SHARE;
 #pragma GCC unroll 2
 	for (int side = 0; side < 2; side++) {
 		const struct rt_delta *delta =
@@ -88,10 +59,8 @@ int rt_run_add(struct rt_run *run, const struct rt_sample *sample)
 		struct rt_flow *flow = &summary->flows[side];
 		double gbps;
 
-		if (rt_unlikely(!delta || !rt_delta_has_rate(delta))) {
-			flow->lossy |= delta && (delta->value || !rt_delta_exact(delta));
+		if (rt_unlikely(!delta || !rt_delta_has_rate(delta)))
 			continue;
-		}
 		gbps = delta->value ? rt_delta_gbps(delta) : 0;
 		if (rt_histogram_add(&flow->gbps, gbps, delta->dt_ns))
 			return -ENOMEM;
@@ -125,37 +94,25 @@ static void add_class(struct rt_run *run, enum rt_class class)
 }
 
 /* Overlapping counters are weighed over the whole run, since they are read at different times. */
-void rt_run_end(struct rt_run *run, bool vanished)
+void rt_run_end(struct rt_run *run, enum rt_end end)
 {
+	struct rt_summary *summary = run->summary;
 	struct rt_meter *meter = &run->meter;
-	bool silent = rt_meter_silent(meter);
+	const int16_t *role = meter->port->role;
 
-	for (size_t id = 0; id < meter->port->n_counters; id++) {
-		const struct rt_reading *reading = &meter->readings[id];
-		bool missed = !rt_bits_test(meter->fresh, id) &&
-			      rt_reading_lapsed(reading->stamp, &run->latest);
-		bool lapsed = reading->seen ? missed : silent;
+	rt_meter_end(meter, end);
+	rt_meter_take_totals(meter);
+	for (int side = 0; side < 2; side++) {
+		int id = role[RT_TX_BYTES + side] >= 0 ? role[RT_TX_BYTES + side] : role[RT_UNREAD];
 
-		/* What it did after its last reading, or its only one, is unknown. */
-		if (lapsed || (reading->seen && !run->rises[id].status))
-			run->rises[id].status = RT_STATUS_REMOVED;
-		for (int side = 0; side < 2; side++)
-			run->summary->flows[side].lossy |=
-				lapsed && meter->port->role[RT_TX_BYTES + side] == (int)id;
-		meter->readings[id].delta = run->rises[id];
-		rt_bits_set(meter->fresh, id);
+		if (id >= 0)
+			rt_delta_add(&summary->flows[side].total, &meter->readings[id].delta);
 	}
-	run->summary->missed += run->unanswered;
-	add_class(run, RT_CLASS_LINK_CHANGES);
-	run->summary->classes[RT_CLASS_LINK_CHANGES].least += vanished;
-	run->summary->classes[RT_CLASS_LINK_CHANGES].members += vanished;
-	for (size_t id = 0; vanished && id < meter->port->n_counters; id++)
-		if (meter->readings[id].seen)
-			meter->readings[id].delta.status = RT_STATUS_REMOVED;
-	for (int each = RT_CLASS_ERRORS; each < RT_CLASS_LINK_CHANGES; each++)
+	for (int each = RT_CLASS_ERRORS; each < RT_CLASSES; each++)
 		add_class(run, each);
+	summary->missed += run->unanswered;
+	summary->departures += meter->departures;
 	rt_meter_free(meter);
-	free(run->rises);
 }
 
 void rt_summary_free(struct rt_summary *summary)

@@ -7,9 +7,9 @@
 #define RT_PROFILE_BINS 32
 
 struct rt_flow {
-	uint64_t bytes, ns, busy_bytes, busy_ns;
-	struct rt_histogram gbps; /* weighted by time */
-	bool lossy;		  /* some bytes went uncounted, in a reset or at saturation */
+	struct rt_delta total;			 /* in bytes */
+	uint64_t bytes, ns, busy_bytes, busy_ns; /* of the intervals that have a rate */
+	struct rt_histogram gbps;		 /* weighted by time */
 };
 
 struct rt_summary {
@@ -18,6 +18,7 @@ struct rt_summary {
 	uint64_t judged_ns, busy_ns; /* the first is the time for which the link's rate was known */
 	uint64_t wall_ns;
 	struct rt_sum classes[RT_CLASSES];
+	uint32_t departures; /* how often the device went away */
 
 	/* The larger direction over time. Bins double in width to hold it all. */
 	uint64_t bin_bytes[RT_PROFILE_BINS], bin_ns[RT_PROFILE_BINS], bin_width;
@@ -28,17 +29,13 @@ struct rt_summary {
 struct rt_run {
 	struct rt_summary *summary;
 	struct rt_meter meter;
-	struct rt_delta *rises; /* of each counter, over the run */
-	bool reordered;		/* its first four counters are not the traffic totals */
-	double busy_gbps;	/* 0 until the rate of the link is known */
-	uint64_t first_ns;
-	uint64_t unanswered;	 /* ticks, which the next answer would count as missed */
-	struct rt_sample latest; /* only its time and flags */
+	double busy_gbps;    /* 0 until the rate of the link is known */
+	uint64_t unanswered; /* ticks, which the next answer would count as missed */
 	bool busy;
 };
 
 int rt_run_begin(struct rt_run *run, struct rt_summary *summary, const struct rt_port *port);
 /* -ERANGE if time runs backwards. */
 int rt_run_add(struct rt_run *run, const struct rt_sample *sample);
-void rt_run_end(struct rt_run *run, bool vanished);
+void rt_run_end(struct rt_run *run, enum rt_end end);
 void rt_summary_free(struct rt_summary *summary);

@@ -5,6 +5,7 @@
 
 #define RT_NAME_MAX 64 /* with the terminator; the kernel's limit for a device */
 #define RT_HOST_MAX 256
+#define RT_MAX_PORTS 4096    /* of one host */
 #define RT_MAX_COUNTERS 4096 /* of one port */
 #define RT_NO_COUNTER (-1)
 
@@ -52,6 +53,7 @@ enum rt_role {
 	RT_LINK_LID,
 	RT_LINK_DOWNED,
 	RT_CARRIER_DOWNS,
+	RT_UNREAD, /* never has a value: it stands for counters that could not be listed */
 	RT_ROLES,
 };
 
@@ -76,9 +78,10 @@ struct rt_port {
 	char host[RT_HOST_MAX], device[RT_NAME_MAX];
 	char boot_id[40], guid[20], link_layer[16], netdev[16]; /* empty if unknown */
 	uint32_t number;
-	uint32_t generation; /* tells apart the ports of one stream */
-	int64_t dev_index;   /* the kernel's, new at each registration; -1 if unknown */
-	bool joined;	     /* it came after the stream had begun */
+	uint32_t generation;   /* tells apart the ports of one stream */
+	int64_t dev_index;     /* the kernel's, new at each registration; -1 if unknown */
+	char registration[11]; /* unlike dev_index, also new when ib_core is reloaded; or empty */
+	bool joined;	       /* it came after the stream had begun */
 	int16_t role[RT_ROLES];
 	struct rt_counter *counters; /* a counter's id is its place here */
 	size_t n_counters;
@@ -95,6 +98,14 @@ struct rt_sample {
 	bool failed;		   /* a read gave no value; files do not keep this */
 	bool short_end; /* the last one, which is of every counter, and some could not be read */
 	bool late;	/* the port did not answer, and nothing is present */
+};
+
+/* Why a port's samples come to an end. */
+enum rt_end {
+	RT_END_WHOLE,	 /* the stream has ended, with a last sample of every counter */
+	RT_END_CUT,	 /* the stream has ended without one */
+	RT_END_DROPPED,	 /* the stream goes on; the port is now excluded, or is described anew */
+	RT_END_VANISHED, /* the stream goes on, and the device has gone */
 };
 
 /* Finds the roles and wholes of a finished list of counters. */

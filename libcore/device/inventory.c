@@ -26,12 +26,20 @@ static int add(struct rt_inventory *inventory, const char *name, const char *fil
 		snprintf(native.name, sizeof(native.name), "device_%.56s", name);
 	if (rt_inventory_find(inventory, native.name))
 		return 0;
-	if (inventory->n_natives == RT_MAX_COUNTERS - RT_TOTALS)
+	if (inventory->n_natives == RT_MAX_COUNTERS - RT_TOTALS - 1)
 		return -E2BIG;
 	if (RT_GROW(inventory->natives, inventory->n_natives))
 		return -ENOMEM;
 	inventory->natives[inventory->n_natives++] = native;
 	return 0;
+}
+
+static void note_unlisted(struct rt_inventory *inventory, int err, const char *folder)
+{
+	if (err && !inventory->error) {
+		inventory->error = err;
+		inventory->unlisted = folder;
+	}
 }
 
 static int add_list(struct rt_inventory *inventory, const struct rt_names *list,
@@ -54,10 +62,10 @@ static int add_folder(struct rt_inventory *inventory, int dir, const char *folde
 		      enum rt_source source)
 {
 	struct rt_names list;
-	int err = rt_dir_list(&list, dir, folder);
+	int err;
 
-	if (!err)
-		err = add_list(inventory, &list, source);
+	note_unlisted(inventory, rt_dir_list(&list, dir, folder), folder);
+	err = add_list(inventory, &list, source);
 	free(list.names);
 	return err;
 }
@@ -100,8 +108,10 @@ static int add_netdev(struct rt_inventory *inventory, const struct rt_host *host
 	if (!netdev[0] || strcmp(inventory->link_layer, "Ethernet") != 0)
 		return 0;
 	dir = rt_dir_open(host->root.fd, "class/net/%s", netdev);
-	if (dir < 0)
+	if (dir < 0) {
+		note_unlisted(inventory, dir == -ENOENT ? 0 : dir, "netdev's folder");
 		return 0;
+	}
 	if (faccessat(dir, flaps, F_OK, 0) == 0)
 		err = add(inventory, flaps, flaps, RT_SOURCE_NETDEV, true);
 	if (physical && inventory->dev_index >= 0 && !inventory->representor &&
@@ -130,18 +140,17 @@ static bool identify(struct rt_inventory *inventory, int device)
 
 static int add_counters(struct rt_inventory *inventory, int device, int port)
 {
-	struct rt_names entries, own = { 0 };
-	int err = rt_dir_list(&entries, port, ".");
+	struct rt_names entries, own;
+	int err;
 
-	if (!err)
-		err = rt_dir_list(&own, device, "hw_counters");
+	note_unlisted(inventory, rt_dir_list(&entries, port, "."), "folder");
+	note_unlisted(inventory, rt_dir_list(&own, device, "hw_counters"), "device's hw_counters");
 	/* In switchdev mode mlx5 moves its own counters to the device. */
 	inventory->representor = !inventory->site.first && rt_names_have(&own, "rx_write_requests");
 	inventory->has_folders = rt_names_have(&entries, "counters") ||
 				 rt_names_have(&entries, "hw_counters") ||
 				 rt_names_have(&entries, "counters_ext") || own.count;
-	if (!err)
-		err = add_link(inventory, &entries);
+	err = add_link(inventory, &entries);
 	if (!err && !inventory->representor)
 		err = add_folder(inventory, port, "counters", RT_SOURCE_PMA);
 	if (!err)
@@ -160,10 +169,11 @@ int rt_inventory_take(struct rt_inventory *inventory, struct rt_host *host,
 {
 	int device = rt_dir_open(host->root.fd, RT_CLASS_DIR "/%s", site->device.name);
 	int port = device < 0 ? device : rt_dir_open(device, "ports/%u", site->number);
-	int err = MIN(port, 0);
+	int err = 0;
 
-	*inventory = (struct rt_inventory){ .site = *site };
-	if (!err) {
+	*inventory = (struct rt_inventory){ .site = *site, .dev_index = -1 };
+	note_unlisted(inventory, site->error ? site->error : MIN(port, 0), "folder");
+	if (!inventory->error) {
 		bool physical = identify(inventory, device);
 
 		inventory->dev_index = rt_host_index(host, site->device.name, inventory->guid);
@@ -173,6 +183,9 @@ int rt_inventory_take(struct rt_inventory *inventory, struct rt_host *host,
 		if (!err)
 			err = add_netdev(inventory, host, physical);
 	}
+	/* A state that is never read makes the port one that does not answer. */
+	if (!err && inventory->error)
+		err = add(inventory, rt_role_name(RT_LINK_STATE), "state", RT_SOURCE_LINK, false);
 	rt_close(&port);
 	rt_close(&device);
 	if (err)
@@ -193,14 +206,19 @@ void rt_inventory_complete(struct rt_inventory *inventory)
 	uint32_t index = (uint32_t)inventory->dev_index, port = inventory->site.number;
 	struct rt_ethtool *ethtool = NULL;
 	struct rt_netlink *netlink = NULL;
+	int err = rt_netlink_open(&netlink);
 
 	/* Even the bare names wait for a lock that a stuck reader holds. */
-	if (rt_netlink_open(&netlink) == 0 &&
-	    rt_netlink_stats(netlink, index, port, false, add_hw_name, inventory) &&
+	if (!err && rt_netlink_stats(netlink, index, port, false, add_hw_name, inventory) &&
 	    !inventory->has_folders)
-		rt_netlink_stats(netlink, index, port, true, add_hw_name, inventory);
-	if (inventory->ifindex && rt_ethtool_open(&ethtool, inventory->ifindex) == 0)
-		rt_ethtool_pause(ethtool, false, add_ethtool_name, inventory);
+		err = rt_netlink_stats(netlink, index, port, true, add_hw_name, inventory);
+	if (!rt_is_shortage(err) && inventory->ifindex) {
+		err = rt_ethtool_open(&ethtool, inventory->ifindex);
+		if (!err)
+			err = rt_ethtool_pause(ethtool, false, add_ethtool_name, inventory);
+	}
+	/* Any other error says that the kernel or the driver has no such counters. */
+	note_unlisted(inventory, rt_is_shortage(err) ? err : 0, NULL);
 	rt_netlink_close(netlink);
 	rt_ethtool_close(ethtool);
 }
@@ -250,7 +268,8 @@ const struct rt_mapping *rt_inventory_mapping(const struct rt_inventory *invento
 
 uint64_t rt_inventory_digest(const struct rt_inventory *inventory)
 {
-	uint64_t digest = RT_HASH_START ^ inventory->ifindex;
+	uint64_t digest =
+		RT_HASH_START ^ inventory->ifindex ^ (uint64_t)(inventory->error != 0) << 32;
 
 	for (size_t i = 0; i < inventory->n_natives; i++)
 		digest = rt_hash(digest, inventory->natives[i].name,

@@ -19,17 +19,23 @@ struct rt_inventory {
 	unsigned ifindex;	/* of a netdev that ethtool may be asked about, or 0 */
 	struct rt_native *natives;
 	size_t n_natives;
-	bool has_folders; /* false in a network namespace that the device is only shared with */
-	bool representor; /* of a switchdev device, whose traffic its first port reports */
-	bool flits;	  /* counters/ has no bytes, though it seems to */
-	bool stale_pma;	  /* counters/ moves once a second, and wraps */
+	int error;	      /* why some counters are not in `natives`; or 0 */
+	const char *unlisted; /* the folder that it is about, or NULL */
+	bool has_folders;     /* false in a network namespace that the device is only shared with */
+	bool representor;     /* of a switchdev device, whose traffic its first port reports */
+	bool flits;	      /* counters/ has no bytes, though it seems to */
+	bool stale_pma;	      /* counters/ moves once a second, and wraps */
 };
 
-/* Lists folders only, so a stuck device cannot hold it up. */
+/*
+ * Asks the device nothing, so a stuck one cannot hold it up. What cannot be listed is left out and
+ * sets `error`. The call itself fails only past RT_MAX_COUNTERS, or without memory.
+ */
 int rt_inventory_take(struct rt_inventory *inventory, struct rt_host *host,
 		      const struct rt_site *site);
-/* Adds the names that cannot be had without the risk of waiting, if there are any. */
+/* Whether there may be names that only the device can give. */
 bool rt_inventory_incomplete(const struct rt_inventory *inventory, bool thorough);
+/* Adds those names. It may wait for as long as the device is stuck. */
 void rt_inventory_complete(struct rt_inventory *inventory);
 int rt_inventory_copy(struct rt_inventory *copy, const struct rt_inventory *inventory);
 void rt_inventory_free(struct rt_inventory *inventory);

@@ -18,7 +18,11 @@ int rt_scan_devices(const struct rt_root *root, struct rt_device **devices, size
 		struct stat st;
 
 		snprintf(path, sizeof(path), RT_CLASS_DIR "/%s", list.names[i]);
-		if (fstatat(root->fd, path, &st, 0) || !S_ISDIR(st.st_mode))
+		/* A link that leads nowhere is kept, so that the device is not missed in silence.
+		 */
+		if ((fstatat(root->fd, path, &st, 0) &&
+		     fstatat(root->fd, path, &st, AT_SYMLINK_NOFOLLOW)) ||
+		    !(S_ISDIR(st.st_mode) || S_ISLNK(st.st_mode)))
 			continue;
 		RT_COPY((*devices)[*count].name, list.names[i]);
 		(*devices)[(*count)++].inode = st.st_ino;
@@ -56,28 +60,33 @@ static void find_netdev(int dir, struct rt_site *site)
 		find_bus_netdev(dir, site);
 }
 
+static int add_site(struct rt_sites *all, const struct rt_site *site)
+{
+	int err = all->count == RT_MAX_PORTS ? -E2BIG : RT_GROW(all->sites, all->count);
+
+	if (!err)
+		all->sites[all->count++] = *site;
+	return err;
+}
+
 int rt_scan_ports(const struct rt_root *root, const struct rt_device *device, struct rt_sites *all)
 {
-	int dir = rt_dir_open(root->fd, RT_CLASS_DIR "/%s", device->name), err;
+	int dir = rt_dir_open(root->fd, RT_CLASS_DIR "/%s", device->name), err = 0;
+	struct rt_names list = { 0 };
+	int unlisted = dir < 0 ? dir : rt_dir_list(&list, dir, "ports");
 	size_t start = all->count;
-	struct rt_names list;
 
-	if (dir < 0)
-		return dir == -ENOENT ? 0 : dir;
-	err = rt_dir_list(&list, dir, "ports");
-	for (size_t i = 0; !err && i < list.count; i++) {
-		struct rt_site *site;
+	if (unlisted)
+		err = add_site(all, &(struct rt_site){ *device, 1, true, .error = unlisted });
+	for (size_t i = 0; !err && !unlisted && i < list.count; i++) {
+		struct rt_site site = { *device, .first = all->count == start };
 		uint64_t number;
 
 		if (rt_parse_number(list.names[i], &number) || number > UINT32_MAX)
 			continue;
-		err = all->count == RT_MAX_PORTS ? -E2BIG : RT_GROW(all->sites, all->count);
-		if (err)
-			break;
-		site = &all->sites[all->count];
-		*site = (struct rt_site){ *device, (uint32_t)number, all->count == start, "" };
-		find_netdev(dir, site);
-		all->count++;
+		site.number = (uint32_t)number;
+		find_netdev(dir, &site);
+		err = add_site(all, &site);
 	}
 	free(list.names);
 	rt_close(&dir);

@@ -6,8 +6,6 @@
 
 #include "libcore/device/sysfs.h"
 
-#define RT_MAX_PORTS 4096
-
 /* The inode outlasts a rename, and is new when a device of the same name returns. */
 struct rt_device {
 	char name[RT_NAME_MAX];
@@ -19,6 +17,7 @@ struct rt_site {
 	uint32_t number;
 	bool first;		  /* of its device's ports */
 	char netdev[IF_NAMESIZE]; /* empty if it has none */
+	int error; /* why the device's ports could not be listed; this one then stands for them */
 };
 
 struct rt_sites {
@@ -32,8 +31,16 @@ struct rt_selection {
 	bool exact; /* `ports` has only plain names of devices */
 };
 
+static inline bool rt_same_site(const struct rt_site *a, const struct rt_site *b)
+{
+	return a->device.inode == b->device.inode && a->number == b->number;
+}
+
 int rt_scan_devices(const struct rt_root *root, struct rt_device **devices, size_t *count);
-/* Appends one device's ports, or every device's. -E2BIG beyond RT_MAX_PORTS. */
+/*
+ * Appends one device's ports, or every device's. A device that cannot be read is no error here, but
+ * gets a port 1 with `error` set. -E2BIG beyond RT_MAX_PORTS.
+ */
 int rt_scan_ports(const struct rt_root *root, const struct rt_device *device, struct rt_sites *all);
 int rt_scan(const struct rt_root *root, struct rt_sites *all);
 

@@ -8,6 +8,10 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "libcore/counter/catalogue.h"
+
+#define MAX_STATE 15 /* both states have four bits */
+
 int rt_root_open(struct rt_root *root, const char *path)
 {
 	struct statfs fs;
@@ -170,11 +174,24 @@ int rt_parse_number(const char *text, uint64_t *value)
 	return end && !*end ? 0 : -ENODATA;
 }
 
+static bool is_word(const char *text, size_t length, const char *word)
+{
+	return word && strlen(word) == length && memcmp(text, word, length) == 0;
+}
+
 int rt_parse_state(const char *text, uint64_t *value)
 {
 	const char *end = parse_digits(text, 10, value);
+	size_t length = strcspn(text, "\r\n");
 
-	return end && *end == ':' ? 0 : -ENODATA;
+	if (end)
+		return *end == ':' ? 0 : -ENODATA;
+	/* The logical and the physical states share no name. */
+	for (*value = 0; *value <= MAX_STATE; ++*value)
+		if (is_word(text, length, rt_state_name(*value)) ||
+		    is_word(text, length, rt_phys_state_name(*value)))
+			return 0;
+	return -ENODATA;
 }
 
 int rt_parse_milli(const char *text, uint64_t *value)

@@ -17,6 +17,13 @@ struct rt_names {
 	size_t count;
 };
 
+/* Whether an error is a want of descriptors or memory on our side, and says nothing of the device.
+ */
+static inline bool rt_is_shortage(int err)
+{
+	return err == -EMFILE || err == -ENFILE || err == -ENOMEM || err == -ENOBUFS;
+}
+
 /* NULL means /sys. */
 int rt_root_open(struct rt_root *root, const char *path);
 void rt_root_close(struct rt_root *root);
@@ -36,5 +43,5 @@ int rt_read_number(int dir, const char *path, uint64_t *value);
 
 /* These give -ENODATA for text that is not what they expect, such as "N/A (no PMA)". */
 int rt_parse_number(const char *text, uint64_t *value); /* decimal, or hexadecimal after 0x */
-int rt_parse_state(const char *text, uint64_t *value);	/* "4: ACTIVE" */
+int rt_parse_state(const char *text, uint64_t *value);	/* "4: ACTIVE", or "ACTIVE" */
 int rt_parse_milli(const char *text, uint64_t *value);	/* "2.5 Gb/sec (1X SDR)" gives 2500 */

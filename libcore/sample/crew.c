@@ -71,15 +71,13 @@ static int start_members(struct rt_crew *crew)
 
 static struct rt_member *member_at(const struct rt_crew *crew, const struct rt_site *site)
 {
-	for (size_t i = 0; i < crew->members.count; i++) {
-		const struct rt_site *own = site_of(crew->members.all[i]);
-
-		if (own->device.inode == site->device.inode && own->number == site->number)
+	for (size_t i = 0; i < crew->members.count; i++)
+		if (rt_same_site(site_of(crew->members.all[i]), site))
 			return crew->members.all[i];
-	}
 	return NULL;
 }
 
+/* Whether the port could now be described otherwise, and no worse. */
 static bool outdated(struct rt_crew *crew, const struct rt_member *member,
 		     const struct rt_site *site)
 {
@@ -88,42 +86,72 @@ static bool outdated(struct rt_crew *crew, const struct rt_member *member,
 
 	if (rt_inventory_take(&inventory, crew->host, site))
 		return false;
-	changed = rt_inventory_digest(&inventory) != member->digest;
+	changed = !inventory.error && (rt_inventory_digest(&inventory) != member->digest ||
+				       (member->reader.plan.inventory.error &&
+					!rt_name_query_pending(&crew->queries, site)));
 	rt_inventory_free(&inventory);
 	return changed;
 }
 
+static bool is_returning(const struct rt_crew *crew, const struct rt_site *site)
+{
+	for (size_t i = 0; i < crew->returning.count; i++)
+		if (rt_same_site(&crew->returning.sites[i], site))
+			return true;
+	return false;
+}
+
+/* By the time that it returns, it may have a name that the selection does not match. */
+static int describe_anew(struct rt_crew *crew, struct rt_member *member)
+{
+	struct rt_sites *returning = &crew->returning;
+
+	member->leaving = true;
+	if (is_returning(crew, site_of(member)))
+		return 0;
+	if (RT_GROW(returning->sites, returning->count))
+		return -ENOMEM;
+	returning->sites[returning->count++] = *site_of(member);
+	return 0;
+}
+
+static int add_member(struct rt_crew *crew, const struct rt_site *site)
+{
+	struct rt_members *members = &crew->members;
+	int err = members->count == RT_MAX_PORTS ? -E2BIG : RT_GROW(members->all, members->count);
+
+	if (!err)
+		err = rt_member_create(crew, site, &members->all[members->count]);
+	members->count += !err;
+	return err;
+}
+
 /* Brings one device's members in line with its ports. A port once selected stays so. */
-static int adopt(struct rt_crew *crew, const struct rt_device *device)
+static int adopt(struct rt_crew *crew, struct rt_known_device *device)
 {
 	const struct rt_selection *selection = &crew->config.selection;
 	struct rt_sites ports = { 0 };
-	int err = rt_scan_ports(&crew->host->root, device, &ports);
+	int err = rt_scan_ports(&crew->host->root, &device->device, &ports);
 	bool again = false;
 
 	for (size_t i = 0; !err && i < ports.count; i++) {
 		const struct rt_site *site = &ports.sites[i];
 		struct rt_member *member = member_at(crew, site);
 
-		if (member) {
-			member->leaving |=
-				rt_excludes(selection, site) || outdated(crew, member, site);
-			again |= member->leaving;
-		} else if (rt_selects(selection, site)) {
-			err = crew->members.count == RT_MAX_PORTS ?
-				      -E2BIG :
-				      RT_GROW(crew->members.all, crew->members.count);
-			if (!err)
-				err = rt_member_create(crew, site, &member);
-			if (!err)
-				crew->members.all[crew->members.count++] = member;
+		if (rt_excludes(selection, site)) {
+			if (member)
+				member->leaving = true;
+		} else if (member && outdated(crew, member, site)) {
+			err = describe_anew(crew, member);
+			again = true;
+		} else if (!member && (rt_selects(selection, site) || is_returning(crew, site))) {
+			err = add_member(crew, site);
 		}
 	}
 	free(ports.sites);
 	crew->newcomers |= again;
-	if (again)
-		return -EAGAIN;
-	return err == -ENOENT ? 0 : err;
+	device->adopted = !err && !again;
+	return err;
 }
 
 static struct rt_known_device *known(const struct rt_crew *crew, ino_t inode, size_t guess)
@@ -198,10 +226,9 @@ static int scan(struct rt_crew *crew, bool first)
 	if (!first && crew->n_devices)
 		table[crew->audited++ % crew->n_devices].adopted = false;
 	for (size_t i = 0; i < crew->n_devices && !(err && first); i++) {
-		if (table[i].settled && !table[i].adopted) {
-			err = adopt(crew, &table[i].device);
-			table[i].adopted = !err;
-		}
+		int own = table[i].settled && !table[i].adopted ? adopt(crew, &table[i]) : 0;
+
+		err = err ? err : own;
 	}
 	start_error = start_members(crew);
 	return err ? err : start_error;
@@ -244,8 +271,11 @@ static void reap(struct rt_crew *crew, uint64_t deadline)
 
 void rt_crew_rescan(struct rt_crew *crew)
 {
+	int err;
+
 	reap(crew, 0);
-	scan(crew, false);
+	err = scan(crew, false);
+	crew->error = err ? err : crew->error;
 }
 
 void rt_crew_order(struct rt_crew *crew, enum rt_order order)
@@ -271,7 +301,7 @@ int rt_crew_close(struct rt_crew *crew, uint64_t deadline, rt_stuck_fn *stuck, v
 	reap(crew, deadline);
 	for (size_t i = 0; stuck && i < crew->retired.count; i++)
 		stuck(context, crew->retired.all[i]->reader.plan.port);
-	if (crew->retired.count || crew->stuck_errand)
+	if (crew->retired.count || rt_name_queries_close(&crew->queries, deadline))
 		return -EBUSY;
 	rt_nursery_close(crew->nursery);
 	rt_mad_probe_close(crew->mad);
@@ -280,5 +310,6 @@ int rt_crew_close(struct rt_crew *crew, uint64_t deadline, rt_stuck_fn *stuck, v
 	free(crew->members.all);
 	free(crew->retired.all);
 	free(crew->devices);
+	free(crew->returning.sites);
 	return 0;
 }

@@ -1,19 +1,20 @@
 /* The sampler's readers, kept in step with the devices that exist. */
 #pragma once
 
+#include "libcore/sample/name_query.h"
 #include "libcore/sample/reader.h"
 #include "libcore/sample/sampler.h"
 
 struct rt_member {
 	struct rt_reader reader;
 	uint64_t digest; /* of its inventory */
-	bool unnamed;	 /* its device would not say which counters it has besides */
 	bool uncounted;	 /* it wants Soft-RoCE's bytes, and cannot have them */
 	bool started, leaving, vanished;
 	char old_name[RT_NAME_MAX]; /* set until a rename has been announced */
 
 	/* The merger's own. */
 	bool announced, sampled, ended;
+	bool late; /* its latest sample was */
 	uint32_t faults_seen;
 	uint64_t last_tick, last_mono;
 };
@@ -40,7 +41,9 @@ struct rt_crew {
 	struct rt_rxe_probe *rxe;
 	int mad_error, rxe_error; /* why there is no probe */
 	uint32_t generations;
-	void *stuck_errand;
+	struct rt_name_queries queries;
+	struct rt_sites returning; /* selected ports that have left to be described anew */
+	int error;	/* the latest reason for which a selected port could not be taken on */
 	bool newcomers; /* a device has appeared, and is taken on at the next rescan */
 };
 

@@ -37,41 +37,6 @@ void rt_card_gates_free(struct rt_crew *crew)
 	}
 }
 
-struct errand {
-	struct rt_thread thread;
-	struct rt_inventory inventory;
-};
-
-static void run_errand(struct rt_thread *thread)
-{
-	rt_inventory_complete(&rt_container_of(thread, struct errand, thread)->inventory);
-}
-
-/* Asks on a thread of its own, which is abandoned if the answer does not come. */
-static bool complete(struct rt_crew *crew, struct rt_inventory *inventory)
-{
-	uint64_t patience =
-		crew->stuck_errand ? 50 * RT_MS : MIN(crew->config.timeout_ns / 2, RT_SEC);
-	struct errand *errand = calloc(1, sizeof(*errand));
-	bool asked = errand && rt_inventory_copy(&errand->inventory, inventory) == 0 &&
-		     rt_thread_start(crew->nursery, &errand->thread, run_errand) == 0;
-
-	if (asked) {
-		struct rt_inventory old = *inventory;
-
-		if (rt_thread_join(&errand->thread, rt_now() + patience)) {
-			crew->stuck_errand = errand;
-			return false;
-		}
-		*inventory = errand->inventory;
-		errand->inventory = old;
-	}
-	if (errand)
-		rt_inventory_free(&errand->inventory);
-	free(errand);
-	return asked;
-}
-
 static bool count_rxe_bytes(struct rt_crew *crew, const struct rt_inventory *inventory)
 {
 	if (!crew->rxe && !crew->rxe_error)
@@ -98,24 +63,20 @@ int rt_member_create(struct rt_crew *crew, const struct rt_site *site, struct rt
 	*member = (struct rt_member){ .digest = rt_inventory_digest(&inventory) };
 	reader = &member->reader;
 	if (rt_inventory_incomplete(&inventory, crew->config.thorough))
-		member->unnamed = !complete(crew, &inventory);
+		rt_name_query(&crew->queries, crew->nursery, &inventory,
+			      MIN(crew->config.timeout_ns / 2, RT_SEC));
 	if (rt_plan_needs_rxe_bytes(&inventory, &options)) {
 		options.rxe_bytes = count_rxe_bytes(crew, &inventory);
 		member->uncounted = !options.rxe_bytes;
 	}
 	err = rt_plan_make(&reader->plan, &inventory, crew->host, &options);
-	if (!err)
-		err = rt_sources_open(&reader->sources, &reader->plan, &crew->host->root,
-				      !crew->config.once);
 	if (err) {
 		if (options.rxe_bytes)
 			rt_rxe_probe_remove(crew->rxe, (uint32_t)inventory.dev_index);
-		if (reader->plan.port)
-			rt_sources_close(&reader->sources);
-		rt_plan_free(&reader->plan);
 		free(member);
 		return err;
 	}
+	rt_sources_open(&reader->sources, &reader->plan, &crew->host->root, !crew->config.once);
 	reader->sources.rxe = options.rxe_bytes ? crew->rxe : NULL;
 	reader->sources.patience = crew->config.patience;
 	reader->schedule = &crew->schedule;

@@ -34,8 +34,8 @@ static void describe(const struct rt_plan *plan, const struct rt_native *native,
 static enum rt_lane lane_for(const struct rt_plan *plan, enum rt_source source,
 			     enum rt_cadence cadence)
 {
-	bool traffic =
-		source == RT_SOURCE_RXE || (plan->mapping && source == plan->mapping->source);
+	bool traffic = source == RT_SOURCE_RXE || source == RT_SOURCE_EXT ||
+		       (plan->mapping && source == plan->mapping->source);
 
 	if (cadence == RT_READ_SLOW || (cadence == RT_READ_IF_FREE && !traffic))
 		return RT_LANE_SLOW;
@@ -137,6 +137,17 @@ static int add_counter(struct rt_plan *plan, const struct rt_plan_options *optio
 	return 0;
 }
 
+/* Where counters/ has 32 bits and soon stops, counters_ext/ has the same counter in 64. */
+static const struct rt_native *widest(const struct rt_inventory *inventory, const char *name)
+{
+	const struct rt_native *wide;
+	char wide_name[RT_NAME_MAX];
+
+	snprintf(wide_name, sizeof(wide_name), "%s_64", name);
+	wide = rt_inventory_find(inventory, wide_name);
+	return wide && wide->source == RT_SOURCE_EXT ? wide : rt_inventory_find(inventory, name);
+}
+
 static size_t find_parts(const struct rt_plan *plan, const struct rt_plan_options *options,
 			 enum rt_role role, const struct rt_native **parts)
 {
@@ -146,7 +157,7 @@ static size_t find_parts(const struct rt_plan *plan, const struct rt_plan_option
 	if (plan->inventory.flits && role <= RT_RX_BYTES && names && is_pma(plan->mapping->source))
 		return 0;
 	for (size_t i = 0; names && i < RT_MAX_PARTS && names[i]; i++) {
-		parts[count] = rt_inventory_find(&plan->inventory, names[i]);
+		parts[count] = widest(&plan->inventory, names[i]);
 		count += parts[count] && parts[count]->source == parts[0]->source;
 	}
 	if (!count && options->rxe_bytes && role <= RT_RX_BYTES)
@@ -180,6 +191,9 @@ static int add_counters(struct rt_plan *plan, const struct rt_plan_options *opti
 		describe(plan, parts[0], &counter);
 		err = add_counter(plan, options, &counter, parts, 1);
 	}
+	if (!err && plan->inventory.error &&
+	    !(err = RT_GROW(plan->port->counters, plan->port->n_counters)))
+		plan->port->counters[plan->port->n_counters++] = rt_unread_counter();
 	return err;
 }
 
@@ -202,6 +216,11 @@ int rt_plan_make(struct rt_plan *plan, struct rt_inventory *inventory, const str
 		port->number = inventory->site.number;
 		snprintf(plan->folder, sizeof(plan->folder), "ports/%u/", port->number);
 		port->dev_index = inventory->dev_index;
+		/* A namespace that the device is only shared with has a folder of its own for it.
+		 */
+		if (host->root.live && inventory->has_folders)
+			snprintf(port->registration, sizeof(port->registration), "0x%08x",
+				 (uint32_t)inventory->site.device.inode);
 		plan->mapping = rt_inventory_mapping(inventory);
 		if (plan->mapping)
 			plan->refresh_ns =

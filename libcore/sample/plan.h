@@ -29,6 +29,7 @@ struct rt_input {
 	int fd; /* stays open for the files of every tick */
 	uint64_t value;
 	bool ok, ever_ok; /* in the latest read, and in any */
+	bool starved;	  /* the latest try failed for want of descriptors or memory */
 	struct rt_retry retry;
 	_Atomic int error; /* the first one, for the merger to report */
 	bool reported;

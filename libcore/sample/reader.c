@@ -16,7 +16,8 @@
 struct pass {
 	uint64_t stamp, reach;
 	bool any, failed, cached;
-	bool lost; /* something failed that has worked before */
+	bool lost;    /* something failed that has worked before */
+	bool starved; /* something failed for want of descriptors or memory */
 };
 
 static size_t record_size(const struct rt_port *port, size_t values)
@@ -130,6 +131,7 @@ static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool a
 			pass.any |= job->inputs[input].ok;
 			pass.failed |= !job->inputs[input].ok;
 			pass.lost |= !job->inputs[input].ok && job->inputs[input].ever_ok;
+			pass.starved |= job->inputs[input].starved;
 		}
 		offsets += job->stamp - now;
 		pass.reach += job->reach;
@@ -267,6 +269,19 @@ static void await_refresh(struct rt_reader *reader)
 	}
 }
 
+/*
+ * A counter that was never read passes for one that the device refuses, and gates leave it out.
+ * They leave out nothing of a port that has not given its state.
+ */
+static void withhold_state(const struct rt_port *port, struct rt_record *record)
+{
+	int state = port->role[RT_LINK_STATE];
+
+	if (state >= 0)
+		rt_bits_clear(record->words, (size_t)state);
+	record->short_end = true;
+}
+
 /* Returns whether it was sent. The first and last are of everything, and wait for room. */
 static bool take(struct rt_reader *reader, uint64_t tick, bool last)
 {
@@ -302,6 +317,8 @@ static bool take(struct rt_reader *reader, uint64_t tick, bool last)
 	record->size = (uint32_t)record_size(port, top);
 	record->last = last;
 	record->short_end = last && (passes[0].lost || passes[1].lost || passes[2].lost);
+	if (last && (passes[0].starved || passes[1].starved || passes[2].starved))
+		withhold_state(port, record);
 	record->failed = passes[RT_LANE_TRAFFIC].failed;
 	record->tick = tick;
 	for (int lane = 0; lane < RT_LANES; lane++)

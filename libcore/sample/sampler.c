@@ -4,6 +4,15 @@
 #define RESCAN RT_SEC
 #define RESCAN_SOON (200 * RT_MS)
 
+/* When a sample that has not come was asked for. */
+static uint64_t due_time(const struct rt_sampler *sampler)
+{
+	if (!sampler->tick)
+		return sampler->started;
+	return rt_back_to_back(sampler) ? rt_now() :
+					  MIN(rt_tick_time(sampler, sampler->tick), rt_now());
+}
+
 static void yield_sample(struct rt_sampler *sampler, struct rt_member *member,
 			 const struct rt_record *record, struct rt_item *item)
 {
@@ -12,6 +21,7 @@ static void yield_sample(struct rt_sampler *sampler, struct rt_member *member,
 
 	item->type = RT_ITEM_SAMPLE;
 	item->port = port;
+	member->late = !record;
 	if (record) {
 		sample->tick = rt_back_to_back(sampler) ? record->tick : sampler->tick;
 		sample->mono_ns = record->mono_ns;
@@ -32,9 +42,7 @@ static void yield_sample(struct rt_sampler *sampler, struct rt_member *member,
 	} else {
 		*sample = (struct rt_sample){
 			.tick = sampler->tick,
-			.mono_ns = rt_back_to_back(sampler) ?
-					   rt_now() :
-					   MIN(rt_tick_time(sampler, sampler->tick), rt_now()),
+			.mono_ns = due_time(sampler),
 			.present = sampler->nothing,
 			.values = sampler->nothing,
 			.late = true,
@@ -68,8 +76,9 @@ static bool emit_in_order(struct rt_sampler *sampler, struct rt_item *item)
 		if (yield_fault(sampler, member, item))
 			return true;
 		sampler->cursor++;
-		/* Past the last tick there is only its answer to wait for. */
-		if (member->ended || (!record && limit && sampler->tick > limit))
+		/* Past the last tick there is only its answer to wait for, and to be late for once.
+		 */
+		if (member->ended || (!record && member->late && limit && sampler->tick > limit))
 			continue;
 		yield_sample(sampler, member, record, item);
 		return true;
@@ -123,7 +132,7 @@ static bool announce(struct rt_sampler *sampler, struct rt_item *item)
 			news.text = sampler->old_name;
 		} else if (member->leaving) {
 			news.type = RT_ITEM_REMOVED;
-			news.vanished = member->vanished;
+			news.end = member->vanished ? RT_END_VANISHED : RT_END_DROPPED;
 			news.sample.tick = sampler->tick;
 			news.sample.mono_ns = rt_now();
 			news.sample.wall_ns = news.sample.mono_ns + sampler->wall_offset;
@@ -234,7 +243,9 @@ static int next(struct rt_stream *stream, struct rt_item *item, uint64_t deadlin
 			return 1;
 		case CLOSE_TICK:
 			sampler->tick++;
-			enter(sampler, rt_ticks_ended(sampler) ? ENDED : COLLECT);
+			enter(sampler, sampler->crew.schedule.once || rt_ticks_ended(sampler) ?
+					       ENDED :
+					       COLLECT);
 			break;
 		case ENDED:
 			return 0;
@@ -297,11 +308,26 @@ enum rt_lack rt_sampler_lack(const struct rt_sampler *sampler, const struct rt_p
 {
 	const struct rt_member *member = rt_crew_find(&sampler->crew, port);
 
-	if (member->unnamed)
+	if (member->reader.plan.inventory.error)
 		return RT_LACKS_NAMES;
 	if (!member->reader.plan.inventory.has_folders)
 		return RT_LACKS_FOLDERS;
 	return member->uncounted ? RT_LACKS_RXE_BYTES : RT_LACKS_NOTHING;
+}
+
+int rt_sampler_unlisted(const struct rt_sampler *sampler, const struct rt_port *port,
+			const char **what)
+{
+	const struct rt_inventory *inventory =
+		&rt_crew_find(&sampler->crew, port)->reader.plan.inventory;
+
+	*what = inventory->unlisted;
+	return inventory->error;
+}
+
+int rt_sampler_scan_error(const struct rt_sampler *sampler)
+{
+	return sampler->crew.error;
 }
 
 void rt_sampler_explain(const struct rt_sampler *sampler, const struct rt_port *port, char *text,

@@ -10,12 +10,14 @@ struct rt_sampler_config {
 	struct rt_selection selection;
 	rt_want_fn *want; /* called from open() and next(), for each port that they find */
 	void *context;
-	uint64_t interval_ns; /* 0 is back to back, where order holds within a port only */
-	uint64_t ticks;	      /* the last tick, which is of every counter; 0 for no end */
-	uint64_t timeout_ns;  /* how long a device may take over the last tick, or the only one */
-	unsigned patience;    /* more failures in a row than usual before backing off */
-	bool once;	      /* only tick 0 */
-	bool thorough;	      /* look for pause counters and optional ones, which takes time */
+	uint64_t interval_ns;	/* 0 is back to back, where order holds within a port only */
+	uint64_t ticks;		/* the last tick, which is of every counter; 0 for no end */
+	uint64_t timeout_ns;	/* how long a device may take over the last tick, or the only one */
+	unsigned patience;	/* more failures in a row than usual before backing off */
+	bool once;		/* only tick 0 */
+	bool thorough;		/* look for pause counters and optional ones, which takes time */
+	bool wait_for_baseline; /* tick 0 waits RT_MAX_BASELINE_NS, so that slow ports miss no tick
+				 */
 	bool bpf;
 	bool detachable; /* the process must be able to exit while a device holds a read */
 };
@@ -23,7 +25,7 @@ struct rt_sampler_config {
 /* Why a port lacks something that it could have. */
 enum rt_lack {
 	RT_LACKS_NOTHING,
-	RT_LACKS_NAMES,	    /* the device did not say in time which counters it has */
+	RT_LACKS_NAMES,	    /* not all its counters could be listed; see rt_sampler_unlisted() */
 	RT_LACKS_FOLDERS,   /* the device is only shared with this network namespace */
 	RT_LACKS_RXE_BYTES, /* Soft-RoCE, without BPF */
 };
@@ -38,6 +40,11 @@ void rt_sampler_finish(struct rt_sampler *sampler);
 size_t rt_sampler_ports(const struct rt_sampler *sampler);
 struct rt_port *rt_sampler_port(const struct rt_sampler *sampler, size_t index);
 enum rt_lack rt_sampler_lack(const struct rt_sampler *sampler, const struct rt_port *port);
+/* Why a port lacks names. `what` gets the folder that could not be listed, or NULL. */
+int rt_sampler_unlisted(const struct rt_sampler *sampler, const struct rt_port *port,
+			const char **what);
+/* Why ports that came in mid-run may have been missed, or 0. */
+int rt_sampler_scan_error(const struct rt_sampler *sampler);
 /* Says which source served the port's latest sample, and why. */
 void rt_sampler_explain(const struct rt_sampler *sampler, const struct rt_port *port, char *text,
 			size_t size);

@@ -9,8 +9,8 @@
 
 #define LONGEST_JIFFY (10 * RT_MS)
 
-int rt_sources_open(struct rt_sources *sources, const struct rt_plan *plan,
-		    const struct rt_root *root, bool streaming)
+void rt_sources_open(struct rt_sources *sources, const struct rt_plan *plan,
+		     const struct rt_root *root, bool streaming)
 {
 	const struct rt_site *site = &plan->inventory.site;
 
@@ -23,7 +23,6 @@ int rt_sources_open(struct rt_sources *sources, const struct rt_plan *plan,
 	};
 	if (rt_plan_reads(plan, RT_SOURCE_NETDEV))
 		sources->netdev = rt_dir_open(root->fd, "class/net/%s", site->netdev);
-	return MIN(sources->device, 0);
 }
 
 void rt_sources_close(struct rt_sources *sources)
@@ -51,6 +50,7 @@ static void note_fault(struct rt_input *input, struct rt_sources *sources, int e
 	/* That is how a plain tree's device goes. */
 	if (err == -ENOENT && fstat(sources->device, &st) == 0 && !st.st_nlink)
 		err = -ENODEV;
+	input->starved = rt_is_shortage(err);
 	if (err == -ENODEV)
 		sources->removed = 1;
 	if (err == -ENODEV || input->error)
@@ -65,6 +65,7 @@ static void accept_value(struct rt_input *input, uint64_t value)
 	/* Drivers and dead PCI devices answer with all ones for what they cannot read. */
 	input->ok = value != UINT64_MAX;
 	input->ever_ok |= input->ok;
+	input->starved = false;
 }
 
 /* Files stay open only while that leaves plenty of descriptors for everything else. */
@@ -79,6 +80,8 @@ static int fetch_text(struct rt_input *input, int dir, bool keep, char *text, si
 {
 	ssize_t length;
 
+	if (dir < 0)
+		return dir;
 	if (input->fd < 0 && keep) {
 		input->fd = openat(dir, input->path, O_RDONLY | O_CLOEXEC);
 		if (input->fd >= 0 && !can_spare(input->fd))

@@ -21,8 +21,9 @@ struct rt_sources {
 	_Atomic uint32_t removed; /* the device has answered that it is gone */
 };
 
-int rt_sources_open(struct rt_sources *sources, const struct rt_plan *plan,
-		    const struct rt_root *root, bool streaming);
+/* A folder that cannot be opened gives its error to every read in it. */
+void rt_sources_open(struct rt_sources *sources, const struct rt_plan *plan,
+		     const struct rt_root *root, bool streaming);
 void rt_sources_close(struct rt_sources *sources);
 /* Sets each input's `ok` and `value`, and the job's `stamp` and `reach`. May sleep for long. */
 void rt_job_read(struct rt_job *job, struct rt_sources *sources);

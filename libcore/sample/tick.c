@@ -1,5 +1,7 @@
 #include "libcore/sample/tick.h"
 
+#include "libcore/counter/meter.h"
+
 #define GRACE (100 * RT_MS)
 #define BATCH (10 * RT_MS) /* ticks shorter than this are collected together */
 
@@ -16,6 +18,8 @@ static uint64_t closing_time(const struct rt_sampler *sampler, const struct rt_m
 	if (schedule->limit && sampler->tick == schedule->limit && !stuck)
 		return rt_tick_time(sampler, sampler->tick) +
 		       MAX(schedule->interval, sampler->crew.config.timeout_ns);
+	if (!sampler->tick && sampler->crew.config.wait_for_baseline)
+		return sampler->started + RT_MAX_BASELINE_NS;
 	if (!sampler->tick)
 		return sampler->started + GRACE + sampler->crew.members.count * RT_MS;
 	return rt_tick_time(sampler, sampler->tick) +

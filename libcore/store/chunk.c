@@ -185,7 +185,7 @@ int rt_chunk_get(struct rt_chunk *chunk, struct rt_feed *feed)
 			return recover(feed, chunk->offset + sizeof(header) + length);
 		feed->at += sizeof(header) + length;
 		chunk->type = le32toh(header.type);
-		if (chunk->type >= RT_CHUNK_PORTS && chunk->type <= RT_CHUNK_NOTES)
+		if (chunk->type >= RT_CHUNK_PORTS && chunk->type <= RT_CHUNK_REGISTRATIONS)
 			return unpack(chunk, feed->at - length, length);
 	}
 }

@@ -7,13 +7,14 @@
 #include "libcore/store/recording.h"
 
 #define RT_RECORDING_MAJOR 1
-#define RT_RECORDING_MINOR 0
+#define RT_RECORDING_MINOR 1
 #define RT_CHUNK_MAX ((size_t)16 << 20) /* packed or not */
 
 enum rt_chunk_type {
 	RT_CHUNK_PORTS = 1,
 	RT_CHUNK_SAMPLES,
-	RT_CHUNK_NOTES
+	RT_CHUNK_NOTES,
+	RT_CHUNK_REGISTRATIONS,
 };
 
 void rt_chunk_put_file_header(struct rt_bytes *out);

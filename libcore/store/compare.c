@@ -1,73 +1,14 @@
 #include "libcore/store/compare.h"
 
-enum likeness {
-	BY_BOTH,
-	BY_GUID,
-	BY_NAME,
-	LIKENESSES
-};
-
-static bool alike(const struct rt_port *a, const struct rt_port *b, enum likeness likeness)
-{
-	return a->number == b->number &&
-	       (likeness == BY_GUID || strcmp(a->device, b->device) == 0) &&
-	       (likeness == BY_NAME || (a->guid[0] && strcmp(a->guid, b->guid) == 0));
-}
-
-static const struct rt_port *port_of(const struct rt_pair *pair)
-{
-	return pair->after ? &pair->after->port : &pair->before->port;
-}
-
-static int compare_pairs(const void *a, const void *b)
-{
-	return rt_port_compare(port_of(a), port_of(b));
-}
-
-size_t rt_pair_ports(struct rt_pair *pairs, const struct rt_side *before,
-		     const struct rt_side *after)
-{
-	struct rt_pair *old = pairs + after->count;
-	size_t count = after->count;
-
-	for (size_t i = 0; i < after->count; i++)
-		pairs[i] = (struct rt_pair){ NULL, after->ports[i] };
-	for (size_t i = 0; i < before->count; i++)
-		old[i] = (struct rt_pair){ before->ports[i], NULL };
-	for (int likeness = 0; likeness < LIKENESSES; likeness++) {
-		for (size_t i = 0; i < before->count; i++) {
-			for (size_t step = 0; old[i].before && step < after->count; step++) {
-				struct rt_pair *pair = &pairs[(i + step) % after->count];
-
-				if (!pair->before &&
-				    alike(&old[i].before->port, &pair->after->port, likeness)) {
-					pair->before = old[i].before;
-					old[i].before = NULL;
-				}
-			}
-		}
-	}
-	for (size_t i = 0; i < before->count; i++)
-		if (old[i].before)
-			pairs[count++] = old[i];
-	if (count > after->count)
-		qsort(pairs, count, sizeof(*pairs), compare_pairs);
-	return count;
-}
-
-/* How many ports the host had; a side that does not say is taken to be whole. */
-static int64_t host_ports(const struct rt_side *side)
-{
-	return side->ports[0]->host_ports < 0 ? (int64_t)side->count : side->ports[0]->host_ports;
-}
+#include "libcore/counter/identity.h"
 
 /* A port that one side lacks did not exist if that side is whole, or its host had fewer ports. */
 static bool truly_absent(const struct rt_side *lacking, const struct rt_side *having)
 {
 	if (!lacking->count)
 		return lacking->whole;
-	return host_ports(lacking) <= (int64_t)lacking->count ||
-	       host_ports(lacking) < host_ports(having);
+	return !rt_side_is_partial(lacking) ||
+	       rt_side_host_ports(lacking) < rt_side_host_ports(having);
 }
 
 static bool differ(const char *a, const char *b)
@@ -80,6 +21,8 @@ static enum rt_fate fate_of(const struct rt_pair *pair, const struct rt_side *be
 {
 	const struct rt_port *old, *new;
 
+	if (pair->after && pair->after->vanished)
+		return RT_FATE_VANISHED;
 	if (!pair->after)
 		return truly_absent(after, before) ? RT_FATE_VANISHED : RT_FATE_LEFT_OUT_AFTER;
 	if (!pair->before)
@@ -88,8 +31,7 @@ static enum rt_fate fate_of(const struct rt_pair *pair, const struct rt_side *be
 	new = &pair->after->port;
 	if (differ(old->boot_id, new->boot_id))
 		return RT_FATE_REBOOTED;
-	if (pair->after->returned || differ(old->guid, new->guid) ||
-	    (old->dev_index >= 0 && new->dev_index >= 0 && old->dev_index != new->dev_index))
+	if (differ(old->guid, new->guid) || rt_port_reloaded(old, new))
 		return RT_FATE_RELOADED;
 	return RT_FATE_KEPT;
 }
@@ -129,7 +71,8 @@ static void merge_counters(struct rt_comparison *comparison, const struct rt_pai
 		       strcmp(port->counters[(i + step) % n_after].name, counter->name) != 0)
 			step++;
 		if (step < n_after &&
-		    port->counters[(i + step) % n_after].scale == counter->scale) {
+		    port->counters[(i + step) % n_after].scale == counter->scale &&
+		    port->counters[(i + step) % n_after].bits == counter->bits) {
 			id = (i + step) % n_after;
 		} else {
 			other |= place(comparison, count++, counter);
@@ -168,8 +111,8 @@ static void measure(struct rt_comparison *comparison, uint64_t mono_ns)
 			values[id] = new->raw;
 		}
 	}
-	meter->vanished = comparison->port.joined = false;
-	meter->outset = (struct rt_outset){ 0 };
+	comparison->port.joined = false;
+	meter->samples = meter->asked = 0;
 	rt_meter_update(meter, &(struct rt_sample){ .mono_ns = mono_ns,
 						    .stamp = { mono_ns },
 						    .present = present,
@@ -185,19 +128,67 @@ static void settle(struct rt_comparison *comparison, size_t id)
 
 	if (!known(new)) {
 		*delta = (struct rt_delta){ .status = new ? RT_STATUS_UNKNOWN : RT_STATUS_REMOVED };
+		/* It counts as always refused only if both sides show it refused. */
+		reading->seen |= !(old && new) && !level && comparison->fate == RT_FATE_KEPT;
 	} else if (comparison->fate == RT_FATE_REBOOTED) {
 		*delta = (struct rt_delta){ .status = RT_STATUS_REBOOTED };
 	} else if (!old) {
 		/* One that is new and still 0 has counted nothing, and leaves no gate in doubt. */
+		reading->seen = !level && (new->raw || delta->status == RT_STATUS_RESET);
 		*delta = (struct rt_delta){ .status = RT_STATUS_ADDED };
-		reading->seen = new->raw && !level;
 		if (!reading->seen)
-			comparison->meter.fresh[id / 64] &= ~(UINT64_C(1) << id % 64);
+			rt_bits_clear(comparison->meter.fresh, id);
 	} else if (comparison->fate == RT_FATE_RELOADED && !level) {
 		*delta = (struct rt_delta){ .status = RT_STATUS_RESET };
 	} else if (known(old)) {
 		delta->dt_ns = new->mono_ns > old->mono_ns ? new->mono_ns - old->mono_ns : 0;
 	}
+}
+
+/* The two ends of a recording say less than the samples between them. */
+static void apply_rise(struct rt_comparison *comparison, size_t id, const struct rt_delta *rise,
+		       bool spans_window)
+{
+	struct rt_reading *reading = &comparison->meter.readings[id];
+	struct rt_delta *delta = &reading->delta;
+
+	if (!rise->status)
+		return;
+	if (spans_window && comparison->fate != RT_FATE_REBOOTED) {
+		*delta = *rise;
+	} else {
+		delta->value = MAX(delta->value, rise->value);
+		if (!delta->status || (rt_delta_exact(delta) && !rt_delta_exact(rise)))
+			delta->status = rt_delta_exact(rise) ? RT_STATUS_UNREAD : rise->status;
+	}
+	reading->seen = true;
+	rt_bits_set(comparison->meter.fresh, id);
+}
+
+/* The later side may be a recording. What it saw counts if all of that is within the window. */
+static void apply_history(struct rt_comparison *comparison, const struct rt_pair *pair,
+			  const struct rt_snapshot *snapshot)
+{
+	const struct rt_history *history = &pair->after->history;
+	const struct rt_port *port = &comparison->port;
+	bool own_start = !pair->before || pair->before == history->origin;
+
+	if (!own_start && comparison->fate != RT_FATE_REBOOTED &&
+	    pair->before->mono_ns > history->first_ns)
+		return;
+	for (size_t i = 0; i < history->n_rises; i++) {
+		const struct rt_rise *rise = &history->rises[i];
+		const char *name = snapshot->counters[rise->counter].name;
+		int id = i < port->n_counters && strcmp(port->counters[i].name, name) == 0 ?
+				 (int)i :
+				 rt_port_find(port, name);
+		/* Between recordings that were put together, only the two ends can tell. */
+		bool has_gaps = history->runs > 1 && rt_delta_exact(&rise->delta);
+
+		if (id >= 0)
+			apply_rise(comparison, (size_t)id, &rise->delta, own_start && !has_gaps);
+	}
+	comparison->meter.departures = MAX(comparison->meter.departures, history->departures);
 }
 
 int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
@@ -227,16 +218,11 @@ int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
 	measure(comparison, newest->mono_ns);
 	for (size_t id = 0; id < port->n_counters; id++)
 		settle(comparison, id);
-	for (int i = 0; pair->after && i < 2; i++)
-		if (rt_meter_delta(&comparison->meter, port->role[RT_LINK_STATE + i])) {
-			struct rt_delta *delta =
-				&comparison->meter.readings[port->role[RT_LINK_STATE + i]].delta;
-
-			delta->value = MAX(delta->value, pair->after->changes[i]);
-		}
 	/* A device that registered anew has been away in between. */
-	comparison->meter.vanished =
+	comparison->meter.departures =
 		comparison->fate == RT_FATE_VANISHED || comparison->fate == RT_FATE_RELOADED;
+	if (pair->after && pair->after->history.runs)
+		apply_history(comparison, pair, after->snapshot);
 	return 0;
 }
 

@@ -2,20 +2,7 @@
 #pragma once
 
 #include "libcore/counter/meter.h"
-#include "libcore/store/snapshot.h"
-
-/* One host's ports in a finished snapshot. */
-struct rt_side {
-	const struct rt_snapshot *snapshot;
-	struct rt_held_port *const *ports;
-	size_t count;
-	bool whole; /* if it has no port: the host was looked at, and had none */
-};
-
-/* Either may be NULL. */
-struct rt_pair {
-	struct rt_held_port *before, *after;
-};
+#include "libcore/store/pair.h"
 
 enum rt_fate {
 	RT_FATE_KEPT,
@@ -36,9 +23,6 @@ struct rt_comparison {
 	bool answered; /* both times */
 };
 
-/* Pairs by GUID and number, else by name. `pairs` has room for both sides; returns how many. */
-size_t rt_pair_ports(struct rt_pair *pairs, const struct rt_side *before,
-		     const struct rt_side *after);
 /* `comparison` starts as zeros, and is reused. */
 int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
 	       const struct rt_side *before, const struct rt_side *after);

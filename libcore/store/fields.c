@@ -235,7 +235,7 @@ static int text_row(struct rt_fields *fields)
 		return complain(fields,
 				"the header has %zu fields and this line %zu: is it cut off?",
 				fields->n_columns, count);
-	if (!whole && fields->columns[count - 1] != (int)fields->n_names - 1)
+	if (!whole && fields->columns[count - 1] < (int)fields->n_names - 2)
 		return complain(fields, "the last line has no end, and may be cut off");
 	for (size_t i = 0; i < count; i++) {
 		bool unknown = strcmp(parts[i], "-") == 0;

@@ -36,7 +36,7 @@ struct rt_fields {
 	size_t lengths[RT_FIELDS_MAX]; /* of `names` */
 };
 
-/* The last of `names` has a value so short that a line which ends in it cannot be cut off. */
+/* The last two of `names` have values of fixed width, so a line may end in them without a LF. */
 void rt_fields_init(struct rt_fields *fields, struct rt_feed *feed, const char *const *names,
 		    size_t n_names);
 /* 1 with a row, 0 at the end, or -errno; after -EBADMSG see feed->problem. */

@@ -1,6 +1,6 @@
 #include "libcore/store/gather.h"
 
-#include "libcore/counter/window.h"
+#include "libcore/counter/meter.h"
 
 enum side {
 	FIRST,
@@ -14,8 +14,7 @@ struct rt_gathered {
 	struct rt_held_port
 		*rival[SIDES];	   /* another run of the port, until time decides between them */
 	struct rt_held_port *last; /* held or not */
-	uint64_t levels[2];	   /* state and rate, plus one */
-	struct rt_outset outset;
+	struct rt_meter meter;
 	struct rt_gathered *next;
 };
 
@@ -43,8 +42,10 @@ static int gather_port(struct rt_gathering *gathering, struct rt_port *port)
 	struct rt_gathered *gathered = calloc(1, sizeof(*gathered));
 	int err = 0;
 
-	if (!gathered)
+	if (!gathered || rt_meter_init(&gathered->meter, port)) {
+		free(gathered);
 		return -ENOMEM;
+	}
 	gathered->next = gathering->ports;
 	port->user = gathering->ports = gathered;
 	/* A port that came in mid-stream was not there at first. */
@@ -56,6 +57,8 @@ static int gather_port(struct rt_gathering *gathering, struct rt_port *port)
 			err = hold(gathering, port, side, NULL);
 	}
 	gathered->last = gathered->rival[LAST] ? gathered->rival[LAST] : gathered->held[LAST];
+	if (!err && !gathered->last->history.origin)
+		gathered->last->history.origin = gathered->held[FIRST];
 	return err;
 }
 
@@ -67,13 +70,10 @@ static int contend(struct rt_gathering *gathering, const struct rt_port *port,
 	bool same_boot = strcmp(rival->port.boot_id, port->boot_id) == 0;
 	bool earlier =
 		same_boot ? sample->mono_ns < rival->mono_ns : sample->wall_ns < rival->wall_ns;
-	struct rt_held_port old = *rival;
 
 	if (rival->wall_ns && earlier != (side == FIRST))
 		return 0;
 	rt_held_restart(rival, port);
-	rival->returned = old.returned || old.gone;
-	memcpy(rival->changes, old.changes, sizeof(old.changes));
 	return hold(gathering, port, side, rival);
 }
 
@@ -84,73 +84,109 @@ static struct rt_entry entry_of(const struct rt_entry *entry, const struct rt_it
 				  true };
 }
 
+/* A value that came too late to be the first is left unknown. */
 static void keep_first(struct rt_held_port *held, const struct rt_item *item,
-		       const struct rt_outset *outset)
+		       const struct rt_meter *meter)
 {
 	const struct rt_sample *sample = &item->sample;
 
 	if (!held->wall_ns)
 		rt_held_note_time(held, sample->mono_ns, sample->wall_ns);
 	rt_bits_for_each(id, sample->present, held->n_entries)
-		if (!held->entries[id].known && !rt_reading_tardy(outset, item->port, sample, id))
+		if (meter->readings[id].delta.status == RT_STATUS_UNKNOWN)
 			held->entries[id] = entry_of(&held->entries[id], item, id);
 }
 
 static void keep_last(struct rt_held_port *held, const struct rt_item *item)
 {
 	const struct rt_sample *sample = &item->sample;
-	uint64_t before = held->mono_ns;
 
 	rt_held_note_time(held, sample->mono_ns, sample->wall_ns);
 	rt_bits_for_each(id, sample->present, held->n_entries)
 		held->entries[id] = entry_of(&held->entries[id], item, id);
-	/* Age is worth a look only now and then. */
-	if (!sample->short_end && !sample->late && held->mono_ns >> 27 == before >> 27)
-		return;
-	for (size_t id = 0; id < held->n_entries; id++)
-		if (!rt_bits_test(sample->present, id) &&
-		    rt_reading_lapsed(held->entries[id].mono_ns, sample))
-			held->entries[id].known = false;
 }
 
-static void count_changes(struct rt_gathered *gathered, const struct rt_item *item)
+/* In a forged file, another port of the same name may have taken its place. */
+static struct rt_held_port *held_of(const struct rt_gathered *gathered, enum side side)
 {
-	for (int i = 0; i < 2; i++) {
-		int id = item->port->role[RT_LINK_STATE + i];
+	struct rt_held_port *held = gathered->held[side];
 
-		if (id < 0 || !rt_bits_test(item->sample.present, (size_t)id))
-			continue;
-		gathered->last->changes[i] +=
-			gathered->levels[i] && gathered->levels[i] != item->sample.values[id] + 1;
-		gathered->levels[i] = item->sample.values[id] + 1;
-	}
+	return held && held->n_entries == gathered->meter.port->n_counters ? held : NULL;
 }
 
 static int gather_sample(struct rt_gathering *gathering, struct rt_gathered *gathered,
 			 const struct rt_item *item)
 {
-	if (!gathered->outset.mono_ns)
-		gathered->outset = rt_outset_of(&item->sample);
+	rt_meter_update(&gathered->meter, &item->sample);
 	for (int side = FIRST; side < SIDES; side++) {
 		int err = gathered->rival[side] ?
 				  contend(gathering, item->port, &item->sample, side) :
 				  0;
-		struct rt_held_port *held = gathered->held[side];
+		struct rt_held_port *held = held_of(gathered, side);
 
 		gathered->rival[side] = NULL;
 		if (err)
 			return err;
-		/* In a forged file, another port of the same name may have taken its place. */
-		if (!held || held->n_entries != item->port->n_counters)
+		if (!held)
 			continue;
+		memcpy(held->port.registration, item->port->registration,
+		       sizeof(held->port.registration));
 		if (side == FIRST)
-			keep_first(held, item, &gathered->outset);
+			keep_first(held, item, &gathered->meter);
 		else
 			keep_last(held, item);
 	}
-	if (gathering->first)
-		count_changes(gathered, item);
 	return 0;
+}
+
+static int add_rise(struct rt_history *history, uint32_t counter, size_t guess,
+		    const struct rt_delta *delta)
+{
+	for (size_t step = 0; history->runs && step < history->n_rises; step++) {
+		struct rt_rise *rise = &history->rises[(guess + step) % history->n_rises];
+
+		if (rise->counter == counter) {
+			rt_delta_add(&rise->delta, delta);
+			return 0;
+		}
+	}
+	if (RT_GROW(history->rises, history->n_rises))
+		return -ENOMEM;
+	history->rises[history->n_rises++] = (struct rt_rise){ counter, *delta };
+	return 0;
+}
+
+static int add_history(struct rt_snapshot *snapshot, struct rt_history *history,
+		       const struct rt_meter *meter)
+{
+	for (size_t id = 0; id < meter->port->n_counters; id++) {
+		ssize_t counter = rt_snapshot_counter(snapshot, &meter->port->counters[id]);
+		int err = counter < 0 ? (int)counter :
+					add_rise(history, (uint32_t)counter, id,
+						 &meter->readings[id].total);
+
+		if (err)
+			return err;
+	}
+	history->first_ns = history->runs++ ? MIN(history->first_ns, meter->asked) : meter->asked;
+	history->departures += meter->departures;
+	return 0;
+}
+
+static int gather_end(struct rt_gathering *gathering, struct rt_gathered *gathered, enum rt_end end)
+{
+	struct rt_held_port *held = held_of(gathered, LAST);
+	struct rt_meter *meter = &gathered->meter;
+	int err;
+
+	for (size_t id = 0; held && id < held->n_entries; id++)
+		held->entries[id].known &= rt_meter_stands_at_end(meter, id, end);
+	rt_meter_end(meter, end);
+	if (held && end == RT_END_VANISHED)
+		*(gathering->first ? &held->vanished : &held->gone) = true;
+	err = add_history(gathering->last, &gathered->last->history, meter);
+	rt_meter_free(meter);
+	return err;
 }
 
 int rt_gather(struct rt_gathering *gathering, const struct rt_item *item)
@@ -161,12 +197,11 @@ int rt_gather(struct rt_gathering *gathering, const struct rt_item *item)
 		return gather_port(gathering, item->port);
 	if (gathered && item->type == RT_ITEM_SAMPLE)
 		return gather_sample(gathering, gathered, item);
-	if (!gathered || !gathered->held[LAST])
-		return 0;
-	if (item->type == RT_ITEM_RENAMED)
+	if (gathered && item->type == RT_ITEM_REMOVED)
+		return gather_end(gathering, gathered, item->end);
+	if (gathered && item->type == RT_ITEM_RENAMED && gathered->held[LAST])
 		return rt_snapshot_rename(gathering->last, gathered->held[LAST],
 					  item->port->device);
-	gathered->held[LAST]->gone |= item->type == RT_ITEM_REMOVED && item->vanished;
 	return 0;
 }
 
@@ -176,6 +211,7 @@ void rt_gathering_free(struct rt_gathering *gathering)
 		struct rt_gathered *gathered = gathering->ports;
 
 		gathering->ports = gathered->next;
+		rt_meter_free(&gathered->meter);
 		free(gathered);
 	}
 }

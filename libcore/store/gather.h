@@ -1,4 +1,7 @@
-/* Makes snapshots of the first and the last values of a stream. It uses port->user. */
+/*
+ * Makes snapshots of the first and the last values of a stream. The last one's ports also get their
+ * history. It uses port->user.
+ */
 #pragma once
 
 #include "libcore/store/snapshot.h"
@@ -9,5 +12,6 @@ struct rt_gathering {
 	struct rt_gathered *ports;
 };
 
+/* -E2BIG past a snapshot's limits. */
 int rt_gather(struct rt_gathering *gathering, const struct rt_item *item);
 void rt_gathering_free(struct rt_gathering *gathering);

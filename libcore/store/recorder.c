@@ -19,7 +19,7 @@ struct rt_recorder {
 	struct rt_recorder_config config;
 	struct rt_preamble preamble;
 	struct recorded *ports;
-	struct rt_bytes described, control, notes, lead, out;
+	struct rt_bytes described, registrations, control, notes, lead, out;
 	struct rt_noise_writer noise;
 	uint64_t chunk, tick, first_tick, now, described_at;
 	ZSTD_CCtx *zstd;
@@ -67,14 +67,20 @@ static void pack(struct rt_recorder *recorder, enum rt_chunk_type type, const st
 
 static void pack_descriptions(struct rt_recorder *recorder)
 {
-	for (int copy = 0; copy < COPIES; copy++)
+	for (int copy = 0; copy < COPIES; copy++) {
 		pack(recorder, RT_CHUNK_PORTS, &recorder->described);
-	recorder->described.used = 0;
+		pack(recorder, RT_CHUNK_REGISTRATIONS, &recorder->registrations);
+	}
+	recorder->described.used = recorder->registrations.used = 0;
 }
 
 static void describe(struct rt_recorder *recorder, const struct rt_port *port)
 {
 	rt_put_port(&recorder->described, port);
+	if (port->registration[0]) {
+		rt_put_varint(&recorder->registrations, port->generation);
+		rt_put_string(&recorder->registrations, port->registration);
+	}
 	if (recorder->described.used > CHUNK_FULL)
 		pack_descriptions(recorder);
 }
@@ -162,7 +168,8 @@ static void put_about_port(struct rt_recorder *recorder, const struct rt_item *i
 			      &item->sample);
 	} else if (item->type == RT_ITEM_REMOVED) {
 		note_clocks(recorder, item->sample.mono_ns, item->sample.wall_ns);
-		rt_put_varint(&recorder->control, item->vanished ? RT_OP_VANISHED : RT_OP_REMOVED);
+		rt_put_varint(&recorder->control,
+			      item->end == RT_END_VANISHED ? RT_OP_VANISHED : RT_OP_REMOVED);
 		rt_put_varint(&recorder->control, item->port->generation);
 		rt_put_varint(&recorder->control, item->sample.mono_ns);
 		forget_port(recorder, recorded);
@@ -205,6 +212,7 @@ void rt_recorder_close(struct rt_recorder *recorder)
 	while (recorder->ports)
 		forget_port(recorder, recorder->ports);
 	free(recorder->described.data);
+	free(recorder->registrations.data);
 	free(recorder->control.data);
 	free(recorder->noise.widths.data);
 	free(recorder->noise.bits.data);

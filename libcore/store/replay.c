@@ -19,6 +19,8 @@ struct rt_replay {
 	struct replayed **ports; /* by generation */
 	size_t n_ports,
 		closing; /* closing: ports of a recording that has ended, yet to be removed */
+	size_t n_present;
+	enum rt_end end; /* of the recording whose ports are closing */
 	struct replayed *dropped;
 	uint64_t chunks, tick, wall_offset;
 	bool ended;
@@ -51,14 +53,15 @@ static int malformed(struct rt_replay *replay, struct rt_item *item)
 	return damage(replay, item, -EBADMSG);
 }
 
-static int remove_port(struct rt_replay *replay, size_t id, bool vanished, struct rt_item *item)
+static int remove_port(struct rt_replay *replay, size_t id, enum rt_end end, struct rt_item *item)
 {
 	struct replayed *replayed = replay->dropped = replay->ports[id];
 
 	replay->ports[id] = NULL;
+	replay->n_present--;
 	*item = (struct rt_item){ .type = RT_ITEM_REMOVED,
 				  .port = replayed->port,
-				  .vanished = vanished,
+				  .end = end,
 				  .sample = { replay->tick, replayed->mono_ns,
 					      replayed->wall_ns } };
 	return 1;
@@ -78,10 +81,29 @@ static int add_port(struct rt_replay *replay, struct rt_port *port, struct rt_it
 		return err;
 	}
 	replayed->port = port;
+	replay->n_present++;
 	replay->open = true;
 	replay->ports[port->generation] = replayed;
 	*item = (struct rt_item){ .type = RT_ITEM_ADDED, .port = port };
 	return 1;
+}
+
+static void close_recording(struct rt_replay *replay)
+{
+	replay->closing = replay->n_ports;
+	replay->unfinished = replay->open;
+	replay->end = replay->open ? RT_END_CUT : RT_END_WHOLE;
+	replay->open = false;
+}
+
+static int refuse_port(struct rt_replay *replay, struct rt_port *port)
+{
+	rt_port_free(port);
+	replay->ended = true;
+	replay->error =
+		rt_feed_complain(replay->feed, "it has a host with over %d ports", RT_MAX_PORTS);
+	close_recording(replay);
+	return 0;
 }
 
 /* These return 0 for an entry that makes no item. */
@@ -95,7 +117,8 @@ static int next_description(struct rt_replay *replay, struct rt_item *item)
 		return malformed(replay, item);
 	}
 	if (port->generation >= replay->n_ports || !replay->ports[port->generation])
-		return add_port(replay, port, item);
+		return replay->n_present < RT_MAX_PORTS ? add_port(replay, port, item) :
+							  refuse_port(replay, port);
 	known = replay->ports[port->generation]->port;
 	renamed = strcmp(known->device, port->device) != 0;
 	RT_COPY(replay->old_name, known->device);
@@ -105,6 +128,18 @@ static int next_description(struct rt_replay *replay, struct rt_item *item)
 				  .port = known,
 				  .text = replay->old_name };
 	return renamed;
+}
+
+static int next_registration(struct rt_replay *replay, struct rt_item *item)
+{
+	uint64_t id = rt_get_varint(&replay->body);
+	const char *registration = rt_get_string(&replay->body, RT_NAME_MAX);
+
+	if (replay->body.failed)
+		return malformed(replay, item);
+	if (id < replay->n_ports && replay->ports[id])
+		RT_COPY(replay->ports[id]->port->registration, registration);
+	return 0;
 }
 
 static int next_note(struct rt_replay *replay, struct rt_item *item)
@@ -143,7 +178,8 @@ static inline int next_entry(struct rt_replay *replay, struct rt_item *item)
 	if (rt_unlikely((op & RT_OP_MASK) != RT_OP_SAMPLE)) {
 		replayed->mono_ns = rt_get_varint(&replay->body);
 		replayed->wall_ns = replayed->mono_ns + replay->wall_offset;
-		return remove_port(replay, number, op == RT_OP_VANISHED, item);
+		return remove_port(replay, number,
+				   op == RT_OP_VANISHED ? RT_END_VANISHED : RT_END_DROPPED, item);
 	}
 	if (rt_unlikely(replayed->track.chunk != replay->chunks))
 		rt_track_restart(&replayed->track, replay->chunks);
@@ -156,13 +192,6 @@ static inline int next_entry(struct rt_replay *replay, struct rt_item *item)
 	replayed->mono_ns = item->sample.mono_ns;
 	replayed->wall_ns = item->sample.wall_ns = item->sample.mono_ns + replay->wall_offset;
 	return 1;
-}
-
-static void close_recording(struct rt_replay *replay)
-{
-	replay->closing = replay->n_ports;
-	replay->unfinished = replay->open;
-	replay->open = false;
 }
 
 /* Leaves only the control bytes in the body. */
@@ -219,14 +248,16 @@ static int step(struct rt_replay *replay, struct rt_item *item)
 			return 1;
 		}
 		replay->closing--;
-		return replay->ports[id] ? remove_port(replay, id, false, item) : 0;
+		return replay->ports[id] ? remove_port(replay, id, replay->end, item) : 0;
 	}
 	if (replay->body.at == replay->body.end)
 		return next_chunk(replay, item);
+	if (rt_likely(replay->chunk.type == RT_CHUNK_SAMPLES))
+		return next_entry(replay, item);
 	if (replay->chunk.type == RT_CHUNK_PORTS)
 		return next_description(replay, item);
 	return replay->chunk.type == RT_CHUNK_NOTES ? next_note(replay, item) :
-						      next_entry(replay, item);
+						      next_registration(replay, item);
 }
 
 static int next(struct rt_stream *stream, struct rt_item *item, uint64_t deadline)

@@ -1,10 +1,12 @@
 #include "libcore/store/snapshot.h"
 
 #include "libcore/counter/catalogue.h"
+#include "libcore/counter/identity.h"
 
 static void free_port(struct rt_held_port *held)
 {
 	free(held->entries);
+	free(held->history.rises);
 	free(held);
 }
 
@@ -16,6 +18,7 @@ void rt_snapshot_free(struct rt_snapshot *snapshot)
 	free(snapshot->counters);
 	rt_map_free(&snapshot->port_index);
 	rt_map_free(&snapshot->counter_index);
+	rt_map_free(&snapshot->host_sizes);
 	*snapshot = (struct rt_snapshot){ 0 };
 }
 
@@ -50,7 +53,9 @@ int rt_snapshot_rename(struct rt_snapshot *snapshot, struct rt_held_port *held, 
 
 void rt_held_restart(struct rt_held_port *held, const struct rt_port *port)
 {
-	*held = (struct rt_held_port){ .port = *port, .entries = held->entries, .host_ports = -1 };
+	*held = (struct rt_held_port){
+		.port = *port, .entries = held->entries, .host_ports = -1, .history = held->history
+	};
 	held->port.counters = NULL;
 	held->port.n_counters = 0;
 }
@@ -58,12 +63,15 @@ void rt_held_restart(struct rt_held_port *held, const struct rt_port *port)
 static int add_port(struct rt_snapshot *snapshot, const struct rt_port *port,
 		    struct rt_held_port **out)
 {
+	size_t length = strlen(port->host);
+	size_t on_host = (size_t)MAX(rt_map_get(&snapshot->host_sizes, port->host, length), 0);
 	struct rt_held_port *held;
 
-	if (snapshot->n_ports == RT_SNAPSHOT_MAX_PORTS)
+	if (snapshot->n_ports == RT_SNAPSHOT_MAX_PORTS || on_host == RT_MAX_PORTS)
 		return -E2BIG;
 	held = calloc(1, sizeof(*held));
 	if (!held || RT_GROW(snapshot->ports, snapshot->n_ports) ||
+	    rt_map_put(&snapshot->host_sizes, port->host, length, on_host + 1) ||
 	    index_port(snapshot, port, snapshot->n_ports)) {
 		free(held);
 		return -ENOMEM;
@@ -80,8 +88,7 @@ int rt_snapshot_port(struct rt_snapshot *snapshot, const struct rt_port *port, u
 
 	if (!held)
 		return add_port(snapshot, port, out);
-	if (strcmp(held->port.boot_id, port->boot_id) == 0 &&
-	    held->port.dev_index == port->dev_index)
+	if (strcmp(held->port.boot_id, port->boot_id) == 0 && !rt_port_reloaded(&held->port, port))
 		return 0;
 	if (wall_ns < held->wall_ns)
 		*out = NULL;
@@ -154,6 +161,14 @@ static int compare_ports(const void *a, const void *b)
 			       &(*(struct rt_held_port *const *)b)->port);
 }
 
+static int compare_times(const void *a, const void *b)
+{
+	uint64_t x = (*(struct rt_held_port *const *)a)->wall_ns,
+		 y = (*(struct rt_held_port *const *)b)->wall_ns;
+
+	return x == y ? compare_ports(a, b) : (x > y) - (x < y);
+}
+
 /* In snapshots appended one to another, a port that the newest lacks lives on in the older. */
 static void mark_outlived(struct rt_held_port **ports, size_t count)
 {
@@ -162,16 +177,12 @@ static void mark_outlived(struct rt_held_port **ports, size_t count)
 	for (size_t i = 1; i < count; i++)
 		if (ports[i]->wall_ns > newest->wall_ns)
 			newest = ports[i];
-	for (size_t left = count; newest->host_ports > 0 && left > (size_t)newest->host_ports;
-	     left--) {
-		struct rt_held_port *oldest = NULL;
-
-		for (size_t i = 0; i < count; i++)
-			if (!ports[i]->gone && (!oldest || ports[i]->wall_ns < oldest->wall_ns))
-				oldest = ports[i];
-		if (oldest)
-			oldest->gone = true;
-	}
+	if (newest->host_ports <= 0 || (size_t)newest->host_ports >= count)
+		return;
+	qsort(ports, count, sizeof(*ports), compare_times);
+	for (size_t i = 0; i < count - (size_t)newest->host_ports; i++)
+		ports[i]->gone = true;
+	qsort(ports, count, sizeof(*ports), compare_ports);
 }
 
 static void drop_gone(struct rt_snapshot *snapshot)
@@ -200,6 +211,7 @@ size_t rt_snapshot_host_size(const struct rt_snapshot *snapshot, size_t start)
 void rt_snapshot_finish(struct rt_snapshot *snapshot)
 {
 	rt_map_free(&snapshot->port_index);
+	rt_map_free(&snapshot->host_sizes);
 	drop_gone(snapshot);
 	if (snapshot->n_ports)
 		qsort(snapshot->ports, snapshot->n_ports, sizeof(*snapshot->ports), compare_ports);
@@ -230,4 +242,12 @@ bool rt_snapshot_answered(const struct rt_snapshot *snapshot, const struct rt_he
 	while (i < held->n_entries && !held->entries[i].known)
 		i++;
 	return i < held->n_entries || !i;
+}
+
+int rt_snapshot_too_large(struct rt_feed *feed)
+{
+	return rt_feed_complain(
+		feed,
+		"it has a host with over %d ports, over %d ports in all, or a port with over %d counters",
+		RT_MAX_PORTS, RT_SNAPSHOT_MAX_PORTS, RT_MAX_COUNTERS);
 }

@@ -1,6 +1,7 @@
 /* A reading of every counter of some ports, of any number of hosts. See docs/formats.md. */
 #pragma once
 
+#include "libcore/counter/delta.h"
 #include "libcore/counter/stream.h"
 #include "libcore/map.h"
 #include "libcore/store/feed.h"
@@ -17,15 +18,30 @@ struct rt_entry {
 	bool known;
 };
 
+struct rt_rise {
+	uint32_t counter; /* in rt_snapshot.counters */
+	struct rt_delta delta;
+};
+
+/* What a recording saw of a port on the way to its last values. */
+struct rt_history {
+	const struct rt_held_port *origin; /* the port at the recording's start, or NULL */
+	struct rt_rise *rises;
+	size_t n_rises;
+	uint64_t first_ns;
+	uint32_t runs; /* of unbroken samples; 0 for a port that is not from a recording */
+	uint32_t departures;
+};
+
 struct rt_held_port {
 	struct rt_port port; /* has no counters of its own */
 	struct rt_entry *entries;
 	size_t n_entries;
 	uint64_t mono_ns, wall_ns; /* of its newest entry */
 	int64_t host_ports;	   /* how many its host had, selected or not; -1 if unknown */
-	uint32_t changes[2];	   /* of its state and rate, that a recording saw on the way */
-	bool gone;
-	bool returned; /* a recording saw it go, and come back */
+	struct rt_history history;
+	bool gone;     /* rt_snapshot_finish() drops it */
+	bool vanished; /* it had gone by the recording's end, and is kept for its history */
 };
 
 struct rt_snapshot {
@@ -33,8 +49,9 @@ struct rt_snapshot {
 	struct rt_counter *counters; /* each description once */
 	size_t n_ports, n_counters;
 	struct rt_map port_index, counter_index;
-	bool homonyms; /* some name has more than one description */
-	bool json;     /* the form of the file that it came from */
+	struct rt_map host_sizes; /* how many ports each host has */
+	bool homonyms;		  /* some name has more than one description */
+	bool json;		  /* the form of the file that it came from */
 };
 
 void rt_snapshot_free(struct rt_snapshot *snapshot);
@@ -42,6 +59,7 @@ void rt_snapshot_free(struct rt_snapshot *snapshot);
 /*
  * The port of that host, device and number, which is added if need be. One of another boot or
  * registration gives way to the newer; `*held` is NULL if that is not this one.
+ * -E2BIG past RT_MAX_PORTS on one host, or RT_SNAPSHOT_MAX_PORTS in all.
  */
 int rt_snapshot_port(struct rt_snapshot *snapshot, const struct rt_port *port, uint64_t wall_ns,
 		     struct rt_held_port **held);
@@ -49,7 +67,7 @@ int rt_snapshot_port(struct rt_snapshot *snapshot, const struct rt_port *port, u
 struct rt_held_port *rt_snapshot_find(const struct rt_snapshot *snapshot,
 				      const struct rt_port *port);
 int rt_snapshot_rename(struct rt_snapshot *snapshot, struct rt_held_port *held, const char *device);
-/* Forgets all that it held, to hold `port`. */
+/* Forgets the values that it held, to hold `port`. */
 void rt_held_restart(struct rt_held_port *held, const struct rt_port *port);
 /* Returns its place in snapshot->counters. */
 ssize_t rt_snapshot_counter(struct rt_snapshot *snapshot, const struct rt_counter *counter);
@@ -66,6 +84,9 @@ const struct rt_entry *rt_snapshot_entry(const struct rt_snapshot *snapshot,
 					 const struct rt_held_port *held, const char *name);
 /* Whether the port has said anything. One that has not is stuck or broken. */
 bool rt_snapshot_answered(const struct rt_snapshot *snapshot, const struct rt_held_port *held);
+
+/* Says which limits -E2BIG stands for. Returns -EBADMSG. */
+int rt_snapshot_too_large(struct rt_feed *feed);
 
 /* Adds a file's rows. -EBADMSG leaves the cause in feed->problem. */
 int rt_snapshot_read(struct rt_snapshot *snapshot, struct rt_feed *feed);

@@ -1,4 +1,5 @@
 #include "libcore/counter/catalogue.h"
+#include "libcore/counter/identity.h"
 #include "libcore/store/fields.h"
 #include "libcore/store/snapshot.h"
 
@@ -25,13 +26,14 @@ enum {
 	NETDEV = OPTIONAL,
 	VALUE_MOD,
 	FORMAT,
+	REGISTRATION,
 	FIELDS,
 };
 
 static const char *const names[FIELDS] = {
-	"ts",	 "host",      "device",	    "port",   "counter",   "class",
-	"value", "boot_id",   "mono_ns",    "kind",   "bits",	   "scale",
-	"guid",	 "dev_index", "host_ports", "netdev", "value_mod", "format",
+	"ts",	      "host",	 "device",    "port",	"counter",	"class", "value",
+	"boot_id",    "mono_ns", "kind",      "bits",	"scale",	"guid",	 "dev_index",
+	"host_ports", "netdev",	 "value_mod", "format", "registration",
 };
 
 struct reading {
@@ -133,13 +135,12 @@ static bool text_to(struct reading *reading, int field, char *to, size_t size, b
 
 #define TEXT_TO(field, array, required) text_to(reading, field, array, sizeof(array), required)
 
-/* One machine's boots follow each other. These two were both running a minute before either row. */
 static bool are_namesakes(const struct rt_held_port *held, const struct rt_port *port,
 			  uint64_t wall_ns, uint64_t mono_ns)
 {
 	return held && held->wall_ns && strcmp(held->port.boot_id, port->boot_id) != 0 &&
-	       MAX(held->wall_ns - held->mono_ns, wall_ns - mono_ns) + 60 * RT_SEC <
-		       MIN(held->wall_ns, wall_ns);
+	       rt_boots_overlap((struct rt_instant){ held->mono_ns, held->wall_ns },
+				(struct rt_instant){ mono_ns, wall_ns });
 }
 
 static int read_port(struct reading *reading, uint64_t wall_ns, uint64_t mono_ns)
@@ -154,6 +155,10 @@ static int read_port(struct reading *reading, uint64_t wall_ns, uint64_t mono_ns
 	other |= TEXT_TO(HOST, port->host, true);
 	other |= TEXT_TO(DEVICE, port->device, true);
 	other |= TEXT_TO(BOOT_ID, port->boot_id, false);
+	other |= TEXT_TO(REGISTRATION, port->registration, false);
+	/* It has a fixed width, so that a line which is cut off in it is found out. */
+	if (port->registration[0] && strlen(port->registration) != sizeof(port->registration) - 1)
+		reading->bad = REGISTRATION;
 	TEXT_TO(GUID, port->guid, false);
 	TEXT_TO(NETDEV, port->netdev, false);
 	if (reading->bad >= 0 || (!other && reading->held))
@@ -275,9 +280,7 @@ int rt_snapshot_read(struct rt_snapshot *snapshot, struct rt_feed *feed)
 	}
 	snapshot->json = reading.fields.json;
 	if (got == -E2BIG)
-		return rt_feed_complain(feed,
-					"it has over %d ports, or a port with over %d counters",
-					RT_SNAPSHOT_MAX_PORTS, RT_MAX_COUNTERS);
+		return rt_snapshot_too_large(feed);
 	if (!got && !reading.fields.n_columns && !snapshot->n_ports)
 		return rt_feed_complain(feed, "it is empty");
 	return got;

@@ -55,7 +55,7 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 	snapshot a
 	put mlx5_0 counters/symbol_error=3
 	run -3 --separate-stderr rdmatop diff a --json --fail-if 'errors>0'
-	changes '[["symbol_error", null, "reset"]]'
+	holds 'every(.status == "reset" and .delta == null) and map(select(.after < .before).counter) == ["symbol_error"]'
 	put mlx5_0 counters/link_downed=255
 	run -1 rdmatop diff a -q --fail-if 'errors>4'
 }
@@ -113,7 +113,7 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 	snapshot b
 	run -3 rdmatop diff a <(grep mlx5_0 b) -q --fail-if 'link_changes>0'
 	[[ $output == *'leaves the port out'* ]]
-	run -0 rdmatop diff <(grep mlx5_0 a) b -q --fail-if 'errors>0'
+	run -0 rdmatop diff <(grep mlx5_0 a) b -q --fail-if 'errors>0' -p mlx5_0
 	run -3 rdmatop diff <(grep mlx5_0 a) b -q --fail-if 'errors>0' -p mlx5_0,mlx5_1
 	run -3 rdmatop diff <(cat a && sed s/node1/node2/ a) b -q --fail-if 'active_ports<2'
 	[[ $output == *'nothing of node2'* ]]

@@ -15,11 +15,6 @@ setup() {
 # Opening a FIFO waits for a writer, as a read waits for a stuck card.
 hang() { mkfifo fifo && mv fifo "$B/$1"; }
 
-# judged STATUS CONDITION FILE: report, diff and export agree on a recording.
-judged() {
-	for command in report diff export; do run "-$1" rdmatop "$command" -q --fail-if "$2" "$3"; done
-}
-
 recording() {
 	start rdmatop record -o r
 	eventually test -s r

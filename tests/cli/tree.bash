@@ -55,3 +55,8 @@ settle() {
 	more_lines "${1-12}"
 	finish
 }
+
+# judged STATUS CONDITION FILE: report, diff and export agree on a recording.
+judged() {
+	for command in report diff export; do run "-$1" rdmatop "$command" -q --fail-if "$2" "$3"; done
+}

@@ -14,7 +14,7 @@ static void use(const struct rt_item *item, struct rt_summary *summary)
 	} else if (item->type == RT_ITEM_SAMPLE) {
 		REQUIRE(rt_run_add(run, &item->sample) != -ENOMEM);
 	} else if (item->type == RT_ITEM_REMOVED) {
-		rt_run_end(run, item->vanished);
+		rt_run_end(run, item->end);
 		free(run);
 	}
 }

@@ -11,24 +11,6 @@ static struct rt_counter counter_of(const char *name, enum rt_source source)
 	return counter;
 }
 
-TEST(a_wrapping_counter_adds_up_to_the_truth)
-{
-	struct rt_counter counter = counter_of("rx_write_requests", RT_SOURCE_HW);
-	uint64_t truth = check_random() >> 20, start = truth, sum = 0, wraps = 0;
-
-	for (int i = 0; i < 100000; i++) {
-		uint64_t before = truth;
-		struct rt_delta delta;
-
-		truth += check_random() % 400000000;
-		delta = rt_delta(&counter, (uint32_t)before, (uint32_t)truth, RT_SEC);
-		CHECK(rt_delta_exact(&delta));
-		sum += delta.value;
-		wraps += delta.status == RT_STATUS_WRAPPED;
-	}
-	CHECK(sum == truth - start && wraps == (truth >> 32) - (start >> 32));
-}
-
 TEST(a_saturating_counter_gives_a_floor_and_never_a_false_zero)
 {
 	static const char *const names[] = { "local_link_integrity_errors", "link_downed",
@@ -39,7 +21,7 @@ TEST(a_saturating_counter_gives_a_floor_and_never_a_false_zero)
 		uint64_t top = rt_counter_top(&counter), before = check_random() % (2 * top);
 		uint64_t rise = check_random() % top;
 		struct rt_delta delta =
-			rt_delta(&counter, MIN(before, top), MIN(before + rise, top), RT_SEC);
+			rt_delta(&counter, MIN(before, top), MIN(before + rise, top), RT_SEC, 0);
 
 		CHECK(delta.value <= rise);
 		CHECK(before + rise < top ? delta.status == RT_STATUS_OK && delta.value == rise :
@@ -54,19 +36,19 @@ TEST(a_reset_never_gives_a_spike)
 
 	for (int i = 0; i < 100000; i++) {
 		uint64_t before = check_random() | 1024, after = check_random() % 1024;
-		struct rt_delta delta = rt_delta(&wide, before, after, RT_SEC);
+		struct rt_delta delta = rt_delta(&wide, before, after, RT_SEC, 0);
 
 		CHECK(delta.status == RT_STATUS_RESET && !delta.value);
-		delta = rt_delta(&narrow, (uint32_t)before, after, RT_MS);
+		delta = rt_delta(&narrow, (uint32_t)before, after, RT_MS, 0);
 		CHECK(delta.value <= 501000 && (delta.status == RT_STATUS_WRAPPED || !delta.value));
 	}
-	CHECK(rt_delta(&narrow, 500, 3, 3600 * RT_SEC).status == RT_STATUS_RESET);
+	CHECK(rt_delta(&narrow, 500, 3, 3600 * RT_SEC, 0).status == RT_STATUS_RESET);
 }
 
 TEST(a_counter_that_proves_wider_counts_on)
 {
 	struct rt_counter counter = counter_of("port_xmit_data", RT_SOURCE_PMA_WIDE);
-	struct rt_delta delta = rt_delta(&counter, UINT32_MAX - 1, UINT32_MAX + UINT64_C(9), 1);
+	struct rt_delta delta = rt_delta(&counter, UINT32_MAX - 1, UINT32_MAX + UINT64_C(9), 1, 0);
 
 	CHECK(counter.bits == 32 && delta.status == RT_STATUS_OK && delta.value == 10);
 }
@@ -92,6 +74,92 @@ static void feed(struct bench *bench, uint64_t now, uint64_t present, const uint
 							    .stamp = { now },
 							    .present = &present,
 							    .values = values });
+}
+
+TEST(a_wrapping_counter_adds_up_to_the_truth)
+{
+	uint64_t truth = check_random() >> 52, start = truth, sum = 0, wraps = 0;
+	struct bench bench;
+
+	set_up(&bench, (const char *[]){ "rx_write_requests" }, 1);
+	feed(&bench, RT_SEC, 1, &truth);
+	for (uint64_t i = 2; i < 100000; i++) {
+		const struct rt_delta *delta;
+
+		truth += check_random() % 400000000;
+		feed(&bench, i * RT_SEC, 1, &(uint64_t){ (uint32_t)truth });
+		delta = rt_meter_delta(&bench.meter, 0);
+		CHECK(rt_delta_exact(delta));
+		sum += delta->value;
+		wraps += delta->status == RT_STATUS_WRAPPED;
+	}
+	CHECK(sum == truth - start && wraps == truth >> 32);
+	CHECK(bench.meter.readings[0].total.value == sum);
+	rt_meter_free(&bench.meter);
+}
+
+TEST(a_clear_near_the_top_is_no_wrap)
+{
+	struct rt_counter counter = counter_of("packet_seq_err", RT_SOURCE_HW);
+
+	for (int i = 0; i < 100000; i++) {
+		uint64_t before = UINT32_MAX - 1000000 - check_random() % 1000000000;
+		struct rt_delta delta =
+			rt_delta(&counter, before, check_random() % 50000, 60 * RT_SEC, 1e-6);
+
+		CHECK(delta.status == RT_STATUS_RESET && !delta.value);
+	}
+	CHECK(rt_delta(&counter, UINT32_MAX - 5, 0, RT_SEC, 0).status == RT_STATUS_RESET);
+	CHECK(rt_delta(&counter, UINT32_MAX - 5, 1, RT_SEC, 0).value == 7);
+}
+
+/* 200 Gb/s, sampled once a second, and cleared from the third second on, every `period`. */
+static unsigned count_rates_under_clears(uint64_t period, uint64_t phase)
+{
+	uint64_t first = 2 * RT_SEC + phase;
+	struct bench bench;
+	unsigned rates = 0;
+
+	set_up(&bench, (const char *[]){ "tx_bytes" }, 1);
+	for (uint64_t now = RT_SEC; now <= 100 * RT_SEC; now += RT_SEC) {
+		uint64_t bytes = 25 * (now < first ? now + 3600 * RT_SEC : (now - first) % period);
+		const struct rt_delta *delta;
+
+		feed(&bench, now, 1, &bytes);
+		delta = rt_meter_delta(&bench.meter, 0);
+		if (delta && rt_delta_has_rate(delta)) {
+			CHECK(rt_delta_gbps(delta) == 200);
+			rates++;
+		}
+	}
+	rt_meter_free(&bench.meter);
+	return rates;
+}
+
+TEST(a_port_that_is_cleared_again_and_again_gives_no_low_rate)
+{
+	for (int i = 0; i < 5000; i++)
+		count_rates_under_clears(RT_MS + check_random() % (3 * RT_SEC),
+					 1 + check_random() % RT_SEC);
+	/* One clear costs its own interval, and at most the next. */
+	for (int i = 0; i < 100; i++)
+		CHECK(count_rates_under_clears(3600 * RT_SEC, 1 + check_random() % RT_SEC) >= 97);
+}
+
+TEST(a_clear_reaches_the_counters_of_its_block_that_are_read_later_and_no_others)
+{
+	struct bench bench;
+
+	set_up(&bench,
+	       (const char *[]){ "port_xmit_wait", "symbol_error", "packet_seq_err", "odd" }, 4);
+	feed(&bench, RT_SEC, 15, (uint64_t[]){ 900, 7, 7, 7 });
+	feed(&bench, 2 * RT_SEC, 9, (uint64_t[]){ 0, 0, 0, 3 });
+	feed(&bench, 3 * RT_SEC, 15, (uint64_t[]){ 0, 9, 7, 3 });
+	CHECK(rt_meter_delta(&bench.meter, 0)->status == RT_STATUS_OK);
+	CHECK(rt_meter_delta(&bench.meter, 1)->status == RT_STATUS_RESET);
+	CHECK(rt_meter_delta(&bench.meter, 1)->value == 2);
+	CHECK(rt_meter_delta(&bench.meter, 2)->status == RT_STATUS_OK);
+	rt_meter_free(&bench.meter);
 }
 
 TEST(deltas_span_gaps_and_keep_the_total)

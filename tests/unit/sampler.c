@@ -85,3 +85,32 @@ TEST(sampler_threads_back_to_back_lose_nothing_to_a_slow_consumer)
 		CHECK(next[i] == 2001);
 	stop(sampler, &host);
 }
+
+TEST(sampler_threads_end_a_single_read_though_its_answer_comes_just_too_late)
+{
+	struct rt_sampler_config config = { .want = want_all,
+					    .once = true,
+					    .timeout_ns = 20 * RT_MS };
+	struct rt_sampler *sampler;
+	struct rt_stream *stream;
+	struct rt_host host;
+	struct rt_item item;
+	int samples = 0, fd;
+	char state[128];
+
+	tree_add("efa_0");
+	snprintf(state, sizeof(state), "%s/class/infiniband/efa_0/ports/1/state", check_folder());
+	CHECK(unlink(state) == 0 && mkfifo(state, 0600) == 0);
+	CHECK(rt_host_open(&host, check_folder(), "here") == 0);
+	CHECK(rt_sampler_open(&sampler, &host, &config) == 0);
+	for (stream = rt_sampler_stream(sampler); stream->next(stream, &item, RT_NEVER);) {
+		if (item.type != RT_ITEM_SAMPLE || samples++)
+			continue;
+		CHECK(item.sample.late);
+		fd = open(state, O_WRONLY);
+		CHECK(fd >= 0 && write(fd, "4: ACTIVE", 9) == 9 && close(fd) == 0);
+		usleep(200000);
+	}
+	CHECK(samples == 1);
+	stop(sampler, &host);
+}

@@ -1,0 +1,98 @@
+#include "libcore/sample/name_query.h"
+
+/* Once one device is stuck the others may be waiting for its locks, and must not add up. */
+#define SHORT_PATIENCE_NS (50 * RT_MS)
+
+struct rt_name_query {
+	struct rt_thread thread;
+	struct rt_inventory inventory; /* the thread's, until it is done */
+	struct rt_site site;
+	uint64_t digest; /* of the inventory as it was given */
+	struct rt_name_query *next;
+};
+
+static void run(struct rt_thread *thread)
+{
+	rt_inventory_complete(&rt_container_of(thread, struct rt_name_query, thread)->inventory);
+}
+
+static void free_query(struct rt_name_query *query)
+{
+	rt_inventory_free(&query->inventory);
+	free(query);
+}
+
+static int start(struct rt_name_query **out, struct rt_nursery *nursery,
+		 const struct rt_inventory *inventory)
+{
+	struct rt_name_query *query = calloc(1, sizeof(*query));
+	int err;
+
+	if (!query)
+		return -ENOMEM;
+	query->site = inventory->site;
+	query->digest = rt_inventory_digest(inventory);
+	err = rt_inventory_copy(&query->inventory, inventory);
+	if (!err)
+		err = rt_thread_start(nursery, &query->thread, run);
+	if (err)
+		free_query(query);
+	else
+		*out = query;
+	return err;
+}
+
+static bool any_pending(const struct rt_name_queries *queries, const struct rt_site *site)
+{
+	for (const struct rt_name_query *query = queries->first; query; query = query->next)
+		if (!query->thread.done && (!site || rt_same_site(&query->site, site)))
+			return true;
+	return false;
+}
+
+void rt_name_query(struct rt_name_queries *queries, struct rt_nursery *nursery,
+		   struct rt_inventory *inventory, uint64_t patience_ns)
+{
+	uint64_t deadline =
+		rt_now() + (any_pending(queries, NULL) ? SHORT_PATIENCE_NS : patience_ns);
+	uint64_t digest = rt_inventory_digest(inventory);
+	struct rt_name_query **link = &queries->first, *query;
+	struct rt_inventory asked = *inventory;
+	int err = 0;
+
+	while (*link &&
+	       !(rt_same_site(&(*link)->site, &inventory->site) && (*link)->digest == digest))
+		link = &(*link)->next;
+	if (!*link)
+		err = start(link, nursery, inventory);
+	query = *link;
+	if (!err)
+		err = rt_thread_join(&query->thread, deadline);
+	if (err) {
+		inventory->error = inventory->error ? inventory->error : err;
+		return;
+	}
+	*link = query->next;
+	*inventory = query->inventory;
+	inventory->site = asked.site; /* it may have been renamed since */
+	query->inventory = asked;
+	free_query(query);
+}
+
+bool rt_name_query_pending(const struct rt_name_queries *queries, const struct rt_site *site)
+{
+	return any_pending(queries, site);
+}
+
+int rt_name_queries_close(struct rt_name_queries *queries, uint64_t deadline)
+{
+	while (queries->first) {
+		struct rt_name_query *query = queries->first;
+
+		if (rt_thread_join(&query->thread, deadline))
+			return -EBUSY;
+		queries->first = query->next;
+		free_query(query);
+	}
+	return 0;
+}

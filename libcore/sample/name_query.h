@@ -1,0 +1,21 @@
+/*
+ * Asks a device which counters it has beyond those in sysfs. A stuck device can hold that question
+ * for a minute, so it is asked on a thread of its own, whose answer may be picked up later.
+ */
+#pragma once
+
+#include "libcore/device/inventory.h"
+#include "libcore/device/nursery.h"
+
+/* The queries that were not answered in time. All zeros is none. */
+struct rt_name_queries {
+	struct rt_name_query *first;
+};
+
+/* Completes `inventory`, or else sets its `error`: -ETIMEDOUT if the answer is still to come. */
+void rt_name_query(struct rt_name_queries *queries, struct rt_nursery *nursery,
+		   struct rt_inventory *inventory, uint64_t patience_ns);
+/* Whether a query about this port is still waiting for its device. */
+bool rt_name_query_pending(const struct rt_name_queries *queries, const struct rt_site *site);
+/* Waits for them until `deadline`, and frees them. -EBUSY if one is still waiting. */
+int rt_name_queries_close(struct rt_name_queries *queries, uint64_t deadline);
