@@ -4,6 +4,7 @@
 	lint-format lint-tidy lint-layers lint-shell lint-assertions lint-man lint-package lint-warnings
 
 UNITS    := $(patsubst %.c,$(B)/%.o,$(wildcard tests/unit/*.c))
+MODEL    := $(patsubst %.c,$(B)/%.o,$(wildcard tests/model/*.c))
 FUZZERS  := $(patsubst %.c,$(B)/%,$(wildcard tests/fuzz/*.c))
 PROGRAMS := $(patsubst %.c,$(B)/%,$(wildcard tests/programs/*.c))
 BENCHES  := $(patsubst %.c,$(B)/%,$(wildcard tests/bench/*.c))
@@ -14,6 +15,11 @@ SHELL_FILES := .ci/run $(wildcard scripts/* tests/*/*.bats tests/*.bash tests/*/
 	       docs/recipes/slurm-* docs/recipes/*.bats)
 
 $(B)/tests/unit/run: $(UNITS) $(B)/libcli.a $(B)/libcore.a
+	$(call say,LINK)
+	$(Q)$(LINK) $^ $(RT_LIBS) $(LDLIBS) -o $@
+
+# The real commands, over a sampler of the model's own.
+$(B)/tests/model/run: $(MODEL) $(B)/tests/unit/check.o $(filter-out %/main.o,$(MAINS)) $(B)/libcli.a $(B)/libcore.a
 	$(call say,LINK)
 	$(Q)$(LINK) $^ $(RT_LIBS) $(LDLIBS) -o $@
 
