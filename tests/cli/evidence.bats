@@ -259,10 +259,10 @@ unlistable() {
 		rdmatop list a --counters --json --where 'counter==symbol_error' |
 			jq -c --argjson n "$1" --arg name "$2" 'range($n) as $i | .device = "\($name)\($i)" | .guid = "\($i)" | .host_ports = $n'
 	}
-	ports 4096 x >x
-	ports 4096 y >y
+	ports 4096 old >x
+	ports 4096 new >y
 	run -0 rdmatop diff -q x y --fail-if 'errors>0' --fail-if 'ports!=4096'
-	refused 'a host with over 4096 ports' diff <(ports 4097 x) y
+	refused 'a host with over 4096 ports' diff <(ports 4097 old) y
 	# shellcheck disable=SC2046 # a rate for each port
 	synthesize n1 1 $(seq 4097) >r
 	refused 'a host with over 4096 ports' report r
