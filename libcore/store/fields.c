@@ -286,6 +286,10 @@ int rt_fields_next(struct rt_fields *fields)
 
 		if (err)
 			return err;
+		if (rt_unlikely(*feed->at != '{' && rt_feed_at_gzip(feed))) {
+			got = rt_feed_enter_gzip(feed);
+			continue;
+		}
 		if (skip_filler(fields))
 			continue;
 		fields->line = fields->next_line;
