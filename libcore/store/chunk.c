@@ -128,7 +128,7 @@ static int recover(struct rt_feed *feed, uint64_t reach)
 
 		if (err)
 			return err;
-		if (!rt_feed_left(feed) || at_file_header(feed, &file))
+		if (!rt_feed_left(feed) || at_file_header(feed, &file) || rt_feed_at_gzip(feed))
 			return rt_feed_offset(feed) < reach ? RT_GOT_TORN : RT_GOT_DAMAGE;
 		if (at_chunk_header(feed, &chunk))
 			return RT_GOT_DAMAGE;
@@ -164,6 +164,12 @@ int rt_chunk_get(struct rt_chunk *chunk, struct rt_feed *feed)
 
 		if (err || !rt_feed_left(feed))
 			return err ? err : RT_GOT_END;
+		if (rt_feed_at_gzip(feed)) {
+			err = rt_feed_enter_gzip(feed);
+			if (err)
+				return err;
+			continue;
+		}
 		chunk->offset = rt_feed_offset(feed);
 		if (at_file_header(feed, &file)) {
 			if (le16toh(file.major) > RT_RECORDING_MAJOR)
