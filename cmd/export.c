@@ -50,8 +50,11 @@ static int put_rows(struct inputs *inputs, struct rates *rates)
 	free(first);
 	/* Gates are of the whole file, whatever is printed. */
 	for (; more && !status && (rates->rows.judge.n_gates || !rows_broken(&rates->rows));
-	     more = inputs_next(inputs, &item))
+	     more = inputs_next(inputs, &item)) {
 		rates_take(rates, &item);
+		if (item.type == RT_ITEM_TICK && rt_feed_may_wait(&inputs->feed))
+			writer_flush(&rates->rows.writer);
+	}
 	return status ? status : inputs->status;
 }
 
