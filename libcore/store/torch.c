@@ -4,6 +4,12 @@
 
 #define TOKEN_MAX 128
 #define DEPTH_MAX 1024
+#define MAX_LEAD_NS ((int64_t)(60 * RT_SEC)) /* of an event at 0, before the other events */
+
+struct span {
+	int64_t first_ns, last_ns;
+	bool known;
+};
 
 struct scan {
 	struct rt_torch *torch;
@@ -19,6 +25,7 @@ struct scan {
 		double ts, dur;
 		bool timed, metadata;
 	} event;
+	struct span after_base, at_base; /* of the events whose ts is above 0, and of the rest */
 };
 
 static int pass_on(struct scan *scan)
@@ -112,20 +119,39 @@ static void value(struct scan *scan, const char *text)
 	}
 }
 
+static void widen(struct span *span, int64_t first_ns, int64_t last_ns)
+{
+	span->first_ns = span->known ? MIN(span->first_ns, first_ns) : first_ns;
+	span->last_ns = span->known ? MAX(span->last_ns, last_ns) : last_ns;
+	span->known = true;
+}
+
 static void end_event(struct scan *scan)
 {
-	struct rt_torch *torch = scan->torch;
 	double first = scan->event.ts * 1000, last = first + MAX(scan->event.dur, 0) * 1000;
 
-	torch->events++;
+	scan->torch->events++;
 	if (scan->event.timed && !scan->event.metadata && fabs(first) < 0x1p62 &&
-	    fabs(last) < 0x1p62) {
-		torch->first_ns =
-			torch->timed ? MIN(torch->first_ns, (int64_t)first) : (int64_t)first;
-		torch->last_ns = torch->timed ? MAX(torch->last_ns, (int64_t)last) : (int64_t)last;
-		torch->timed = true;
-	}
+	    fabs(last) < 0x1p62)
+		widen(first > 0 ? &scan->after_base : &scan->at_base, (int64_t)first,
+		      (int64_t)last);
 	memset(&scan->event, 0, sizeof(scan->event));
+}
+
+/*
+ * The profiler gives a ts of 0 or less to an event whose time it has lost, which would stretch the
+ * trace back by weeks. Such events count only in a trace that really begins at its base.
+ */
+static void set_times(const struct scan *scan)
+{
+	struct span span = scan->after_base;
+
+	if (scan->at_base.known &&
+	    (!span.known || span.first_ns <= scan->at_base.first_ns + MAX_LEAD_NS))
+		widen(&span, scan->at_base.first_ns, scan->at_base.last_ns);
+	scan->torch->first_ns = span.first_ns;
+	scan->torch->last_ns = span.last_ns;
+	scan->torch->timed = span.known;
 }
 
 static int bracket(struct scan *scan, char c)
@@ -207,5 +233,6 @@ int rt_torch_copy(struct rt_torch *torch, struct rt_feed *feed, rt_sink_fn *sink
 		err = invalid(&scan);
 	if (!err && !scan.past_events)
 		err = rt_feed_complain(feed, "it has no traceEvents");
+	set_times(&scan);
 	return err ? err : pass_on(&scan);
 }
