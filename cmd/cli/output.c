@@ -1,7 +1,6 @@
 #include "cmd/cli/output.h"
 
 #include <fcntl.h>
-#include <libgen.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -32,46 +31,6 @@ char *output_path(const char *pattern)
 	return must(path);
 }
 
-static char *temporary_name(const char *target)
-{
-	/* Not *.prom or *.json, which a collector would pick up. */
-	return must_format("%s.%d.%llx~", target, getpid(),
-			   (unsigned long long)(rt_now() & 0xffffff));
-}
-
-/* A file without a name leaves nothing behind if we are killed; NFS can only give a named one. */
-static int open_replacement(struct output *out)
-{
-	char *folder;
-	int fd;
-
-	out->target = realpath(out->name, NULL);
-	if (!out->target)
-		out->target = must(strdup(out->name));
-	folder = must(strdup(out->target));
-	fd = open(dirname(folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-	free(folder);
-	if (fd >= 0)
-		return fd;
-	out->temporary = temporary_name(out->target);
-	return open(out->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-}
-
-static int install_replacement(struct output *out)
-{
-	char link[32];
-
-	if (fsync(out->fd))
-		return rt_errno();
-	if (!out->temporary) {
-		out->temporary = temporary_name(out->target);
-		snprintf(link, sizeof(link), "/proc/self/fd/%d", out->fd);
-		if (linkat(AT_FDCWD, link, AT_FDCWD, out->temporary, AT_SYMLINK_FOLLOW))
-			return rt_errno();
-	}
-	return rename(out->temporary, out->target) ? rt_errno() : 0;
-}
-
 /* These names stand for a descriptor, which may be a log that is being appended to. Else -1. */
 static int named_descriptor(const char *path)
 {
@@ -95,7 +54,7 @@ static int open_file(struct output *out, enum output_mode mode)
 	if (stat(out->name, &st) == 0 && !S_ISREG(st.st_mode))
 		return open(out->name, flags);
 	if (mode == OUTPUT_REPLACE)
-		return open_replacement(out);
+		return replacement_open(&out->replacement, out->name);
 	return open(out->name, flags | O_CREAT | (mode == OUTPUT_NEW ? O_EXCL : O_TRUNC), 0666);
 }
 
@@ -184,7 +143,7 @@ void output_flush(struct output *out)
 		else if (errno != EINTR)
 			out->error = rt_errno();
 	}
-	if (out->gzip && out->used && !out->target && !out->error &&
+	if (out->gzip && out->used && !out->replacement.target && !out->error &&
 	    gzflush(out->gzip, Z_SYNC_FLUSH))
 		out->error = rt_errno();
 	out->used = 0;
@@ -216,23 +175,20 @@ void output_printf(struct output *out, const char *format, ...)
 
 int output_close(struct output *out, int status)
 {
-	bool replacing = out->target;
+	bool replacing = out->replacement.target;
 
 	if (!replacing || status != STATUS_TROUBLE)
 		output_flush(out);
 	if (out->gzip && gzclose(out->gzip) != Z_OK && !out->error)
 		out->error = rt_errno();
 	if (replacing && status != STATUS_TROUBLE && !out->error)
-		out->error = install_replacement(out);
+		out->error = replacement_install(&out->replacement, out->fd);
 	if (out->owned && close(out->fd) && !out->error)
 		out->error = rt_errno();
-	if (out->temporary && (out->error || status == STATUS_TROUBLE))
-		unlink(out->temporary);
+	replacement_free(&out->replacement);
 	if (out->error && out->error != -EPIPE)
 		status = fail_with(out->error, "cannot write %s", out->name);
 	free(out->name);
-	free(out->target);
-	free(out->temporary);
 	free(out->buffer);
 	*out = (struct output){ 0 };
 	return status;

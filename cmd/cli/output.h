@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/cli/options.h"
+#include "cmd/cli/replacement.h"
 
 enum output_mode {
 	OUTPUT_STREAM,	/* truncates the file, and writes as it goes */
@@ -11,7 +12,7 @@ enum output_mode {
 
 struct output {
 	char *name; /* for messages */
-	char *target, *temporary;
+	struct replacement replacement;
 	struct gzFile_s *gzip; /* for a file whose name ends in .gz */
 	int fd, error;
 	bool owned, terminal;
