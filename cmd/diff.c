@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include "cmd/cli/changes.h"
+#include "cmd/cli/file_lock.h"
 #include "cmd/cli/inputs.h"
 #include "cmd/cli/job.h"
 #include "cmd/commands.h"
@@ -145,7 +146,7 @@ static int save(const struct rt_snapshot *snapshot, const char *pattern, bool js
 }
 
 /* The file is replaced only once the rows are out, so that no window goes unreported. */
-static int update(struct diff *diff, const char *pattern)
+static int update_locked(struct diff *diff, const char *pattern)
 {
 	char *path = output_path(pattern);
 	struct stat st;
@@ -173,6 +174,17 @@ static int update(struct diff *diff, const char *pattern)
 		       status :
 		       save(&diff->after, pattern,
 			    first ? !rt_ends_with(pattern, ".tsv") : diff->before.json, status);
+}
+
+static int update(struct diff *diff, const char *pattern)
+{
+	char *path = output_path(pattern);
+	int lock, status = file_lock(&lock, path, diff->options->timeout);
+
+	status = status ? rows_close(&diff->rows, status) : update_locked(diff, pattern);
+	file_unlock(lock);
+	free(path);
+	return status;
 }
 
 /* Whatever can be refused is, before the command starts. */
