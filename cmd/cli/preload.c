@@ -3,6 +3,8 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 #include "cmd/cli/say.h"
 
@@ -14,16 +16,31 @@ struct posting_process {
 	bool moving[2];
 };
 
-/* Beside the program, as it is built, or where `make install` puts it. */
-static char *find_shim(void)
+/* Without /proc, the path by which we were started still holds: we never change folder. */
+static bool find_program(char *program)
 {
-	char program[PATH_MAX] = "", path[PATH_MAX + 64], *found;
-	const char *folder = dirname(realpath("/proc/self/exe", program));
+	const char *started_as = (const char *)getauxval(AT_EXECFN);
 
-	snprintf(path, sizeof(path), "%s/" SHIM, folder);
-	found = realpath(path, NULL);
-	snprintf(path, sizeof(path), "%s/../lib/rdmatop/" SHIM, folder);
-	return found ? found : realpath(path, NULL);
+	return realpath("/proc/self/exe", program) || (started_as && realpath(started_as, program));
+}
+
+/* Beside the program, as it is built, or where `make install` puts it. Returns a status. */
+static int find_shim(char *shim)
+{
+	static const char *const places[] = { "", "../lib/rdmatop/" };
+	char program[PATH_MAX], path[PATH_MAX + 64];
+	const char *folder;
+
+	if (!find_program(program))
+		return fail_with(rt_errno(), "cannot find this program's folder, and so " SHIM
+					     "; is /proc mounted?");
+	folder = dirname(program);
+	for (size_t i = 0; i < RT_COUNT(places); i++) {
+		snprintf(path, sizeof(path), "%s/%s" SHIM, folder, places[i]);
+		if (realpath(path, shim))
+			return STATUS_FINE;
+	}
+	return fail("cannot find " SHIM " in %s, or in ../lib/rdmatop from there", folder);
 }
 
 static void add_to_variable(const char *name, const char *value)
@@ -37,13 +54,15 @@ static void add_to_variable(const char *name, const char *value)
 
 int preload_open(struct preload *preload)
 {
-	char *shim = find_shim();
-	int err, status = STATUS_FINE;
+	char shim[PATH_MAX];
+	int err, status = find_shim(shim);
 
 	*preload = (struct preload){ .last_ns = rt_now() };
-	if (!shim)
-		return fail("cannot find " SHIM
-			    " beside this program, or in ../lib/rdmatop from it");
+	if (status)
+		return status;
+	if (access("/proc/self/fd", F_OK))
+		say_warning("/proc is not mounted, so the job cannot reach the shared counters, "
+			    "and nothing will be counted");
 	err = rt_board_open(&preload->board);
 	if (strpbrk(shim, " :"))
 		status = fail("%s has a space or a colon in its path, which LD_PRELOAD cannot take",
@@ -55,7 +74,6 @@ int preload_open(struct preload *preload)
 	add_to_variable("LD_PRELOAD", shim);
 	/* Otherwise a program built with AddressSanitizer refuses to start behind a preload. */
 	add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
-	free(shim);
 	return status;
 }
 
