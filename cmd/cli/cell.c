@@ -46,7 +46,7 @@ char *put_cell(char *to, const struct column *column, const struct cell *cell, e
 	switch (column->type) {
 	case COL_TEXT:
 		if (format != FORMAT_JSON)
-			return put_text(to, cell->text);
+			return human ? put_text(to, cell->text) : put_tsv_text(to, cell->text);
 		*to++ = '"';
 		to = put_json_text(to, cell->text);
 		*to++ = '"';

@@ -175,6 +175,27 @@ char *put_text(char *to, const char *text)
 	return strcmp(text, "-") == 0 ? stpcpy(to, "\\x2d") : put_escaped(to, text, false);
 }
 
+/* A spreadsheet may strip quotes or spaces before it looks for a formula. */
+static bool may_start_formula(const char *text)
+{
+	/* East Asian versions take the full-width = + - and @ too. */
+	static const char *const wide[] = { "\xef\xbc\x9d", "\xef\xbc\x8b", "\xef\xbc\x8d",
+					    "\xef\xbc\xa0" };
+
+	for (size_t i = 0; (unsigned char)*text >= 0x80 && i < RT_COUNT(wide); i++)
+		if (strncmp(text, wide[i], strlen(wide[i])) == 0)
+			return true;
+	return *text == '=' || *text == '+' || *text == '-' || *text == '@' || *text == '"' ||
+	       *text == ' ';
+}
+
+char *put_tsv_text(char *to, const char *text)
+{
+	if (rt_unlikely(may_start_formula(text)))
+		to += sprintf(to, "\\x%02x", (unsigned char)*text++);
+	return put_escaped(to, text, false);
+}
+
 char *put_json_text(char *to, const char *text)
 {
 	return put_escaped(to, text, true);

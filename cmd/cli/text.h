@@ -27,6 +27,8 @@ char *put_human(char *to, double value, enum unit unit);
  */
 char *put_text(char *to, const char *text);
 char *put_json_text(char *to, const char *text);
+/* As put_text(), and a first byte that could begin a spreadsheet's formula becomes \xNN too. */
+char *put_tsv_text(char *to, const char *text);
 
 /* "100us", "5ms", "1.5s", "2m", "1h", or bare seconds. */
 int parse_duration(const char *text, uint64_t *ns);

@@ -81,8 +81,10 @@ static void put_header(struct writer *writer)
 		const struct column *column = writer->shown[i].column;
 		char *at = output_room(out, FIELD_MAX * ESCAPE_GROWTH + 2);
 
-		at = put_text(at, writer->format == FORMAT_TABLE && column->title ? column->title :
-										    column->name);
+		if (writer->format == FORMAT_TABLE)
+			at = put_text(at, column->title ? column->title : column->name);
+		else
+			at = put_tsv_text(at, column->name);
 		*at++ = i + 1 < writer->n_shown ? '\t' : '\n';
 		output_advance(out, at);
 	}

@@ -44,6 +44,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		rt_selects(&(struct rt_selection){ text, text },
 			   &(struct rt_site){ { "mlx5_0" }, 1 });
 	harmless(out, put_text(out, text));
+	*put_tsv_text(out, text) = '\0';
+	harmless(out, out + strlen(out));
+	REQUIRE(!*out || !strchr("=+-@\" ", *out));
 	harmless(out, put_json_text(out, text));
 	free(out);
 	free(text);

@@ -51,6 +51,32 @@ TEST(names_stay_one_harmless_field)
 	CHECK_TEXT(text, "a\\\"\\t\\\\\\u001b[2J\\\\xff\\u009b\xc3\xa9\\u202e");
 }
 
+TEST(no_tsv_field_begins_a_formula)
+{
+	static const char *const cases[][2] = {
+		{ "=1+1", "\\x3d1+1" },
+		{ "+1", "\\x2b1" },
+		{ "-bash", "\\x2dbash" },
+		{ "-", "\\x2d" },
+		{ "@SUM(A1)", "\\x40SUM(A1)" },
+		{ "\"=1\"", "\\x22=1\"" },
+		{ "  =1", "\\x20 =1" },
+		{ "\t=1", "\\t=1" },
+		{ "\xef\xbc\x9dx", "\\xef\\xbc\\x9dx" },
+		{ "a=b-c", "a=b-c" },
+		{ "\xc3\xa9", "\xc3\xa9" },
+		{ "", "" },
+	};
+	char text[64];
+
+	for (size_t i = 0; i < RT_COUNT(cases); i++) {
+		*put_tsv_text(text, cases[i][0]) = '\0';
+		CHECK_TEXT(text, cases[i][1]);
+	}
+	*put_text(text, "=1+1") = '\0';
+	CHECK_TEXT(text, "=1+1");
+}
+
 TEST(durations_have_units)
 {
 	static const char *const bad[] = { "",	   "ms",  "-1",	  "1x",	 "1e3",
