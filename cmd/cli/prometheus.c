@@ -95,6 +95,18 @@ static bool value_in(enum family family, const struct rt_counter *counter,
 	return known && !full && family == family_of(counter);
 }
 
+struct stored_port {
+	const struct rt_snapshot *snapshot;
+	const struct rt_held_port *held;
+};
+
+static bool has_counter(const void *port, const char *name)
+{
+	const struct stored_port *stored = port;
+
+	return rt_snapshot_entry(stored->snapshot, stored->held, name) != NULL;
+}
+
 static void put_family(struct output *out, const struct rt_snapshot *snapshot, const bool *keep,
 		       enum family family)
 {
@@ -105,10 +117,8 @@ static void put_family(struct output *out, const struct rt_snapshot *snapshot, c
 		for (size_t i = 0; i < held->n_entries; i++) {
 			const struct rt_counter *counter =
 				&snapshot->counters[held->entries[i].counter];
-			const char *whole =
-				family == EVENTS ? rt_catalogue_whole(counter->name) : NULL;
+			char whole[RT_NAME_MAX], *at;
 			uint64_t value;
-			char *at;
 
 			if (!*keep++ || !value_in(family, counter, &held->entries[i], &value))
 				continue;
@@ -116,7 +126,9 @@ static void put_family(struct output *out, const struct rt_snapshot *snapshot, c
 			if (family >= EVENTS)
 				at = put_label(put_label(at, "counter", counter->name), "class",
 					       rt_class_name(counter->class));
-			if (whole && rt_snapshot_entry(snapshot, held, whole))
+			if (family == EVENTS &&
+			    rt_catalogue_whole(counter->name, has_counter,
+					       &(struct stored_port){ snapshot, held }, whole))
 				at = put_label(at, "part_of", whole);
 			end_sample(out, at, value);
 		}

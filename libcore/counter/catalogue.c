@@ -4,8 +4,9 @@
 
 #include "libcore/counter/classes.h"
 
-#define MAX_PATTERNS 512
-#define BUCKETS 1024
+#define BUCKETS (2 * RT_MAX_PLAIN_NAMES) /* so a search always ends at an empty one */
+#define VPORT_PREFIX "vport_"
+#define DEVICE_PREFIX "device_"
 
 /* One name of the table. `tail` is what follows its '*', if it has one. */
 struct pattern {
@@ -15,8 +16,8 @@ struct pattern {
 };
 
 /* A fleet's snapshot asks about a million names, so the plain ones are hashed. */
-static struct pattern plain[BUCKETS], wild[MAX_PATTERNS];
-static size_t n_wild;
+static struct pattern plain[BUCKETS], wild[RT_MAX_WILD_NAMES];
+static size_t n_plain, n_wild;
 
 static struct pattern *bucket(const char *name, size_t length)
 {
@@ -29,22 +30,29 @@ static struct pattern *bucket(const char *name, size_t length)
 	}
 }
 
+/* A name that is there already, or does not fit, is left out. The unit tests allow neither. */
+static void index_name(const struct rt_class_entry *entry, const char *name, size_t length)
+{
+	const char *star = memchr(name, '*', length);
+	struct pattern pattern = { .entry = entry, .head = name, .head_length = length };
+
+	if (star && n_wild < RT_MAX_WILD_NAMES) {
+		pattern.head_length = (size_t)(star - name);
+		pattern.tail = star + 1;
+		pattern.tail_length = length - pattern.head_length - 1;
+		wild[n_wild++] = pattern;
+	} else if (!star && n_plain < RT_MAX_PLAIN_NAMES && !bucket(name, length)->entry) {
+		*bucket(name, length) = pattern;
+		n_plain++;
+	}
+}
+
 static void index_entries(void)
 {
 	for (const struct rt_class_entry *entry = rt_class_entries; entry->names; entry++) {
 		for (const char *name = entry->names, *end; *name; name = end + (*end != '\0')) {
-			const char *star;
-
 			end = strchrnul(name, '|');
-			star = memchr(name, '*', (size_t)(end - name));
-			if (star)
-				wild[n_wild++] = (struct pattern){ entry, name, star + 1,
-								   (size_t)(star - name),
-								   (size_t)(end - star - 1) };
-			else
-				*bucket(name, (size_t)(end - name)) =
-					(struct pattern){ entry, name, NULL, (size_t)(end - name),
-							  0 };
+			index_name(entry, name, (size_t)(end - name));
 		}
 	}
 }
@@ -68,15 +76,23 @@ static const struct rt_class_entry *look_up(const char *name)
 	return NULL;
 }
 
-/* Drivers decorate names: mlx5 with "vport_" in switchdev mode, hfi1 with ",32" for the width. */
-static const struct rt_class_entry *look_up_decorated(const char *name)
+/*
+ * In switchdev mode mlx5 puts "vport_" before its names. We put "device_" before a device's counter
+ * whose name its first port has too.
+ */
+static size_t prefix_length(const char *name)
 {
-	static const char *const prefixes[] = { "vport_", "device_" };
+	static const char *const prefixes[] = { VPORT_PREFIX, DEVICE_PREFIX };
 
 	for (size_t i = 0; i < RT_COUNT(prefixes); i++)
 		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-			return look_up(name + strlen(prefixes[i]));
-	return look_up(name);
+			return strlen(prefixes[i]);
+	return 0;
+}
+
+static const struct rt_class_entry *look_up_decorated(const char *name)
+{
+	return look_up(name + prefix_length(name));
 }
 
 void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt_source source,
@@ -109,11 +125,35 @@ bool rt_catalogue_knows(const char *name)
 	return look_up_decorated(name) != NULL;
 }
 
-const char *rt_catalogue_whole(const char *name)
+static const char *join(char *to, const char *prefix, size_t length, const char *name)
 {
-	const struct rt_class_entry *entry = look_up(name);
+	rt_copy(mempcpy(to, prefix, length), RT_NAME_MAX - length, name);
+	return to;
+}
 
-	return entry ? entry->whole : NULL;
+static bool has_parts(const char *name)
+{
+	for (const struct rt_class_entry *entry = rt_class_entries; entry->names; entry++)
+		if (entry->whole && rt_same(entry->whole, name))
+			return true;
+	return false;
+}
+
+bool rt_catalogue_whole(const char *name, rt_has_counter_fn *has, const void *port, char *whole)
+{
+	size_t prefix = prefix_length(name);
+	const struct rt_class_entry *entry = look_up(name + prefix);
+
+	if (!entry || entry->class < RT_CLASS_ERRORS)
+		return false;
+	if (entry->whole && has(port, join(whole, name, prefix, entry->whole)))
+		return true;
+	/*
+	 * A device's count includes its port's, as on mlx4. The parts of a whole are added up, so
+	 * the port's cannot be one more beside the device's own parts.
+	 */
+	return !prefix && has(port, join(whole, DEVICE_PREFIX, strlen(DEVICE_PREFIX), name)) &&
+	       !has_parts(name);
 }
 
 static const char *const class_names[RT_CLASSES] = {

@@ -48,7 +48,10 @@ const struct rt_pma_field *rt_pma_field(const char *name);
 void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt_source source,
 			   bool wide);
 bool rt_catalogue_knows(const char *name);
-const char *rt_catalogue_whole(const char *name);
+
+typedef bool rt_has_counter_fn(const void *port, const char *name);
+/* Finds the port's counter that counts this one's events too. `whole` has RT_NAME_MAX bytes. */
+bool rt_catalogue_whole(const char *name, rt_has_counter_fn *has, const void *port, char *whole);
 
 const char *rt_role_name(enum rt_role role);
 /* RT_ROLES for a counter that has none. */

@@ -3,6 +3,10 @@
 
 #include "libcore/counter/types.h"
 
+/* The most names that the table may have, without and with a '*'. */
+#define RT_MAX_PLAIN_NAMES 512
+#define RT_MAX_WILD_NAMES 512
+
 struct rt_class_entry {
 	enum rt_class class;
 	uint8_t bits;	   /* 32 where mlx4 and mlx5 wrap there, else 64 */

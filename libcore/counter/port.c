@@ -8,14 +8,22 @@ int rt_port_find(const struct rt_port *port, const char *name)
 	return RT_NO_COUNTER;
 }
 
+static bool has_counter(const void *port, const char *name)
+{
+	return rt_port_find(port, name) != RT_NO_COUNTER;
+}
+
 void rt_port_index(struct rt_port *port)
 {
 	for (int role = 0; role < RT_ROLES; role++)
 		port->role[role] = (int16_t)rt_port_find(port, rt_role_name(role));
 	for (size_t id = 0; id < port->n_counters; id++) {
-		const char *whole = rt_catalogue_whole(port->counters[id].name);
+		struct rt_counter *counter = &port->counters[id];
+		char whole[RT_NAME_MAX];
 
-		port->counters[id].whole = (int16_t)(whole ? rt_port_find(port, whole) : -1);
+		counter->whole = RT_NO_COUNTER;
+		if (rt_catalogue_whole(counter->name, has_counter, port, whole))
+			counter->whole = (int16_t)rt_port_find(port, whole);
 	}
 }
 

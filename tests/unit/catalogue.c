@@ -1,0 +1,122 @@
+#include "libcore/counter/catalogue.h"
+
+#include "libcore/counter/classes.h"
+#include "tests/unit/check.h"
+
+struct listed {
+	char name[RT_NAME_MAX];
+	const struct rt_class_entry *entry;
+};
+
+static struct listed listed[RT_MAX_PLAIN_NAMES + RT_MAX_WILD_NAMES];
+
+static size_t list_names(void)
+{
+	size_t count = 0;
+
+	for (const struct rt_class_entry *entry = rt_class_entries; entry->names; entry++) {
+		const char *name = entry->names;
+
+		do {
+			size_t length = strcspn(name, "|");
+
+			CHECK(length > 0);
+			CHECK(length + strlen("device_") < RT_NAME_MAX);
+			CHECK(count < RT_COUNT(listed));
+			rt_copy(listed[count].name, length + 1, name);
+			listed[count++].entry = entry;
+			name += length;
+		} while (*name++);
+	}
+	CHECK(count > 0);
+	return count;
+}
+
+static enum rt_class class_of(const char *name)
+{
+	struct rt_counter counter;
+
+	rt_catalogue_describe(&counter, name, RT_SOURCE_HW, false);
+	return counter.class;
+}
+
+static bool has_all_but_the_devices(const void *port, const char *name)
+{
+	(void)port;
+	return strncmp(name, "device_", strlen("device_")) != 0;
+}
+
+TEST(the_class_table_fits_and_has_no_name_twice)
+{
+	size_t count = list_names(), wild = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const char *name = listed[i].name;
+
+		CHECK(strchr(name, '*') == strrchr(name, '*'));
+		wild += strchr(name, '*') != NULL;
+		for (size_t earlier = 0; earlier < i; earlier++)
+			CHECK(strcmp(listed[earlier].name, name) != 0 ||
+			      !fprintf(stderr, "# %s is there twice\n", name));
+	}
+	CHECK(wild <= RT_MAX_WILD_NAMES);
+	CHECK(count - wild <= RT_MAX_PLAIN_NAMES);
+}
+
+/* A pattern stands for itself too, so this finds one that an earlier pattern hides. */
+TEST(every_name_in_the_class_table_gets_its_own_class)
+{
+	for (size_t i = list_names(); i--;) {
+		CHECK(rt_catalogue_knows(listed[i].name));
+		CHECK(class_of(listed[i].name) == listed[i].entry->class ||
+		      !fprintf(stderr, "# %s is hidden\n", listed[i].name));
+	}
+}
+
+TEST(every_whole_is_known_has_the_class_of_its_parts_and_is_no_part)
+{
+	char whole[RT_NAME_MAX];
+
+	for (const struct rt_class_entry *entry = rt_class_entries; entry->names; entry++) {
+		if (!entry->whole)
+			continue;
+		CHECK(rt_catalogue_knows(entry->whole));
+		CHECK(entry->class >= RT_CLASS_ERRORS);
+		CHECK(class_of(entry->whole) == entry->class);
+		CHECK(!rt_catalogue_whole(entry->whole, has_all_but_the_devices, NULL, whole));
+	}
+}
+
+/* The counter that `part` is a part of, or "", on a port that has `part` and `others`. */
+static const char *whole_of(const char *part, const char *const *others)
+{
+	static struct rt_counter counters[8];
+	struct rt_port port = { .counters = counters, .n_counters = 1 };
+
+	rt_catalogue_describe(&counters[0], part, RT_SOURCE_HW, false);
+	for (; *others; others++)
+		rt_catalogue_describe(&counters[port.n_counters++], *others, RT_SOURCE_HW, false);
+	rt_port_index(&port);
+	return counters[0].whole == RT_NO_COUNTER ? "" : counters[counters[0].whole].name;
+}
+
+TEST(a_part_with_a_prefix_belongs_to_the_whole_with_that_prefix)
+{
+	static const char *const all[] = { "req_cqe_error", "vport_req_cqe_error",
+					   "device_req_cqe_error", NULL };
+	static const char *const bare[] = { "req_cqe_error", NULL };
+
+	CHECK_TEXT(whole_of("req_cqe_flush_error", all), "req_cqe_error");
+	CHECK_TEXT(whole_of("vport_req_cqe_flush_error", all), "vport_req_cqe_error");
+	CHECK_TEXT(whole_of("device_req_cqe_flush_error", all), "device_req_cqe_error");
+	CHECK_TEXT(whole_of("vport_req_cqe_flush_error", bare), "");
+}
+
+TEST(a_ports_counter_is_a_part_of_the_devices_of_the_same_name)
+{
+	static const char *const device[] = { "device_rq_num_oos", NULL };
+	static const char *const port[] = { "rq_num_oos", NULL };
+
+	CHECK_TEXT(whole_of("rq_num_oos", device), "device_rq_num_oos");
+	CHECK_TEXT(whole_of("device_rq_num_oos", port), "");
+}
