@@ -5,12 +5,22 @@
 #include "libcore/shim/shim.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
+#include <limits.h>
 #include <link.h>
 
 #define MOST_PROVIDERS 16
 
 typedef void *dlsym_fn(void *handle, const char *name);
 typedef void *dlvsym_fn(void *handle, const char *name, const char *version);
+typedef int visit_fn(struct dl_phdr_info *info, size_t size, void *context);
+typedef int iterate_fn(visit_fn *visit, void *context);
+
+/* A loaded program or library. */
+struct object {
+	ElfW(Addr) base;
+	const ElfW(Dyn) * dynamic;
+};
 
 static const struct {
 	const char *name;
@@ -33,21 +43,24 @@ static bool same(const char *a, const char *b)
 	return *a == *b;
 }
 
-static const void *dynamic_table(const struct link_map *map, ElfW(Sxword) tag)
+static const void *dynamic_table(struct object object, ElfW(Sxword) tag)
 {
-	for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
-		if (entry->d_tag ==
-		    tag) /* the loader has relocated most objects' entries, but not all */
-			return (const void *)(entry->d_un.d_ptr +
-					      (entry->d_un.d_ptr < map->l_addr ? map->l_addr : 0));
-	return NULL;
+	const ElfW(Dyn) *entry = object.dynamic;
+
+	while (entry && entry->d_tag != DT_NULL && entry->d_tag != tag)
+		entry++;
+	if (!entry || entry->d_tag == DT_NULL)
+		return NULL;
+	/* The loader has relocated most objects' entries, but not all. */
+	return (const void *)(entry->d_un.d_ptr +
+			      (entry->d_un.d_ptr < object.base ? object.base : 0));
 }
 
-static void *defined_in(const struct link_map *map, const char *name)
+static void *defined_in(struct object object, const char *name)
 {
-	const uint32_t *table = dynamic_table(map, DT_GNU_HASH), *buckets, *chains;
-	const ElfW(Sym) *symbols = dynamic_table(map, DT_SYMTAB);
-	const char *names = dynamic_table(map, DT_STRTAB);
+	const uint32_t *table = dynamic_table(object, DT_GNU_HASH), *buckets, *chains;
+	const ElfW(Sym) *symbols = dynamic_table(object, DT_SYMTAB);
+	const char *names = dynamic_table(object, DT_STRTAB);
 	uint32_t hash = 5381;
 
 	if (!table || !symbols || !names || !table[0])
@@ -58,22 +71,65 @@ static void *defined_in(const struct link_map *map, const char *name)
 	chains = buckets + table[0] - table[1];
 	for (uint32_t at = buckets[hash % table[0]]; at; at = chains[at] & 1 ? 0 : at + 1)
 		if (symbols[at].st_shndx != SHN_UNDEF && same(names + symbols[at].st_name, name))
-			return (void *)(map->l_addr + symbols[at].st_value);
+			return (void *)(object.base + symbols[at].st_value);
 	return NULL;
+}
+
+static struct object object_of(const struct dl_phdr_info *info)
+{
+	struct object object = { .base = info->dlpi_addr };
+
+	for (size_t i = 0; i < info->dlpi_phnum; i++)
+		if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
+			object.dynamic = (const void *)(object.base + info->dlpi_phdr[i].p_vaddr);
+	return object;
+}
+
+/*
+ * dl_iterate_phdr(), which holds the loader's lock, so that no dlclose() frees what `visit` reads.
+ * A sanitizer replaces it with one that crashes until the sanitizer's own dlsym() calls are done.
+ * So we take it straight from libc, which is where libc's version string lies.
+ */
+static void visit_objects(visit_fn *visit, void *context)
+{
+	static void *_Atomic iterate;
+	struct link_map *libc;
+	Dl_info info;
+
+	if (!iterate && dladdr1(gnu_get_libc_version(), &info, (void **)&libc, RTLD_DL_LINKMAP))
+		iterate =
+			defined_in((struct object){ libc->l_addr, libc->l_ld }, "dl_iterate_phdr");
+	(iterate ? (iterate_fn *)iterate : dl_iterate_phdr)(visit, context);
+}
+
+struct search {
+	const char *name;
+	bool past_shim;
+	void *found;
+};
+
+static int search_past_shim(struct dl_phdr_info *info, size_t size, void *context)
+{
+	struct search *search = context;
+	struct object object = object_of(info);
+
+	(void)size;
+	if (search->past_shim)
+		search->found = defined_in(object, search->name);
+	search->past_shim |= object.dynamic == _DYNAMIC;
+	return search->found != NULL;
 }
 
 /* What dlsym(RTLD_NEXT) would give, which for dlsym itself we cannot ask. */
 static __attribute__((noinline)) void *next_definition(void *_Atomic *cache, const char *name)
 {
-	const struct link_map *map = _r_debug.r_map;
-	void *found = *cache;
+	struct search search = { .name = name, .found = *cache };
 
-	while (!found && map && map->l_ld != _DYNAMIC)
-		map = map->l_next;
-	while (!found && map && (map = map->l_next))
-		found = defined_in(map, name);
-	*cache = found;
-	return found;
+	if (!search.found) {
+		visit_objects(search_past_shim, &search);
+		*cache = search.found;
+	}
+	return search.found;
 }
 
 static dlsym_fn *next_dlsym(void)
@@ -83,6 +139,42 @@ static dlsym_fn *next_dlsym(void)
 	return (dlsym_fn *)next_definition(&cache, "dlsym");
 }
 
+static dlvsym_fn *next_dlvsym(void)
+{
+	static void *_Atomic cache;
+
+	return (dlvsym_fn *)next_definition(&cache, "dlvsym");
+}
+
+/* Now, since a child that is forked while another thread holds the loader's lock never gets it. */
+static __attribute__((constructor)) void find_next_definitions(void)
+{
+	next_dlsym();
+	next_dlvsym();
+}
+
+/* The path is copied, since dlopen() in here could deadlock with another thread's. */
+static int copy_path_of_libibverbs(struct dl_phdr_info *info, size_t size, void *path)
+{
+	struct object object = object_of(info);
+
+	(void)size;
+	if (!info->dlpi_name[0] || !defined_in(object, "ibv_get_device_list") ||
+	    !defined_in(object, "ibv_open_device"))
+		return 0;
+	rt_copy(path, PATH_MAX, info->dlpi_name);
+	return 1;
+}
+
+/* A Python wheel may bring its own copy, under another name. */
+static __attribute__((noinline)) void *open_renamed_libibverbs(void)
+{
+	char path[PATH_MAX] = "";
+
+	visit_objects(copy_path_of_libibverbs, path);
+	return *path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
 /* The handle stays open, so that the library cannot be unloaded from under its cached addresses. */
 static void *in_libibverbs(enum wrapped verb)
 {
@@ -90,11 +182,8 @@ static void *in_libibverbs(enum wrapped verb)
 
 	if (!library)
 		library = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
-	/* A Python wheel may bring its own copy, under another name. */
-	for (const struct link_map *map = _r_debug.r_map; !library && map; map = map->l_next)
-		if (defined_in(map, "ibv_get_device_list") && defined_in(map, "ibv_open_device") &&
-		    map->l_name[0])
-			library = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
+	if (!library)
+		library = open_renamed_libibverbs();
 	return library ? next_dlsym()(library, wrapped[verb].name) : NULL;
 }
 
@@ -181,8 +270,7 @@ EXPORTED void *dlsym(void *handle, const char *name)
 
 EXPORTED void *dlvsym(void *handle, const char *name, const char *version)
 {
-	static void *_Atomic cache;
-	dlvsym_fn *next = (dlvsym_fn *)next_definition(&cache, "dlvsym");
+	dlvsym_fn *next = next_dlvsym();
 	int verb = wrapped_as(handle, name);
 
 	if (verb < 0)
