@@ -77,9 +77,10 @@ $(B)/rdmatop-api.o: $(B)/libcore/capture/capture.o $(B)/libcore.a
 	$(Q)$(CC) -r -nostdlib $^ -o $@ && $(OBJCOPY) --localize-hidden $@
 
 $(B)/librdmatop.a: $(B)/rdmatop-api.o
+# Its threads can outlive a dlclose(), so it is never unloaded.
 $(B)/librdmatop.so: $(B)/rdmatop-api.o
 	$(call say,LINK)
-	$(Q)$(LINK) -shared -Wl,-soname,$(SONAME) $< $(RT_LIBS) $(LDLIBS) -o $@
+	$(Q)$(LINK) -shared -Wl,-soname,$(SONAME),-z,nodelete $< $(RT_LIBS) $(LDLIBS) -o $@
 	$(Q)ln -sf $(@F) $(B)/$(SONAME)
 
 # Its dlsym() is only right with tail calls, whatever the packager's flags.

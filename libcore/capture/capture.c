@@ -1,14 +1,33 @@
+/*
+ * A device can hold any read for minutes. So only the capture's own thread touches devices, and the
+ * caller waits for that thread no longer than the limits below.
+ */
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 #include "libcore/capture/log.h"
 #include "libcore/ring/futex.h"
-#include "libcore/device/nursery.h"
 #include "libcore/sample/sampler.h"
 
 #define LEAST_INTERVAL_US 100
 #define MOST_INTERVAL_US (UINT64_C(1) << 42)
-#define BASELINE_TIMEOUT (5 * RT_SEC)
 #define MOST_FAILURES 10
+
+#define BASELINE_TIMEOUT_NS (5 * RT_SEC)
+#define START_TIMEOUT_NS (10 * RT_SEC) /* for finding the ports, and then the baseline */
+#define STOP_TIMEOUT_NS (2 * RT_SEC)
+#define CLOSE_TIMEOUT_NS RT_SEC
+#define MIN_CLOCK_STEP_NS (10 * RT_MS) /* less may be an error in comparing the two clocks */
+
+/* A capture only ever moves down this list. */
+enum state {
+	STARTING,
+	RUNNING,
+	STOPPED, /* the log gets no more samples, and `error` is settled */
+	CLOSED,	 /* the thread has let go of the devices */
+};
 
 struct captured {
 	struct rt_meter meter;
@@ -17,28 +36,91 @@ struct captured {
 };
 
 struct rdmatop_capture {
-	struct rt_host host;
-	struct rt_sampler *sampler;
-	struct rt_thread thread;
-	char *devices, *exclude;
+	pid_t pid; /* these two tell the process that started it from a forked child */
+	unsigned forks;
+	pthread_t thread;
+	_Atomic unsigned owners; /* the caller and the thread; the last to leave frees it */
+	char *sysfs, *devices, *exclude;
 	uint64_t interval_ns;
-	_Atomic uint32_t stopping, stopped;
-	char error[200]; /* settled once `stopped` is set */
+	bool bpf;
+	_Atomic uint32_t stopping, state;
 
-	pthread_mutex_t lock;	       /* for `log` */
-	pthread_rwlock_t handing_over; /* a drain must not free the blocks under a replay */
+	pthread_mutex_t lock; /* for changes to `state` and the three fields below */
+	bool started;	      /* it has been RUNNING */
+	char error[200];
 	struct rt_log log;
+	pthread_rwlock_t handing_over; /* a drain must not free the blocks under a replay */
 
 	/* The thread's own. */
+	struct rt_host host;
+	struct rt_sampler *sampler;
 	struct captured *ports;
-	uint64_t start_ns,
-		tick_ns; /* wall time of the last tick that had values, and of this one */
+	uint64_t wall_offset; /* from monotonic time to the times that we give */
+	uint64_t start_ns;    /* the time of the last tick that had values */
+	uint64_t tick_ns;     /* and of this one, or 0 */
 	bool tick_worked;
 	unsigned failures;
 	int fault;
 };
 
 static _Thread_local char last_error[200];
+static _Thread_local const rdmatop_capture *replaying;
+static unsigned forks; /* one more in each child than in its parent */
+
+static void count_fork(void)
+{
+	forks++;
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(NULL, NULL, count_fork);
+}
+
+/*
+ * A forked child has no threads of the capture, and its copies of the locks may be held for ever.
+ * The pid alone can repeat in a new pid namespace, and the count alone misses a bare clone().
+ */
+static bool is_ours(const rdmatop_capture *capture)
+{
+	return capture && capture->pid == getpid() && capture->forks == forks;
+}
+
+/* Whoever gets there first, the thread or a caller that has waited long enough, gives the error. */
+static void enter(rdmatop_capture *capture, enum state state, const char *error)
+{
+	pthread_mutex_lock(&capture->lock);
+	if (capture->state < state) {
+		if (error)
+			RT_COPY(capture->error, error);
+		capture->started |= state == RUNNING;
+		capture->state = state;
+	}
+	pthread_mutex_unlock(&capture->lock);
+	rt_futex_wake(&capture->state);
+}
+
+RT_PRINTF(2, 3) static void stop_with_error(rdmatop_capture *capture, const char *format, ...)
+{
+	char error[sizeof(capture->error)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(error, sizeof(error), format, args);
+	va_end(args);
+	enter(capture, STOPPED, error);
+}
+
+/* Returns false if the time runs out first. */
+static bool await(rdmatop_capture *capture, enum state state, uint64_t timeout_ns)
+{
+	uint64_t deadline = rt_now() + timeout_ns;
+	uint32_t seen;
+
+	while ((seen = capture->state) < state && rt_now() < deadline)
+		rt_futex_wait(&capture->state, seen, deadline);
+	return capture->state >= state;
+}
 
 static enum rt_cadence want(void *context, const struct rt_counter *counter)
 {
@@ -70,19 +152,31 @@ static void drop_port(rdmatop_capture *capture, struct captured *captured)
 	free(captured);
 }
 
+/* Follows a step of the wall clock forwards, but not back, so that no time comes twice. */
+static uint64_t time_of(rdmatop_capture *capture, const struct rt_sample *sample)
+{
+	uint64_t offset = sample->wall_ns - sample->mono_ns;
+
+	if (!capture->start_ns ||
+	    (int64_t)(offset - capture->wall_offset) > (int64_t)MIN_CLOCK_STEP_NS)
+		capture->wall_offset = offset;
+	return MAX(sample->mono_ns + capture->wall_offset, capture->start_ns + 1);
+}
+
 static int add_sample(rdmatop_capture *capture, struct captured *captured,
 		      const struct rt_sample *sample)
 {
 	bool any = captured->meter.port->n_counters && sample->present[0];
-	int kept;
+	int kept = -ECANCELED;
 
 	rt_meter_update(&captured->meter, sample);
 	capture->tick_worked |= any || (captured->meter.port->n_counters && !sample->failed);
 	if (any && !capture->tick_ns)
-		capture->tick_ns = sample->wall_ns;
+		capture->tick_ns = time_of(capture, sample);
 	pthread_mutex_lock(&capture->lock);
-	kept = rt_log_add(&capture->log, &captured->key, &captured->meter,
-			  capture->start_ns ? capture->start_ns : sample->wall_ns);
+	if (capture->state < STOPPED)
+		kept = rt_log_add(&capture->log, &captured->key, &captured->meter,
+				  capture->start_ns ? capture->start_ns : capture->tick_ns);
 	pthread_mutex_unlock(&capture->lock);
 	return MIN(kept, 0);
 }
@@ -131,18 +225,8 @@ static int collect(rdmatop_capture *capture)
 	return err || got == -EAGAIN ? err : got;
 }
 
-static void close_sampler(rdmatop_capture *capture)
+static void sample_until_stopped(rdmatop_capture *capture)
 {
-	while (capture->ports)
-		drop_port(capture, capture->ports);
-	rt_sampler_close(capture->sampler, RT_NEVER, NULL, NULL);
-	capture->sampler = NULL;
-	rt_host_close(&capture->host);
-}
-
-static void run(struct rt_thread *thread)
-{
-	rdmatop_capture *capture = rt_container_of(thread, rdmatop_capture, thread);
 	uint64_t nap = MIN(MAX(capture->interval_ns / 4, 2 * RT_MS), 50 * RT_MS);
 	int err = 0;
 
@@ -152,24 +236,20 @@ static void run(struct rt_thread *thread)
 		err = collect(capture);
 	}
 	if (err == -ENOSPC)
-		snprintf(capture->error, sizeof(capture->error),
-			 "sample cap reached (%zu MiB); drain the capture as it runs",
-			 RT_LOG_MAX >> 20);
+		stop_with_error(capture,
+				"sample cap reached (%zu MiB); drain the capture as it runs",
+				RT_LOG_MAX >> 20);
 	else if (err == -EIO)
-		snprintf(capture->error, sizeof(capture->error), "%d reads in a row failed: %s",
-			 MOST_FAILURES, strerror(capture->fault ? -capture->fault : EIO));
-	else if (err)
-		RT_COPY(capture->error, strerror(-err));
-	/* Detaching the probe takes a while, and only free() has to wait for it. */
-	capture->stopped = 1;
-	rt_futex_wake(&capture->stopped);
-	close_sampler(capture);
+		stop_with_error(capture, "%d reads in a row failed: %s", MOST_FAILURES,
+				strerror(capture->fault ? -capture->fault : EIO));
+	else
+		enter(capture, STOPPED, err ? strerror(-err) : NULL);
 }
 
 static int read_baseline(rdmatop_capture *capture)
 {
 	struct rt_stream *stream = rt_sampler_stream(capture->sampler);
-	uint64_t deadline = rt_now() + BASELINE_TIMEOUT;
+	uint64_t deadline = rt_now() + BASELINE_TIMEOUT_NS;
 	struct rt_item item;
 	int err = 0;
 
@@ -185,88 +265,172 @@ static int read_baseline(rdmatop_capture *capture)
 	return err;
 }
 
-static int open_sampler(rdmatop_capture *capture, const char *devices)
+static int open_sampler(rdmatop_capture *capture)
 {
-	const char *sysfs = secure_getenv("RDMATOP_SYSFS"),
-		   *exclude = secure_getenv("RDMATOP_EXCLUDE");
-	struct rt_sampler_config config = { .want = want,
-					    .interval_ns = capture->interval_ns,
-					    .timeout_ns = BASELINE_TIMEOUT,
-					    .patience = MOST_FAILURES,
-					    .bpf = true };
-	int err = rt_host_open(&capture->host, sysfs && *sysfs ? sysfs : NULL, "");
+	struct rt_sampler_config config = {
+		.selection = { capture->devices, capture->exclude, .exact = true },
+		.want = want,
+		.interval_ns = capture->interval_ns,
+		.timeout_ns = BASELINE_TIMEOUT_NS,
+		.patience = MOST_FAILURES,
+		.bpf = capture->bpf,
+	};
+	int err = rt_host_open(&capture->host, *capture->sysfs ? capture->sysfs : NULL, "");
 
-	capture->devices = strdup(devices ? devices : "");
-	capture->exclude = strdup(exclude ? exclude : "");
-	config.selection =
-		(struct rt_selection){ capture->devices, capture->exclude, .exact = true };
-	if (!err && (!capture->devices || !capture->exclude))
-		err = -ENOMEM;
 	return err ? err : rt_sampler_open(&capture->sampler, &capture->host, &config);
 }
 
-static void release(rdmatop_capture *capture)
+static void fail_to_start(rdmatop_capture *capture, int err)
 {
-	rt_log_free(&capture->log);
+	stop_with_error(capture, "cannot read the ports' counters: %s",
+			err == -ETIMEDOUT ? "a device does not answer" : strerror(-err));
+}
+
+static bool begin_sampling(rdmatop_capture *capture)
+{
+	int err = open_sampler(capture);
+
+	if (!err && !rt_sampler_ports(capture->sampler)) {
+		stop_with_error(capture, "no RDMA port matches '%.100s'",
+				*capture->devices ? capture->devices : "*");
+		return false;
+	}
+	if (!err)
+		err = read_baseline(capture);
+	if (err)
+		fail_to_start(capture, err);
+	else
+		enter(capture, RUNNING, NULL);
+	return !err;
+}
+
+static void destroy(rdmatop_capture *capture)
+{
+	free(capture->sysfs);
 	free(capture->devices);
 	free(capture->exclude);
 	free(capture);
 }
 
-rdmatop_capture *rdmatop_capture_start(uint64_t interval_us, const char *devices_csv)
+static void leave(rdmatop_capture *capture)
 {
-	rdmatop_capture *capture = malloc(sizeof(*capture));
-	bool none;
+	if (atomic_fetch_sub(&capture->owners, 1) == 1)
+		destroy(capture);
+}
+
+static void *run(void *context)
+{
+	rdmatop_capture *capture = context;
+
+	if (begin_sampling(capture))
+		sample_until_stopped(capture);
+	while (capture->ports)
+		drop_port(capture, capture->ports);
+	/* This lasts until a stuck device lets go. What a thread may still use stays open. */
+	if (rt_sampler_close(capture->sampler, RT_NEVER, NULL, NULL) == 0)
+		rt_host_close(&capture->host);
+	enter(capture, CLOSED, NULL);
+	leave(capture);
+	return NULL;
+}
+
+/* With all signals blocked, so that the program's handlers run on its own threads. */
+static int start_thread(rdmatop_capture *capture)
+{
+	sigset_t all, old;
 	int err;
 
-	if (!capture) {
-		RT_COPY(last_error, strerror(ENOMEM));
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	err = pthread_create(&capture->thread, NULL, run, capture);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return -err;
+}
+
+static const char *variable(const char *name)
+{
+	const char *value = secure_getenv(name);
+
+	return value ? value : "";
+}
+
+static rdmatop_capture *create(uint64_t interval_us, const char *devices)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const char *no_bpf = getenv("RDMATOP_NO_BPF"); /* safe to obey even in a setuid program */
+	rdmatop_capture *capture = malloc(sizeof(*capture));
+
+	if (!capture)
+		return NULL;
+	pthread_once(&once, watch_forks);
+	*capture = (rdmatop_capture){
+		.pid = getpid(),
+		.forks = forks,
+		.owners = 2,
+		.sysfs = strdup(variable("RDMATOP_SYSFS")),
+		.devices = strdup(devices ? devices : ""),
+		.exclude = strdup(variable("RDMATOP_EXCLUDE")),
+		.interval_ns = MIN(MAX(interval_us, LEAST_INTERVAL_US), MOST_INTERVAL_US) * RT_US,
+		.bpf = !no_bpf || !*no_bpf || strcmp(no_bpf, "0") == 0,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.handing_over = PTHREAD_RWLOCK_INITIALIZER,
+	};
+	if (capture->sysfs && capture->devices && capture->exclude)
+		return capture;
+	destroy(capture);
+	return NULL;
+}
+
+rdmatop_capture *rdmatop_capture_start(uint64_t interval_us, const char *devices_csv)
+{
+	rdmatop_capture *capture = create(interval_us, devices_csv);
+	int err = capture ? start_thread(capture) : -ENOMEM;
+
+	if (err) {
+		snprintf(last_error, sizeof(last_error), "cannot start a capture: %s",
+			 strerror(-err));
+		if (capture)
+			destroy(capture);
 		return NULL;
 	}
-	*capture = (rdmatop_capture){
-		.interval_ns = MIN(MAX(interval_us, LEAST_INTERVAL_US), MOST_INTERVAL_US) * RT_US,
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.handing_over = PTHREAD_RWLOCK_INITIALIZER
-	};
-	err = open_sampler(capture, devices_csv);
-	none = !err && !rt_sampler_ports(capture->sampler);
-	if (!err && !none)
-		err = read_baseline(capture);
-	if (!err && !none && !(err = rt_thread_start(NULL, &capture->thread, run)))
+	if (!await(capture, RUNNING, START_TIMEOUT_NS))
+		fail_to_start(capture, -ETIMEDOUT);
+	if (capture->started)
 		return capture;
-	if (none)
-		snprintf(last_error, sizeof(last_error), "no RDMA port matches '%.100s'",
-			 *capture->devices ? capture->devices : "*");
-	else
-		snprintf(last_error, sizeof(last_error), "cannot read the ports' counters: %s",
-			 strerror(-err));
-	close_sampler(capture);
-	release(capture);
+	RT_COPY(last_error, capture->error);
+	rdmatop_capture_free(capture);
 	return NULL;
 }
 
 void rdmatop_capture_stop(rdmatop_capture *capture)
 {
-	if (!capture)
+	if (!is_ours(capture))
 		return;
 	capture->stopping = 1;
 	rt_futex_wake(&capture->stopping);
-	while (!capture->stopped)
-		rt_futex_wait(&capture->stopped, 0, RT_NEVER);
+	if (!await(capture, STOPPED, STOP_TIMEOUT_NS))
+		enter(capture, STOPPED,
+		      "a device does not answer, so the last samples of all ports are missing");
 }
 
 const char *rdmatop_capture_error(rdmatop_capture *capture)
 {
-	return capture && capture->stopped && capture->error[0] ? capture->error : NULL;
+	if (!is_ours(capture))
+		return capture ? "the capture belongs to the process that started it" : NULL;
+	return capture->state >= STOPPED && capture->error[0] ? capture->error : NULL;
 }
 
 void rdmatop_capture_for_each(rdmatop_capture *capture, rdmatop_sample_fn fn, void *ctx)
 {
-	if (!capture || !fn)
+	const rdmatop_capture *outer = replaying;
+
+	if (!is_ours(capture) || !fn)
 		return;
 	rdmatop_capture_stop(capture);
 	pthread_rwlock_rdlock(&capture->handing_over);
+	replaying = capture;
 	rt_log_replay(&capture->log, fn, ctx);
+	replaying = outer;
 	pthread_rwlock_unlock(&capture->handing_over);
 }
 
@@ -275,7 +439,8 @@ uint64_t rdmatop_capture_drain(rdmatop_capture *capture, rdmatop_sample_fn fn, v
 	struct rt_log taken;
 	uint64_t calls;
 
-	if (!capture || !fn)
+	/* From the callback of for_each(), it would wait for its own caller. */
+	if (!is_ours(capture) || !fn || replaying == capture)
 		return 0;
 	pthread_rwlock_wrlock(&capture->handing_over);
 	pthread_mutex_lock(&capture->lock);
@@ -289,11 +454,15 @@ uint64_t rdmatop_capture_drain(rdmatop_capture *capture, rdmatop_sample_fn fn, v
 
 void rdmatop_capture_free(rdmatop_capture *capture)
 {
-	if (!capture)
+	if (!is_ours(capture))
 		return;
 	rdmatop_capture_stop(capture);
-	rt_thread_join(&capture->thread, RT_NEVER);
-	release(capture);
+	rt_log_free(&capture->log);
+	if (await(capture, CLOSED, CLOSE_TIMEOUT_NS))
+		pthread_join(capture->thread, NULL);
+	else
+		pthread_detach(capture->thread);
+	leave(capture);
 }
 
 const char *rdmatop_last_error(void)

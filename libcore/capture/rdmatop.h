@@ -19,7 +19,7 @@ typedef void (*rdmatop_sample_fn)(void *ctx, uint64_t ts_ns, const char *device,
 /* NULL or empty `devices_csv` means all. Returns NULL on failure; see rdmatop_last_error(). */
 rdmatop_capture *rdmatop_capture_start(uint64_t interval_us, const char *devices_csv);
 void rdmatop_capture_stop(rdmatop_capture *capture);
-/* Why the capture ended early, or NULL. */
+/* Why the capture ended early or cannot be used, as in a forked child; or NULL. */
 const char *rdmatop_capture_error(rdmatop_capture *capture);
 /* Stops the capture, and replays what has not been drained. It can be repeated. */
 void rdmatop_capture_for_each(rdmatop_capture *capture, rdmatop_sample_fn fn, void *ctx);
