@@ -2,6 +2,7 @@
 #include "cmd/cli/job.h"
 #include "cmd/cli/preload.h"
 #include "cmd/cli/snapshots.h"
+#include "cmd/cli/stragglers.h"
 #include "cmd/commands.h"
 
 #define LEAST_INTERVAL RT_MS
@@ -179,6 +180,26 @@ static void put_rows(struct run *run, bool total)
 		writer_flush(&run->rows.writer);
 }
 
+static pid_t find_holder(void *context)
+{
+	const struct run *run = context;
+	const struct rt_board_slot *slot;
+	uint32_t last_pid = 0;
+
+	for (size_t index = 0; (slot = rt_board_next(&run->preload.board, &index)); index++) {
+		struct rt_poster poster;
+
+		rt_slot_describe(slot, &poster);
+		if (poster.destroyed_ns || poster.qpn == RT_NO_QPN || poster.pid == last_pid ||
+		    !chosen(run, &poster))
+			continue;
+		if (job_includes((pid_t)poster.pid))
+			return (pid_t)poster.pid;
+		last_pid = poster.pid;
+	}
+	return 0;
+}
+
 static void follow(struct run *run, uint64_t interval)
 {
 	uint64_t origin = run->last_ns = rt_now();
@@ -195,6 +216,7 @@ static void follow(struct run *run, uint64_t interval)
 		due = origin + ((now - origin + interval / 2) / interval + 1) * interval;
 	}
 	job_wait();
+	stragglers_check(&run->rows.judge, &(struct straggler_ops){ find_holder }, run);
 	if (interval)
 		put_rows(run, false);
 	put_rows(run, true);
@@ -235,6 +257,7 @@ static int run_main(const struct options *options)
 		status = rows_begin(&run.rows, &(struct vocabulary){ TABLE(columns) });
 	if (!status)
 		status = preload_open(&run.preload);
+	job_adopt_orphans();
 	if (!status)
 		status = job_start(options->command);
 	if (!status)

@@ -2,8 +2,12 @@
 #include "cmd/cli/live.h"
 #include "cmd/cli/process.h"
 #include "cmd/cli/rows.h"
+#include "cmd/cli/stragglers.h"
 #include "cmd/cli/tracing.h"
 #include "cmd/commands.h"
+#include "libcore/event/owners.h"
+
+#define SURVEY_TIMEOUT_NS RT_SEC
 
 enum {
 	EVENT = COMMON_COLUMNS,
@@ -35,7 +39,9 @@ static const struct column columns[COLUMNS] = {
 
 struct trace {
 	struct rows rows;
-	const char *host;
+	struct rt_host host;
+	struct rt_tracer *tracer;
+	const char *host_name;
 	uint64_t wall_offset, events, lost;
 };
 
@@ -63,7 +69,7 @@ static void put_event(void *context, const struct trace_event *event)
 	trace->lost += lost ? event->bytes : 0;
 	rt_event_detail(event, detail, sizeof(detail));
 	cells[COL_TS] = cell_uint(event->mono_ns + trace->wall_offset);
-	cells[COL_HOST] = cell_text(trace->host);
+	cells[COL_HOST] = cell_text(trace->host_name);
 	cells[COL_DEVICE] = cell_text(event->device);
 	cells[COL_PORT] = unless_zero(event->port);
 	cells[EVENT] = cell_text(rt_event_name(event->kind));
@@ -79,21 +85,50 @@ static void put_event(void *context, const struct trace_event *event)
 	rows_put(&trace->rows, &(struct subject){ .cells = cells });
 }
 
-static void follow(struct trace *trace, struct rt_tracer *tracer)
+static void put_events(void *context, uint64_t deadline)
+{
+	struct trace *trace = context;
+
+	trace->wall_offset = rt_wall_offset();
+	rt_tracer_poll(trace->tracer, deadline, put_event, trace);
+	writer_flush(&trace->rows.writer);
+}
+
+/* The kernel is asked, since --failed and lost events hide queue pairs from the trace. */
+static pid_t find_holder(void *context)
+{
+	struct trace *trace = context;
+	struct rt_selection selection = options_selection(trace->rows.options);
+	struct rt_survey survey;
+	pid_t holder = 0;
+	int err = rt_survey_begin(&survey, &trace->host, &selection);
+
+	if (!err)
+		err = rt_survey_end(&survey, rt_now() + SURVEY_TIMEOUT_NS);
+	for (size_t i = 0; !err && !holder && i < survey.n_uses; i++)
+		if (survey.uses[i].qps && job_includes((pid_t)survey.uses[i].owner->pid))
+			holder = (pid_t)survey.uses[i].owner->pid;
+	if (rt_survey_free(&survey))
+		process_note_stuck();
+	return holder;
+}
+
+static void follow(struct trace *trace)
 {
 	const struct options *options = trace->rows.options;
 	uint64_t end = options->duration ? rt_now() + options->duration : RT_NEVER;
 
-	say("ready: tracing through %s", rt_tracer_transport(tracer));
+	say("ready: tracing through %s", rt_tracer_transport(trace->tracer));
 	if (options->command)
 		job_release();
 	do {
-		trace->wall_offset = rt_wall_offset();
-		rt_tracer_poll(tracer, end, put_event, trace);
-		writer_flush(&trace->rows.writer);
+		put_events(trace, end);
 	} while (rt_now() < end && !enough(trace) && !rows_broken(&trace->rows) &&
 		 (options->command ? job_running() : !process_stopping()));
-	rt_tracer_finish(tracer, put_event, trace);
+	if (options->command && !job_running())
+		stragglers_check(&trace->rows.judge,
+				 &(struct straggler_ops){ find_holder, put_events }, trace);
+	rt_tracer_finish(trace->tracer, put_event, trace);
 	if (trace->lost && trace->rows.judge.n_gates)
 		judge_doubt(&trace->rows.judge, "%llu events were lost, and cannot be judged",
 			    (unsigned long long)trace->lost);
@@ -104,26 +139,26 @@ static void follow(struct trace *trace, struct rt_tracer *tracer)
 
 static int trace_main(const struct options *options)
 {
-	struct trace trace = { .host = own_host_name() };
-	struct rt_host host = { .root.fd = -1 };
-	struct rt_tracer *tracer = NULL;
+	struct trace trace = { .host.root.fd = -1, .host_name = own_host_name() };
 	int status = rows_open(&trace.rows, options, true);
 
 	trace.rows.judge.empty_is_fine = true;
-	if (!options->command)
+	if (options->command)
+		job_adopt_orphans();
+	else
 		process_catch_stop();
 	if (!status)
-		status = live_open_selected(&host, options);
+		status = live_open_selected(&trace.host, options);
 	if (!status && options->command)
 		status = job_start(options->command);
 	if (!status)
-		status = tracing_open(&tracer, &host, options, &trace.rows.judge);
+		status = tracing_open(&trace.tracer, &trace.host, options, &trace.rows.judge);
 	if (!status)
 		status = rows_begin(&trace.rows, &(struct vocabulary){ TABLE(columns) });
 	if (!status)
-		follow(&trace, tracer);
-	rt_tracer_close(tracer);
-	rt_host_close(&host);
+		follow(&trace);
+	rt_tracer_close(trace.tracer);
+	rt_host_close(&trace.host);
 	return rows_close(&trace.rows, status);
 }
 

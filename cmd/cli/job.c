@@ -1,7 +1,9 @@
 #include "cmd/cli/job.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -10,6 +12,7 @@
 
 #include "cmd/cli/process.h"
 #include "cmd/cli/say.h"
+#include "libcore/device/sysfs.h"
 
 #define OWN_STATUS_BASE 120
 #define ARRIVAL (30 * RT_MS)	  /* for a signal to a whole group or cgroup to reach all of it */
@@ -21,6 +24,11 @@ static pid_t child, witness;
 static int gate = -1, to_witness = -1, status;
 static bool ended;
 static volatile sig_atomic_t child_stirred;
+
+/* Children that a shell left us when it ran us, as for 2> >(tee log). They are not the job's. */
+static pid_t *inherited;
+static size_t n_inherited;
+static int adoption_error;
 
 static sigset_t passed_set(void)
 {
@@ -150,14 +158,38 @@ pid_t job_pid(void)
 	return child;
 }
 
-/* The job is left unreaped, so that its id is nobody else's while the witness may use it. */
+static void reap(pid_t pid)
+{
+	while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
+		continue;
+	if (pid == witness)
+		witness = 0;
+	if (pid == child)
+		child = 0;
+	for (size_t i = 0; i < n_inherited; i++)
+		if (inherited[i] == pid)
+			inherited[i] = inherited[--n_inherited];
+}
+
+/* Returns a child that has ended, still unreaped; 0 if all are running; or -1 if there is none. */
+static pid_t ended_child(siginfo_t *info, int flags)
+{
+	info->si_pid = 0;
+	while (waitid(P_ALL, 0, info, WEXITED | WNOWAIT | flags))
+		if (errno != EINTR)
+			return -1;
+	return info->si_pid;
+}
+
+/* Reaps orphans. The job is left, so that its id is nobody else's while the witness may use it. */
 static void look(int flags)
 {
-	siginfo_t info = { 0 };
+	siginfo_t info;
+	pid_t pid;
 
-	while (waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT | flags) && errno == EINTR)
-		continue;
-	if (!info.si_pid)
+	while ((pid = ended_child(&info, flags)) > 0 && pid != child)
+		reap(pid);
+	if (pid <= 0)
 		return;
 	ended = true;
 	status = info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
@@ -178,18 +210,105 @@ void job_wait(void)
 		look(0);
 }
 
+static void reap_job_and_witness(void)
+{
+	if (witness > 0) {
+		kill(witness, SIGKILL);
+		reap(witness);
+	}
+	if (child > 0)
+		reap(child);
+}
+
+static bool is_inherited(pid_t pid)
+{
+	for (size_t i = 0; i < n_inherited; i++)
+		if (inherited[i] == pid)
+			return true;
+	return false;
+}
+
+/* The next process in /proc that is a child of ours and not an inherited one, or 0. */
+static pid_t next_child(DIR *proc)
+{
+	for (const struct dirent *entry; proc && (entry = readdir(proc));) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		siginfo_t info;
+
+		if (pid > 0 && !is_inherited(pid) &&
+		    waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT | WNOHANG) == 0)
+			return pid;
+	}
+	return 0;
+}
+
+void job_adopt_orphans(void)
+{
+	siginfo_t info;
+	DIR *proc = ended_child(&info, WNOHANG) < 0 ? NULL : opendir("/proc");
+
+	for (pid_t pid; (pid = next_child(proc));) {
+		MUST_GROW(inherited, n_inherited);
+		inherited[n_inherited++] = pid;
+	}
+	if (proc)
+		closedir(proc);
+	adoption_error = prctl(PR_SET_CHILD_SUBREAPER, 1) ? rt_errno() : 0;
+}
+
+int job_adoption_error(void)
+{
+	return adoption_error;
+}
+
+pid_t job_find_orphan(void)
+{
+	DIR *proc = opendir("/proc");
+	pid_t pid = next_child(proc);
+
+	if (proc)
+		closedir(proc);
+	return pid;
+}
+
+/* Whatever is left of the job descends from a child of ours, since we adopt all its orphans. */
+bool job_has_orphans(void)
+{
+	siginfo_t info;
+	pid_t pid;
+
+	reap_job_and_witness();
+	while ((pid = ended_child(&info, WNOHANG)) > 0)
+		reap(pid);
+	return pid == 0 && (!n_inherited || job_find_orphan());
+}
+
+bool job_includes(pid_t pid)
+{
+	while (pid > 1 && !is_inherited(pid)) {
+		char path[32], text[512];
+		const char *after_name;
+
+		/* The line is "PID (NAME) STATE PARENT ...", and NAME may hold anything. */
+		snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+		rt_read_text(AT_FDCWD, path, text, sizeof(text));
+		after_name = strrchr(text, ')');
+		if (!after_name || strlen(after_name) < strlen(") S 1"))
+			return false;
+		pid = (pid_t)strtol(after_name + strlen(") S "), NULL, 10);
+		if (pid == getpid())
+			return true;
+	}
+	return false;
+}
+
 int job_status(int own)
 {
 	if (child > 0) {
 		close(gate);
 		job_wait();
 	}
-	if (witness > 0) {
-		kill(witness, SIGKILL);
-		waitpid(witness, NULL, 0);
-	}
-	if (child > 0)
-		waitpid(child, NULL, 0);
+	reap_job_and_witness();
 	if (status)
 		return status;
 	return own ? OWN_STATUS_BASE + own : 0;
