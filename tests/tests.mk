@@ -8,10 +8,10 @@ FUZZERS  := $(patsubst %.c,$(B)/%,$(wildcard tests/fuzz/*.c))
 PROGRAMS := $(patsubst %.c,$(B)/%,$(wildcard tests/programs/*.c))
 BENCHES  := $(patsubst %.c,$(B)/%,$(wildcard tests/bench/*.c))
 C_FILES  := $(shell find bpf cmd libcore tests -name '*.[ch]')
-# The module is built against a kernel's headers, and the BPF programs for another target.
-TIDY     := $(patsubst %,$(B)/tidy/%.ok,$(filter-out tests/lab/simhca.c,$(filter %.c,$(C_FILES))))
+# The lab's modules are built against a kernel's headers, and the BPF programs for another target.
+TIDY     := $(patsubst %,$(B)/tidy/%.ok,$(filter-out tests/lab/%,$(filter %.c,$(C_FILES))))
 SHELL_FILES := .ci/run $(wildcard scripts/* tests/*/*.bats tests/*.bash tests/*/*.bash tests/*/*.sh \
-	       docs/recipes/slurm-* docs/recipes/*.bats)
+	       tests/lab/mlx5fw/load docs/recipes/slurm-* docs/recipes/*.bats)
 
 $(B)/tests/unit/run: $(UNITS) $(B)/libcli.a $(B)/libcore.a
 	$(call say,LINK)

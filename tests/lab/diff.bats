@@ -55,9 +55,9 @@ RECIPES=$ROOT/docs/recipes
 
 @test "with the probe every counter costs at most 8 commands a port" {
 	sim devices=1 pattern=1
-	before=$(commands)
+	before=$(sim_commands)
 	run -0 rdmatop watch mlx5_0 --counters '*' -i 50ms -c 19 --json --no-warn
-	(($(commands) - before <= 8 * 20))
+	(($(sim_commands) - before <= 8 * 20))
 	holds 'known(.VL15_dropped_per_sec) | length > 10 and max == 0'
 }
 

@@ -1,6 +1,8 @@
-# The lab's devices and traffic. Each test starts without the simulated card.
+# The lab's devices and traffic. Each test starts with Soft-RoCE alone; docs/lab.md has the rest.
 load ../common
 
+FIRMWARE=/sys/module/mlx5fw/parameters
+COUNTERS=/sys/kernel/debug/mlx5fw
 SIM=/sys/module/simhca/parameters
 export CLASS=/sys/class/infiniband
 export NOBODY=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
@@ -13,14 +15,58 @@ fi
 PATH=/tmp/bin:$PATH
 
 teardown() {
+	# A process that waits for a hung card cannot be killed.
+	if [[ -d $FIRMWARE ]]; then set_card hung 0; fi
 	if [[ -d $SIM ]]; then set_sim hung 0; fi
 	stop_started
+	if [[ -d $FIRMWARE ]]; then rmmod mlx5fw; fi
 	if [[ -d $SIM ]]; then rmmod simhca; fi
 }
 
+# cards [PARAMETER=VALUE...]: emulated cards under the real mlx5 driver, with their ports up.
+cards() {
+	modprobe mlx5fw "$@"
+	eventually cards_up
+}
+
+cards_up() {
+	local card unplugged devices
+	unplugged=$(<"$FIRMWARE/unplugged") devices=$(<"$FIRMWARE/devices")
+	for ((card = 0; card < devices; card++)); do
+		((unplugged >> card & 1)) || [[ $(<"$(card_folder "$card")/ports/1/state") == *ACTIVE ]] || return
+	done
+}
+
+# pci_address CARD, and card_folder CARD for its device in sysfs, whatever that is named.
+pci_address() {
+	local functions
+	functions=$(<"$FIRMWARE/functions")
+	printf '00f5:00:%02x.%d' $(($1 / functions)) $(($1 % functions))
+}
+card_folder() { echo "/sys/bus/pci/devices/$(pci_address "$1")"/infiniband/*; }
+
+# set_card PARAMETER VALUE, and set_counter CARD NAME VALUE. Cards are numbered from 0.
+set_card() { echo "$2" >"$FIRMWARE/$1"; }
+set_counter() { echo "$3" >"$COUNTERS/$1/$2"; }
+
+# unbind_card CARD and bind_card CARD: the driver lets go of it, or takes it again.
+unbind_card() { pci_address "$1" >/sys/bus/pci/drivers/mlx5_core/unbind; }
+bind_card() { pci_address "$1" >/sys/bus/pci/drivers/mlx5_core/bind; }
+
+# commands [OPCODE]: how many firmware commands the cards have had, in all or of one kind.
+commands() {
+	if (($#)); then
+		awk -v name="$1" '$1 == name { n = $2 } END { print n + 0 }' "$FIRMWARE/opcodes"
+	else
+		cat "$FIRMWARE/commands"
+	fi
+}
+
+# sim [PARAMETER=VALUE...]: imitations of the adapters that mlx5fw cannot be.
 sim() { modprobe simhca "$@"; }
 set_sim() { echo "$2" >"$SIM/$1"; }
-commands() { cat "$SIM/commands"; }
+sim_commands() { cat "$SIM/commands"; }
+
 listening() { [[ -n $(ss -Hltn "sport = :$1") ]]; }
 
 # serve PROGRAM ARGUMENT...: a perftest server on rxe0. `client` is the other end, on rxe1.

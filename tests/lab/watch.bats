@@ -4,11 +4,11 @@ load lab
 
 @test "the probe gives the simulated rate at 5 ms, for one command a sample" {
 	sim
-	before=$(commands)
+	before=$(sim_commands)
 	rdmatop watch mlx5_0 -i 5ms -c 200 --json -v 2>"$ERR" | jq -c . >"$OUT"
 	holds "length == 200 and $RIGHT" "$OUT"
 	grep -q 'from the BPF probe' "$ERR"
-	(($(commands) - before < 260))
+	(($(sim_commands) - before < 260))
 }
 
 @test "an unprivileged user gets the simulated rate at 50 ms" {
@@ -35,7 +35,6 @@ load lab
 @test "the probe attaches to the real mlx5_ib and mlx4_ib, and leaves nothing behind" {
 	sim
 	modprobe -a mlx5_ib mlx4_ib
-	mount -t debugfs none /sys/kernel/debug
 	start rdmatop watch mlx5_0 -i 50ms -v
 	eventually grep -q 'mlx5_ib_process_mad, mlx4_ib_process_mad' "$ERR"
 	grep -q 'r  mlx5_ib_process_mad' /sys/kernel/debug/kprobes/list
@@ -43,7 +42,6 @@ load lab
 	kill -KILL "$PID"
 	no_trace() { ! grep -q process_mad /sys/kernel/debug/kprobes/list && ! pgrep -r R,S,D rdmatop; }
 	eventually no_trace
-	umount /sys/kernel/debug
 }
 
 @test "values stay right beside another rdmatop and a cat loop, in a pid namespace" {
@@ -67,10 +65,10 @@ load lab
 	eventually grep -q 'has gone' "$ERR"
 	sim devices=1
 	more_lines 10
-	rows=$(wc -l <"$OUT") before=$(commands)
+	rows=$(wc -l <"$OUT") before=$(sim_commands)
 	more_lines 40
 	finish
-	(($(commands) - before < 2 * ($(wc -l <"$OUT") - rows)))
+	(($(sim_commands) - before < 2 * ($(wc -l <"$OUT") - rows)))
 	holds '(known(.tx_gbps) | every(near(200; 0.15))) and (known(.tx_gbps) | median | near(200; 0.005))' "$OUT"
 }
 
@@ -126,11 +124,11 @@ load lab
 
 @test "a virtual function's refused counters get one message, and are backed off" {
 	sim devices=1 styles=vf
-	before=$(commands)
+	before=$(sim_commands)
 	run -0 --separate-stderr rdmatop watch mlx5_0 -i 20ms -c 50 --json --fields tx_gbps,symbol_error_per_sec
 	holds 'known(.symbol_error_per_sec) == [] and (known(.tx_gbps) | median | near(200; 0.005))'
 	[ "$(grep -c 'cannot read symbol_error: Invalid argument' <<<"$stderr")" = 1 ]
-	(($(commands) - before < 80))
+	(($(sim_commands) - before < 80))
 }
 
 @test "hw_counters come by netlink, by sysfs past its cache, or once a second, without false zeros" {
@@ -175,9 +173,9 @@ load lab
 
 @test "no counter of an excluded device is read" {
 	sim
-	before=$(commands)
+	before=$(sim_commands)
 	run -0 rdmatop watch -x 'mlx5_*' --no-bpf -i 20ms -c 2 --counters '*'
-	[ "$(commands)" = "$before" ]
+	[ "$(sim_commands)" = "$before" ]
 }
 
 @test "a card so slow that its baseline is late still gets its row" {
