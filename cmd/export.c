@@ -49,8 +49,11 @@ static int put_rows(struct inputs *inputs, struct rates *rates)
 		rates_take(rates, &(struct rt_item){ .type = RT_ITEM_ADDED, .port = first[i] });
 	free(first);
 	for (; more && !status && !rows_give_up(&rates->rows, true);
-	     more = inputs_next(inputs, &item))
+	     more = inputs_next(inputs, &item)) {
 		rates_take(rates, &item);
+		if (item.type == RT_ITEM_TICK && rt_feed_may_wait(&inputs->feed))
+			writer_flush(&rates->rows.writer);
+	}
 	return status ? status : inputs->status;
 }
 
