@@ -1,0 +1,43 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2154
+load tree
+
+terminal() { tmux -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&-; }
+on_screen() { terminal capture-pane -p >"$ERR" && grep -qE -- "$1" "$ERR"; }
+
+setup() {
+	command -v tmux >/dev/null || skip "tmux is missing"
+	cd "$BATS_TEST_TMPDIR" || return
+	mlx5 mlx5_0
+	put mlx5_0 counters/symbol_error=3
+	terminal new-session -d -x 100 -y 24 'rdmatop top -i 100ms; echo "status $?"; sleep 60'
+	eventually on_screen 'mlx5_0/1 ACTIVE'
+}
+
+teardown() { terminal kill-server || true; }
+
+start_recording() {
+	terminal send-keys r
+	eventually on_screen ' REC'
+	eventually eval 'rdmatop report --no-warn --json rdmatop-node1-*.rec 2>/dev/null | grep -q "\"samples\":[1-9]"'
+}
+
+@test "a recording made in top has the errors of its last moment" {
+	start_recording
+	put mlx5_0 counters/symbol_error=53
+	terminal send-keys r
+	eventually on_screen 'recorded to'
+	judged 1 'errors==50' rdmatop-node1-*.rec
+	judged 0 'retransmits>0' rdmatop-node1-*.rec
+	put mlx5_0 'state=1: DOWN'
+	eventually on_screen 'mlx5_0/1 DOWN'
+}
+
+@test "so has one that is ended by leaving top" {
+	start_recording
+	put mlx5_0 counters/symbol_error=4
+	terminal send-keys q
+	eventually on_screen 'status 0'
+	judged 1 'errors==1' rdmatop-node1-*.rec
+	judged 0 'retransmits>0' rdmatop-node1-*.rec
+}
