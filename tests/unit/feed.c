@@ -66,11 +66,11 @@ static unsigned char *put_letters(struct rt_bytes *text, size_t length)
 
 TEST(plain_and_gzip_parts_read_as_one_in_any_order)
 {
-	for (int round = 0; round < 100; round++) {
+	for (int round = 0; round < 40; round++) {
 		struct rt_bytes text = { 0 }, file = { 0 }, back = { 0 };
 		struct rt_feed feed;
 
-		for (int part = 0; part < 6; part++) {
+		for (int part = 0; part < 40; part++) {
 			size_t length = check_random() % 400000 >> check_random() % 20;
 			unsigned char *letters = put_letters(&text, length);
 
