@@ -113,6 +113,13 @@ static pid_t find_holder(void *context)
 	return holder;
 }
 
+/* A gate is of the whole command, even if nobody reads the rows any more. */
+static bool of_use(const struct trace *trace)
+{
+	return !rows_broken(&trace->rows) ||
+	       (trace->rows.options->command && trace->rows.judge.n_gates);
+}
+
 static void follow(struct trace *trace)
 {
 	const struct options *options = trace->rows.options;
@@ -123,7 +130,7 @@ static void follow(struct trace *trace)
 		job_release();
 	do {
 		put_events(trace, end);
-	} while (rt_now() < end && !enough(trace) && !rows_broken(&trace->rows) &&
+	} while (rt_now() < end && !enough(trace) && of_use(trace) &&
 		 (options->command ? job_running() : !process_stopping()));
 	if (options->command && !job_running())
 		stragglers_check(&trace->rows.judge,

@@ -45,3 +45,12 @@ leaves() {
 	run rdmatop run -q --fail-if 'completion_errors>0' -- sh -c 'verbs_user threads; (sleep 0.1; exec verbs_user faults) &'
 	[[ $status == 12[13] ]]
 }
+
+@test "trace goes on to the command's end for a gate, though the reader of its rows has gone" {
+	job='verbs_user storm 1; until [ -e gone ]; do sleep 0.1; done; verbs_user storm 1; sleep 0.5; '$IDLE
+	run bash -c 'rdmatop trace -o - --fail-if "errno>0" -- sh -c "exec >/dev/null; $1" | { head -n 1; exec <&-; touch gone; }
+		exit "${PIPESTATUS[0]}"' - "$job"
+	kill "$(<pid)"
+	[ "$status" = 123 ]
+	[[ $output == *outlives* ]]
+}
