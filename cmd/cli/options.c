@@ -62,7 +62,7 @@ static const struct spec specs[OPTIONS] = {
 	[OPT_FAIL_IF] = { 0, "fail-if", "COND", "exit 1 if COND holds, and 3 if that cannot be told", MANY, AT(fail_if) },
 	[OPT_ALLOW_UNKNOWN] = { 0, "allow-unknown", NULL, "warn and exit 0 instead of 3", FLAG, 0 },
 	[OPT_SYSFS] = { 0, "sysfs", "DIR", "read DIR/class/infiniband (default: $RDMATOP_SYSFS, /sys)", TEXT, AT(sysfs) },
-	[OPT_NO_BPF] = { 0, "no-bpf", NULL, "load no BPF program", FLAG, 0 },
+	[OPT_NO_BPF] = { 0, "no-bpf", NULL, "load no BPF program (default: $RDMATOP_NO_BPF)", FLAG, 0 },
 	[OPT_VERBOSE] = { 'v', "verbose", NULL, "say which source serves each port, and why", FLAG, 0 },
 	[OPT_NO_WARN] = { 0, "no-warn", NULL, "no warnings", FLAG, 0 },
 	[OPT_HELP] = { 'h', "help", NULL, "show this help", FLAG, 0 },
@@ -209,6 +209,8 @@ static int finish(struct options *options, const struct command *command, char *
 	if (options->output && !(options->given & (OPT(JSON) | OPT(TSV) | OPT(PROMETHEUS) |
 						   OPT(PERFETTO) | OPT(MERGE))))
 		options->given |= format_named_by(options->output);
+	if (from_environment("RDMATOP_NO_BPF"))
+		options->given |= OPT(NO_BPF);
 	if (!options->sysfs)
 		options->sysfs = from_environment("RDMATOP_SYSFS");
 	if (!options->exclude && from_environment("RDMATOP_EXCLUDE"))

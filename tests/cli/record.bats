@@ -101,6 +101,17 @@ setup() {
 	[ "$(rdmatop export "$ROOT/tests/formats/recording/1.rec" --no-header --fields ts,dt_ns,tx_gbps,tx_pps | cksum)" = '3847038041 734' ]
 }
 
+@test "the stored samples with a registration open whole, and it is compared" {
+	snapshot=$ROOT/tests/formats/snapshot/1-registration.tsv recording=$ROOT/tests/formats/recording/1.1.rec
+	run -0 rdmatop report "$recording" --json
+	holds 'map([.host, .device, .samples, .tx_bytes, .errors]) == [["node1", "mlx5_0", 9, 0, 2]]'
+	run -0 rdmatop diff "$snapshot" "$recording" --json --where 'counter==symbol_error'
+	holds 'map([.delta, .status]) == [[2, "ok"]]'
+	run -1 rdmatop diff -q <(sed s/0x00004171/0x00004170/ "$snapshot") "$recording" --fail-if 'link_changes>0'
+	run -0 rdmatop diff -q <(head -c -1 "$snapshot") "$snapshot"
+	refused 'registration' diff <(head -c -3 "$snapshot") "$snapshot"
+}
+
 @test "a Perfetto trace has a named process a host, values at their starts, and closed tracks" {
 	synthesize n1 40 200 >a
 	synthesize n2 40 100 >b
