@@ -27,7 +27,9 @@ static int replay(struct diff *diff, struct rt_gathering gathering, const char *
 	while (inputs_next(&inputs, &item)) {
 		int err = rt_gather(&gathering, &item);
 
-		if (err == -E2BIG)
+		if (err == -EEXIST)
+			inputs.status = refuse_namesakes(item.port->host);
+		else if (err == -E2BIG)
 			inputs.status = feed_failure(&inputs.feed, path,
 						     rt_snapshot_too_large(&inputs.feed));
 		else

@@ -107,6 +107,11 @@ static void put_port(struct rows *rows, struct live *live, const struct listed *
 	cells[PCIE_WIDTH] = cell_maybe(card.pcie_width);
 	cells[PCIE_GTS_MAX] = speed_cell(card.pcie_mts_max);
 	cells[PCIE_WIDTH_MAX] = cell_maybe(card.pcie_width_max);
+	/* What a port that cannot be listed seems to lack is unknown. */
+	for (int column = STATE; column < COLUMNS; column++)
+		if (port->role[RT_UNREAD] >= 0 && rt_meter_silent(meter) &&
+		    cells[column].state == CELL_ABSENT)
+			cells[column] = CELL_DOUBT;
 	if (listed->late)
 		judge_doubt(&rows->judge, "%s/%u " TIMED_OUT, port->device, port->number);
 	rows_put(rows, &(struct subject){ .cells = cells, .census = census });
@@ -149,8 +154,13 @@ static void put_snapshot(struct rows *rows, const struct rt_snapshot *snapshot)
 	struct subject subject = { .cells = cells };
 	size_t count = 0;
 
-	for (size_t port = 0; port < snapshot->n_ports; port++)
-		snapshot_count(&subject.census, snapshot, snapshot->ports[port]);
+	for (size_t port = 0; port < snapshot->n_ports; port++) {
+		const struct rt_held_port *held = snapshot->ports[port];
+
+		snapshot_count(&subject.census, snapshot, held);
+		if (rt_snapshot_entry(snapshot, held, rt_role_name(RT_UNREAD)))
+			snapshot_doubt_rows(&rows->judge, &held->port);
+	}
 	rows->writer.quiet |= prometheus;
 	rows->writer.header &= !prometheus;
 	for (size_t port = 0; port < snapshot->n_ports; port++) {
@@ -204,7 +214,6 @@ static int list_links(const struct options *options)
 				   &(struct rt_sampler_config){
 					   .want = want, .context = &rows, .once = true });
 	live.quiet = true;
-	live.judge = &rows.judge;
 	if (!status)
 		status = list_ports(&rows, &live);
 	status = rows_close(&rows, status);

@@ -122,8 +122,7 @@ static int check_span(const struct span *a, const struct span *b, const struct r
 			       STATUS_FINE;
 	if (rt_boots_overlap(a->last, b->last) ||
 	    (a->first.wall_ns < b->last.wall_ns && b->first.wall_ns < a->last.wall_ns))
-		return fail("'%s' is the name of two machines; set RDMATOP_HOST on each",
-			    port->host);
+		return refuse_namesakes(port->host);
 	return STATUS_FINE;
 }
 

@@ -32,7 +32,7 @@ struct changes {
 	struct rt_comparison comparison;
 	uint64_t wall_ns; /* for the rows of a port that has gone */
 	const char *host;
-	bool carry;
+	struct rt_snapshot *carry; /* the later snapshot, if it is to be stored; or NULL */
 };
 
 int changes_begin(struct rows *rows, const struct rt_snapshot *const *snapshots)
@@ -83,17 +83,6 @@ static const char *silence_of(const struct rt_comparison *comparison)
 	}
 }
 
-static void carry_over(const struct rt_comparison *comparison, struct rt_held_port *after)
-{
-	for (size_t id = 0; comparison->fate == RT_FATE_KEPT && id < after->n_entries; id++) {
-		const struct rt_entry *old = comparison->entries[id][0];
-		struct rt_entry *new = &after->entries[id];
-
-		if (!new->known && old && old->known)
-			*new = (struct rt_entry){ old->raw, old->mono_ns, new->counter, true };
-	}
-}
-
 static void put_port(struct changes *changes, const struct rt_pair *pair, struct census census)
 {
 	struct rt_comparison *comparison = &changes->comparison;
@@ -109,9 +98,8 @@ static void put_port(struct changes *changes, const struct rt_pair *pair, struct
 	cells_of_port(cells, &comparison->port,
 		      pair->after ? pair->after->wall_ns : changes->wall_ns);
 	judge_test(judge, &subject, LEVEL_PORT, NULL);
-	if (comparison->port.role[RT_UNREAD] >= 0 && judge_has_level(judge, LEVEL_ROW))
-		judge_doubt(judge, "%s %s/%u has counters that could not be listed or read",
-			    changes->host, comparison->port.device, comparison->port.number);
+	if (comparison->port.role[RT_UNREAD] >= 0)
+		snapshot_doubt_rows(judge, &comparison->port);
 	for (size_t id = 0; id < comparison->port.n_counters; id++) {
 		bool shown =
 			fill_counter(cells, comparison, id) || GIVEN(changes->rows->options, ALL);
@@ -121,8 +109,8 @@ static void put_port(struct changes *changes, const struct rt_pair *pair, struct
 		if (shown)
 			rows_print(changes->rows, &subject);
 	}
-	if (changes->carry && pair->after)
-		carry_over(comparison, pair->after);
+	if (changes->carry)
+		must_work(rt_carry_over(comparison, pair, changes->carry));
 	free(ids);
 }
 
@@ -204,10 +192,11 @@ static struct rt_side next_host(const struct rt_side *side, const struct rt_snap
 				 rt_snapshot_host_size(snapshot, start), side->whole };
 }
 
-int changes_put(struct rows *rows, const struct rt_snapshot *before,
-		const struct rt_snapshot *after, bool same_hosts, bool carry)
+int changes_put(struct rows *rows, const struct rt_snapshot *before, struct rt_snapshot *after,
+		bool same_hosts, bool carry)
 {
-	struct changes changes = { rows, options_selection(rows->options), .carry = carry };
+	struct changes changes = { rows, options_selection(rows->options),
+				   .carry = carry ? after : NULL };
 	int status = STATUS_FINE;
 
 	changes.before.whole = changes.after.whole = same_hosts;

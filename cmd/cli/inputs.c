@@ -16,6 +16,11 @@ int feed_failure(const struct rt_feed *feed, const char *path, int err)
 				 fail_with(err, "cannot read %s", path);
 }
 
+int refuse_namesakes(const char *host)
+{
+	return fail("'%s' is the name of two machines; set RDMATOP_HOST on each", host);
+}
+
 void inputs_open(struct inputs *inputs, const struct options *options, struct texts paths)
 {
 	*inputs = (struct inputs){ .options = options,

@@ -23,6 +23,8 @@ struct inputs {
 /* Reports what is wrong with any input, and returns the status. */
 int feed_failure(const struct rt_feed *feed, const char *path, int err);
 
+int refuse_namesakes(const char *host);
+
 void inputs_open(struct inputs *inputs, const struct options *options, struct texts paths);
 /* Goes on with a feed that has been opened and found to be a recording. */
 void inputs_adopt(struct inputs *inputs, const struct options *options, const char **path,

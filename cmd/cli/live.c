@@ -183,6 +183,17 @@ static void tell_lack(const struct live *live, const struct rt_port *port)
 			    port->device, port->number);
 }
 
+static const char *why_removed(const struct live *live, const struct rt_item *item)
+{
+	struct rt_site site = rt_site_of(item->port);
+
+	if (item->end == RT_END_VANISHED)
+		return "has gone";
+	return rt_excludes(&live->config.selection, &site) ?
+		       "is excluded now" :
+		       "has other counters now, and starts afresh";
+}
+
 static void tell(const struct live *live, const struct rt_item *item)
 {
 	const struct rt_port *port = item->port;
@@ -194,11 +205,8 @@ static void tell(const struct live *live, const struct rt_item *item)
 		say_warning("%s/%u is now %s/%u", item->text, port->number, port->device,
 			    port->number);
 	} else if (item->type == RT_ITEM_REMOVED) {
-		judge_gap(live->judge,
-			  item->end == RT_END_VANISHED ?
-				  "%s/%u has gone" :
-				  "%s/%u is excluded now, or has other counters and starts afresh",
-			  port->device, port->number);
+		judge_gap(live->judge, "%s/%u %s", port->device, port->number,
+			  why_removed(live, item));
 	} else if (item->type == RT_ITEM_FAULT) {
 		if (item->count > 1)
 			snprintf(more, sizeof(more), " and %zu more", item->count - 1);

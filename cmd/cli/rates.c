@@ -1,5 +1,6 @@
 #include "cmd/cli/rates.h"
 
+#include "libcore/device/ethtool.h"
 #include "libcore/text.h"
 
 const struct column rate_columns[RATE_COLUMNS] = {
@@ -70,7 +71,7 @@ static bool shows_clears(const struct rt_counter *counter)
 	if (field)
 		return !field->wide_offset;
 	return counter->kind != RT_KIND_LEVEL && counter->class != RT_CLASS_OTHER &&
-	       counter->class != RT_CLASS_CONGESTION && counter->class != RT_CLASS_LINK;
+	       counter->class != RT_CLASS_LINK && !rt_ethtool_gives(counter->name);
 }
 
 enum rt_cadence rates_want(void *context, const struct rt_counter *counter)

@@ -58,7 +58,7 @@ static void note_gaps(const struct live *live, const struct rt_item *item, struc
 
 	if (item->sample.late || err == -ETIMEDOUT)
 		judge_doubt(judge, "%s/%u " TIMED_OUT, port->device, port->number);
-	else if ((item->sample.short_end || rt_is_shortage(err)) && !judge->n_gates)
+	else if (item->sample.short_end || rt_is_shortage(err))
 		judge_doubt(judge, "%s/%u was not read whole, for want of descriptors or memory",
 			    port->device, port->number);
 }
@@ -73,7 +73,6 @@ int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, s
 					&(struct rt_sampler_config){
 						.want = want, .once = true, .thorough = true });
 
-	live.judge = judge;
 	while (!status && ((got = live_next(&live, &item, RT_NEVER)) > 0 || got == -EAGAIN)) {
 		if (got < 0)
 			continue;
@@ -145,6 +144,15 @@ void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct 
 void snapshot_doubt(struct cell *cells)
 {
 	cells[SNAP_VALUE] = cells[SNAP_SATURATED] = CELL_DOUBT;
+}
+
+void snapshot_doubt_rows(struct judge *judge, const struct rt_port *port)
+{
+	if (judge_has_level(judge, LEVEL_ROW))
+		judge_doubt(
+			judge,
+			"%s %s/%u has counters that could not be listed, and so have no row to test",
+			port->host, port->device, port->number);
 }
 
 void snapshot_fill_held(struct cell *cells, const struct rt_snapshot *snapshot,

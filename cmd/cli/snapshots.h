@@ -46,6 +46,8 @@ void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct 
 		   const struct rt_entry *entry, uint64_t wall_ns, int64_t host_ports);
 /* For a value that is missing because the whole device is silent, and not because it is refused. */
 void snapshot_doubt(struct cell *cells);
+/* For a port with unread counters: leaves the gates that are put to rows undecided. */
+void snapshot_doubt_rows(struct judge *judge, const struct rt_port *port);
 void snapshot_fill_held(struct cell *cells, const struct rt_snapshot *snapshot,
 			const struct rt_held_port *held, size_t index);
 void snapshot_count(struct census *census, const struct rt_snapshot *snapshot,

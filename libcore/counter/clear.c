@@ -4,6 +4,7 @@
 
 #define MAX_BYTES_PER_NS 200 /* 1.6 Tb/s */
 #define MAX_SUSPECT_INTERVALS 300
+#define MARGIN 1.25 /* by which traffic may vary, and still be the same traffic */
 
 enum {
 	BLOCK_PMA = 1,	  /* counters/ and counters_ext/ */
@@ -60,13 +61,18 @@ static void doubt(struct rt_reading *reading)
 static void suspect(const struct rt_counter *counter, struct rt_reading *reading,
 		    const struct rt_delta *previous)
 {
+	double least; /* the rate, if it was cleared at the very start of the interval */
+
 	if (counter->class != RT_CLASS_TRAFFIC || !reading->delta.dt_ns)
 		return;
-	if (!reading->suspect_intervals)
+	least = value_of(counter, reading) / (double)reading->delta.dt_ns;
+	if (!reading->suspect_intervals) {
 		reading->expected_per_ns =
 			rt_delta_has_rate(previous) ? rt_delta_per_ns(previous) : 0;
-	reading->expected_per_ns = MAX(reading->expected_per_ns,
-				       value_of(counter, reading) / (double)reading->delta.dt_ns);
+		reading->expected_is_least = false;
+	}
+	reading->expected_is_least |= least > MARGIN * reading->expected_per_ns;
+	reading->expected_per_ns = MAX(reading->expected_per_ns, least);
 	reading->suspect_intervals = MAX_SUSPECT_INTERVALS;
 	reading->plain = false;
 }
@@ -80,8 +86,8 @@ static void check_suspect(const struct rt_counter *counter, struct rt_reading *r
 	if (!rt_delta_exact(&reading->delta) || !reading->delta.value)
 		return;
 	if (!could_have_restarted(counter, reading) ||
-	    (value_of(counter, reading) > 1.25 * expected &&
-	     (double)reading->delta.value >= expected / 2))
+	    (value_of(counter, reading) > MARGIN * expected &&
+	     (!reading->expected_is_least || (double)reading->delta.value >= expected / 2)))
 		reading->suspect_intervals = 0;
 	else
 		doubt(reading);
@@ -96,7 +102,19 @@ static void share_doubt(const struct rt_counter *counter, struct rt_reading *rea
 		doubt(reading);
 }
 
-rt_blocks rt_clear_check(struct rt_meter *meter, size_t id, const struct rt_delta *previous)
+/* Whether a counter's fall is evidence that its block was cleared. */
+static bool shows_clear(const struct rt_counter *counter, const struct rt_reading *reading,
+			const struct rt_reading *previous)
+{
+	/* One that we do not know may be a gauge, which falls by itself. */
+	if (counter->class == RT_CLASS_OTHER)
+		return rt_catalogue_knows(counter->name);
+	/* A 32-bit count of messages goes all the way round within minutes. */
+	return counter->class != RT_CLASS_TRAFFIC ||
+	       !rt_could_have_wrapped(counter, previous->raw, reading->raw, reading->delta.dt_ns);
+}
+
+rt_blocks rt_clear_check(struct rt_meter *meter, size_t id, const struct rt_reading *previous)
 {
 	const struct rt_counter *counter = &meter->port->counters[id];
 	struct rt_reading *reading = &meter->readings[id];
@@ -104,11 +122,10 @@ rt_blocks rt_clear_check(struct rt_meter *meter, size_t id, const struct rt_delt
 
 	reading->block_cleared = false;
 	if (reading->delta.status == RT_STATUS_RESET) {
-		suspect(counter, reading, previous);
-		/* A counter that we do not know may be a gauge, which falls by itself. */
-		return counter->class != RT_CLASS_OTHER || rt_catalogue_knows(counter->name) ?
-			       block_of(meter->port, id) :
-			       0;
+		if (!shows_clear(counter, reading, previous))
+			return 0;
+		suspect(counter, reading, &previous->delta);
+		return block_of(meter->port, id);
 	}
 	if (block_cleared)
 		share_doubt(counter, reading);

@@ -5,6 +5,16 @@
 /* A counter is very seldom this close to its top just when it is cleared. */
 #define NEAR_TOP 65536
 
+bool rt_could_have_wrapped(const struct rt_counter *counter, uint64_t before, uint64_t after,
+			   uint64_t dt_ns)
+{
+	uint64_t top = rt_counter_top(counter), steps = (after - before) & top;
+
+	/* A wrap hardly ever lands on 0, and a clear often does. */
+	return counter->kind == RT_KIND_WRAPS && before <= top && after &&
+	       (double)steps <= 1000 + (double)dt_ns * MAX_EVENTS_PER_NS * counter->scale;
+}
+
 /*
  * A counter that falls has wrapped or was cleared. Taking a clear for a wrap invents the steps from
  * `before` to the top, while the opposite only leaves one interval unknown. So those steps must be
@@ -15,8 +25,7 @@ static bool has_wrapped(const struct rt_counter *counter, uint64_t before, uint6
 {
 	uint64_t top = rt_counter_top(counter), steps = (after - before) & top;
 
-	if (counter->kind != RT_KIND_WRAPS || before > top || !after || steps > top / 4 ||
-	    (double)steps > 1000 + (double)dt_ns * MAX_EVENTS_PER_NS * counter->scale)
+	if (!rt_could_have_wrapped(counter, before, after, dt_ns) || steps > top / 4)
 		return false;
 	return top - before <= NEAR_TOP || (top - before) / 16 <= after ||
 	       (double)steps * counter->scale <= 2 * peak_per_ns * (double)dt_ns;

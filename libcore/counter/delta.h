@@ -63,6 +63,9 @@ static inline bool rt_counter_saturated(const struct rt_counter *counter, uint64
  */
 struct rt_delta rt_delta(const struct rt_counter *counter, uint64_t before, uint64_t after,
 			 uint64_t dt_ns, double peak_per_ns);
+/* For a counter that has fallen: whether a wrap is possible at all, likely or not. */
+bool rt_could_have_wrapped(const struct rt_counter *counter, uint64_t before, uint64_t after,
+			   uint64_t dt_ns);
 /* Adds a later delta to a total. The first status that is not exact stands. */
 void rt_delta_add(struct rt_delta *total, const struct rt_delta *delta);
 

@@ -46,7 +46,7 @@ static __attribute__((noinline)) rt_blocks measure_slowly(struct rt_meter *meter
 	struct rt_reading *last = &meter->readings[id];
 	uint64_t raw = sample->values[id], stamp = sample->stamp[counter->lane];
 	uint64_t dt_ns = stamp > last->stamp ? stamp - last->stamp : 0;
-	struct rt_delta previous = last->delta;
+	struct rt_reading previous = *last;
 	rt_blocks cleared;
 
 	if (!last->seen)

@@ -19,7 +19,8 @@ struct rt_reading {
 	bool plain; /* a higher value needs no further checks */
 
 	/* To tell clears from wraps and from light traffic. */
-	bool block_cleared; /* another counter of its block has fallen since this reading */
+	bool block_cleared;	/* another counter of its block has fallen since this reading */
+	bool expected_is_least; /* the true rate is not known, and may be far higher */
 	unsigned suspect_intervals;
 	double peak_per_ns, expected_per_ns;
 };

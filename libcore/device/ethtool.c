@@ -67,7 +67,7 @@ static int ask(struct rt_ethtool *ethtool, void *command)
 	return ioctl(ethtool->socket, SIOCETHTOOL, &request) ? rt_errno() : 0;
 }
 
-static bool about_pause(const char *name)
+bool rt_ethtool_gives(const char *name)
 {
 	return strstr(name, "pause") || strstr(name, "pfc") || strstr(name, "xoff") ||
 	       strcmp(name, "rx_discards_phy") == 0 ||
@@ -91,7 +91,7 @@ static int learn_names(struct rt_ethtool *ethtool)
 		struct pause_stat stat = { .position = i };
 
 		memcpy(stat.name, &strings->data[i * ETH_GSTRING_LEN], ETH_GSTRING_LEN);
-		if (!about_pause(stat.name))
+		if (!rt_ethtool_gives(stat.name))
 			continue;
 		err = RT_GROW(ethtool->pause, ethtool->n_pause);
 		if (!err)

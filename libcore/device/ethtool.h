@@ -14,3 +14,5 @@ void rt_ethtool_close(struct rt_ethtool *ethtool);
  * given as 0, and the card is not asked. Either way this takes the kernel's RTNL lock.
  */
 int rt_ethtool_pause(struct rt_ethtool *ethtool, bool values, rt_ethtool_fn *fn, void *context);
+/* Whether a name is one of those. */
+bool rt_ethtool_gives(const char *name);

@@ -76,6 +76,8 @@ int rt_scan_ports(const struct rt_root *root, const struct rt_device *device, st
 	int unlisted = dir < 0 ? dir : rt_dir_list(&list, dir, "ports");
 	size_t start = all->count;
 
+	if (!unlisted && !list.count)
+		unlisted = -ENOENT;
 	if (unlisted)
 		err = add_site(all, &(struct rt_site){ *device, 1, true, .error = unlisted });
 	for (size_t i = 0; !err && !unlisted && i < list.count; i++) {

@@ -81,8 +81,13 @@ int rt_dir_list(struct rt_names *list, int dir, const char *path)
 	ssize_t length;
 
 	*list = (struct rt_names){ 0 };
-	if (fd < 0)
-		return errno == ENOENT || errno == ENOTDIR ? 0 : rt_errno();
+	if (fd < 0) {
+		bool absent = errno == ENOENT || errno == ENOTDIR;
+
+		err = rt_errno();
+		/* A link that leads nowhere, or a file, is not the same as no folder. */
+		return absent && faccessat(dir, path, F_OK, AT_SYMLINK_NOFOLLOW) ? 0 : err;
+	}
 	while (!err && (length = getdents64(fd, entries, sizeof(entries))) != 0)
 		err = length < 0 ? rt_errno() :
 				   add_entries(list, (const char *)entries, (size_t)length);

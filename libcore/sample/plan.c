@@ -34,8 +34,8 @@ static void describe(const struct rt_plan *plan, const struct rt_native *native,
 static enum rt_lane lane_for(const struct rt_plan *plan, enum rt_source source,
 			     enum rt_cadence cadence)
 {
-	bool traffic = source == RT_SOURCE_RXE || source == RT_SOURCE_EXT ||
-		       (plan->mapping && source == plan->mapping->source);
+	bool traffic =
+		source == RT_SOURCE_RXE || (plan->mapping && source == plan->mapping->source);
 
 	if (cadence == RT_READ_SLOW || (cadence == RT_READ_IF_FREE && !traffic))
 		return RT_LANE_SLOW;
@@ -111,7 +111,8 @@ static int add_counter(struct rt_plan *plan, const struct rt_plan_options *optio
 	enum rt_cadence cadence = options->want(options->context, counter);
 	struct rt_port *port = plan->port;
 	struct rt_output output = { .id = (uint16_t)port->n_counters,
-				    .n_parts = (uint16_t)n_parts };
+				    .n_parts = (uint16_t)n_parts,
+				    .twins = parts[n_parts - 1]->source != parts[0]->source };
 	enum rt_source source = parts[0]->source;
 	struct rt_job *job;
 
@@ -138,14 +139,15 @@ static int add_counter(struct rt_plan *plan, const struct rt_plan_options *optio
 }
 
 /* Where counters/ has 32 bits and soon stops, counters_ext/ has the same counter in 64. */
-static const struct rt_native *widest(const struct rt_inventory *inventory, const char *name)
+static const struct rt_native *wide_twin(const struct rt_inventory *inventory,
+					 const struct rt_native *native)
 {
-	const struct rt_native *wide;
-	char wide_name[RT_NAME_MAX];
+	const struct rt_native *twin;
+	char name[RT_NAME_MAX + 3];
 
-	snprintf(wide_name, sizeof(wide_name), "%s_64", name);
-	wide = rt_inventory_find(inventory, wide_name);
-	return wide && wide->source == RT_SOURCE_EXT ? wide : rt_inventory_find(inventory, name);
+	snprintf(name, sizeof(name), "%s_64", native->name);
+	twin = rt_inventory_find(inventory, name);
+	return twin && twin->source == RT_SOURCE_EXT ? twin : NULL;
 }
 
 static size_t find_parts(const struct rt_plan *plan, const struct rt_plan_options *options,
@@ -157,9 +159,11 @@ static size_t find_parts(const struct rt_plan *plan, const struct rt_plan_option
 	if (plan->inventory.flits && role <= RT_RX_BYTES && names && is_pma(plan->mapping->source))
 		return 0;
 	for (size_t i = 0; names && i < RT_MAX_PARTS && names[i]; i++) {
-		parts[count] = widest(&plan->inventory, names[i]);
+		parts[count] = rt_inventory_find(&plan->inventory, names[i]);
 		count += parts[count] && parts[count]->source == parts[0]->source;
 	}
+	if (count == 1 && (parts[1] = wide_twin(&plan->inventory, parts[0])))
+		count++;
 	if (!count && options->rxe_bytes && role <= RT_RX_BYTES)
 		parts[count++] = &rxe_natives[role];
 	return count;
@@ -176,7 +180,7 @@ static int add_counters(struct rt_plan *plan, const struct rt_plan_options *opti
 
 		if (!count)
 			continue;
-		describe(plan, parts[0], &counter);
+		describe(plan, parts[count - 1], &counter);
 		RT_COPY(counter.name, rt_role_name(role));
 		counter.class = RT_CLASS_TRAFFIC;
 		counter.scale = role <= RT_RX_BYTES ? plan->mapping->byte_scale : 1;

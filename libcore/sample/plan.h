@@ -38,6 +38,7 @@ struct rt_input {
 /* A counter of the port: the sum of some of its job's inputs. */
 struct rt_output {
 	uint16_t id, n_parts, parts[RT_MAX_PARTS];
+	bool twins; /* it is no sum: the parts are one counter, in 32 bits and in 64 */
 };
 
 enum rt_way {

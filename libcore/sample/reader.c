@@ -26,8 +26,23 @@ static size_t record_size(const struct rt_port *port, size_t values)
 	       (rt_bits_words(port->n_counters) + values) * sizeof(uint64_t);
 }
 
+/* Some kernels have the wide file and leave it at 0, and some narrow ones prove to have 64 bits. */
+static bool wider_value(const struct rt_input *narrow, const struct rt_input *wide, uint64_t *value)
+{
+	bool narrow_counts = narrow->ok && narrow->value != UINT32_MAX;
+
+	*value = MAX(narrow_counts ? narrow->value : 0, wide->ok ? wide->value : 0);
+	/* Falling back on the other for one read would make the total jump. */
+	if (narrow->ok != narrow->ever_ok || wide->ok != wide->ever_ok)
+		return false;
+	return narrow_counts || (wide->ok && (wide->value || !narrow->ok));
+}
+
 static bool output_value(const struct rt_job *job, const struct rt_output *output, uint64_t *sum)
 {
+	if (output->twins)
+		return wider_value(&job->inputs[output->parts[0]], &job->inputs[output->parts[1]],
+				   sum);
 	*sum = 0;
 	for (size_t i = 0; i < output->n_parts; i++) {
 		if (!job->inputs[output->parts[i]].ok)

@@ -146,36 +146,45 @@ static void settle(struct rt_comparison *comparison, size_t id)
 }
 
 /* The two ends of a recording say less than the samples between them. */
-static void apply_rise(struct rt_comparison *comparison, size_t id, const struct rt_delta *rise,
+static void apply_rise(struct rt_comparison *comparison, size_t id, struct rt_delta rise,
 		       bool spans_window)
 {
 	struct rt_reading *reading = &comparison->meter.readings[id];
 	struct rt_delta *delta = &reading->delta;
 
-	if (!rise->status)
+	if (!rise.status)
 		return;
 	if (spans_window && comparison->fate != RT_FATE_REBOOTED) {
-		*delta = *rise;
+		*delta = rise;
 	} else {
-		delta->value = MAX(delta->value, rise->value);
-		if (!delta->status || (rt_delta_exact(delta) && !rt_delta_exact(rise)))
-			delta->status = rt_delta_exact(rise) ? RT_STATUS_UNREAD : rise->status;
+		delta->value = MAX(delta->value, rise.value);
+		if (!delta->status || (rt_delta_exact(delta) && !rt_delta_exact(&rise)))
+			delta->status = rt_delta_exact(&rise) ? RT_STATUS_UNREAD : rise.status;
 	}
 	reading->seen = true;
 	rt_bits_set(comparison->meter.fresh, id);
 }
 
-/* The later side may be a recording. What it saw counts if all of that is within the window. */
+/* For a recording that began before the window: it cannot say on which side a thing happened. */
+static struct rt_delta unplaced(const struct rt_counter *counter, const struct rt_delta *rise)
+{
+	bool hides_something =
+		!rt_delta_exact(rise) || (counter->kind == RT_KIND_LEVEL && rise->value);
+
+	return (struct rt_delta){ .status = rise->status && hides_something ? RT_STATUS_UNREAD :
+									      RT_STATUS_UNKNOWN };
+}
+
+/* The later side is a recording, and what it saw on the way counts too. */
 static void apply_history(struct rt_comparison *comparison, const struct rt_pair *pair,
 			  const struct rt_snapshot *snapshot)
 {
 	const struct rt_history *history = &pair->after->history;
 	const struct rt_port *port = &comparison->port;
 	bool own_start = !pair->before || pair->before == history->origin;
+	bool within = own_start || comparison->fate == RT_FATE_REBOOTED ||
+		      pair->before->mono_ns <= history->first_ns;
 
-	if (!own_start && comparison->fate != RT_FATE_REBOOTED &&
-	    pair->before->mono_ns > history->first_ns)
-		return;
 	for (size_t i = 0; i < history->n_rises; i++) {
 		const struct rt_rise *rise = &history->rises[i];
 		const char *name = snapshot->counters[rise->counter].name;
@@ -186,9 +195,14 @@ static void apply_history(struct rt_comparison *comparison, const struct rt_pair
 		bool has_gaps = history->runs > 1 && rt_delta_exact(&rise->delta);
 
 		if (id >= 0)
-			apply_rise(comparison, (size_t)id, &rise->delta, own_start && !has_gaps);
+			apply_rise(comparison, (size_t)id,
+				   within ? rise->delta :
+					    unplaced(&port->counters[id], &rise->delta),
+				   own_start && !has_gaps);
 	}
-	comparison->meter.departures = MAX(comparison->meter.departures, history->departures);
+	if (within)
+		comparison->meter.departures =
+			MAX(comparison->meter.departures, history->departures);
 }
 
 int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
@@ -224,6 +238,39 @@ int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
 	if (pair->after && pair->after->history.runs)
 		apply_history(comparison, pair, after->snapshot);
 	return 0;
+}
+
+int rt_carry_over(const struct rt_comparison *comparison, const struct rt_pair *pair,
+		  struct rt_snapshot *after)
+{
+	const struct rt_port *port = &comparison->port;
+	struct rt_held_port *held = pair->after;
+	int unread = port->role[RT_UNREAD], err = 0;
+	size_t own = held ? held->n_entries : 0;
+	bool newly_unread = unread >= 0 && !comparison->entries[unread][0];
+
+	if (comparison->fate != RT_FATE_KEPT || !held)
+		return 0;
+	for (size_t id = 0; !err && id < (newly_unread ? port->n_counters : own); id++) {
+		const struct rt_entry *old = comparison->entries[id][0];
+		ssize_t counter = old ? rt_snapshot_counter(after, &port->counters[id]) : 0;
+
+		if (counter < 0)
+			err = (int)counter;
+		else if (old && id >= own)
+			err = rt_held_append(held,
+					     &(struct rt_entry){ old->raw, old->mono_ns,
+								 (uint32_t)counter, old->known });
+		else if (old && old->known && !held->entries[id].known)
+			held->entries[id] = (struct rt_entry){ old->raw, old->mono_ns,
+							       (uint32_t)counter, true };
+	}
+	/* Its list of counters is whole again, and is that of the earlier registration. */
+	if (newly_unread) {
+		held->entries[unread] = held->entries[--held->n_entries];
+		held->port = pair->before->port;
+	}
+	return err;
 }
 
 void rt_comparison_free(struct rt_comparison *comparison)

@@ -26,4 +26,10 @@ struct rt_comparison {
 /* `comparison` starts as zeros, and is reused. */
 int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
 	       const struct rt_side *before, const struct rt_side *after);
+/*
+ * After rt_compare(): gives the later port the earlier values of the counters that it could not
+ * read or list, so that the next comparison covers this window too. `after` is its snapshot.
+ */
+int rt_carry_over(const struct rt_comparison *comparison, const struct rt_pair *pair,
+		  struct rt_snapshot *after);
 void rt_comparison_free(struct rt_comparison *comparison);

@@ -1,5 +1,6 @@
 #include "libcore/store/gather.h"
 
+#include "libcore/counter/identity.h"
 #include "libcore/counter/meter.h"
 
 enum side {
@@ -71,6 +72,10 @@ static int contend(struct rt_gathering *gathering, const struct rt_port *port,
 	bool earlier =
 		same_boot ? sample->mono_ns < rival->mono_ns : sample->wall_ns < rival->wall_ns;
 
+	if (rival->wall_ns && !same_boot &&
+	    rt_boots_overlap((struct rt_instant){ rival->mono_ns, rival->wall_ns },
+			     (struct rt_instant){ sample->mono_ns, sample->wall_ns }))
+		return -EEXIST;
 	if (rival->wall_ns && earlier != (side == FIRST))
 		return 0;
 	rt_held_restart(rival, port);

@@ -12,6 +12,6 @@ struct rt_gathering {
 	struct rt_gathered *ports;
 };
 
-/* -E2BIG past a snapshot's limits. */
+/* -E2BIG past a snapshot's limits; -EEXIST if two machines have the name of the item's host. */
 int rt_gather(struct rt_gathering *gathering, const struct rt_item *item);
 void rt_gathering_free(struct rt_gathering *gathering);

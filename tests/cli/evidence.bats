@@ -157,18 +157,21 @@ unlistable() {
 
 @test "a device that cannot be read costs only itself, is named, and passes no gate" {
 	put a counters/symbol_error=3
-	for bad in dangling ports ports/1 ports/1/counters; do
+	for bad in dangling empty ports ports/1 ports/1/counters; do
 		mlx5 b
 		if [[ $bad == dangling ]]; then
 			rm -r "$CLASS/b"
 			ln -s ../../devices/gone "$CLASS/b"
+		elif [[ $bad == empty ]]; then
+			rm -r "$CLASS/b/ports"
 		else
 			unlistable "$CLASS/b/$bad"
 		fi
 		run -0 --separate-stderr rdmatop list --json
 		holds 'map(.device) == ["a", "b"] and .[0].state == "ACTIVE"'
 		[[ $stderr == *'b/1: cannot list its '* ]]
-		run -3 rdmatop list -q --fail-if 'state!=ACTIVE'
+		run "-$([[ $bad == */counters ]] && echo 0 || echo 3)" rdmatop list -q --fail-if 'state!=ACTIVE'
+		run -3 rdmatop list --counters -q --fail-if 'class==errors && value>9'
 		run -0 --separate-stderr rdmatop watch -i 10ms -c 1 --json
 		holds 'map(.tx_gbps) == [0, null]'
 		run -3 rdmatop watch -q -i 10ms -c 1 --fail-if 'errors>0'
@@ -183,6 +186,35 @@ unlistable() {
 		holds 'map([.errors, .tx_bytes]) == [[0, 0], [null, null]]'
 		rm -r "$CLASS/b"
 	done
+}
+
+@test "--update keeps the values of a device that cannot be read, so that its errors are found" {
+	gate() { rdmatop diff -q --update state.json --fail-if 'errors>0'; }
+	run -0 gate
+	mv "$CLASS/b/ports/1/counters" kept
+	ln -s nowhere "$CLASS/b/ports/1/counters"
+	run -3 gate
+	run -3 gate
+	rm "$CLASS/b/ports/1/counters"
+	mv kept "$CLASS/b/ports/1/counters"
+	put b counters/symbol_error=5
+	run -1 gate
+	run -0 gate
+}
+
+@test "a count of messages that has gone round puts no error counter in doubt" {
+	put b hw_counters/{rx_write_requests=3000000000,packet_seq_err=17}
+	rdmatop list --counters --json | jq -c '.mono_ns -= 10e9' >before.json
+	put b hw_counters/rx_write_requests=500000000
+	run -0 --separate-stderr rdmatop diff before.json --json --fail-if 'retransmits>0'
+	holds 'map([.counter, .delta]) == [["rx_write_requests", null]]'
+}
+
+@test "a snapshot from the middle of a recording does not hide a clear in it" {
+	rdmatop record -o r --counters errors -- bash -c 'rdmatop list --counters -o middle.tsv
+		put b counters/symbol_error=7; sleep 0.3; put b counters/symbol_error=0'
+	run -3 rdmatop diff -q middle.tsv r --fail-if 'errors>0'
+	run -0 rdmatop diff -q middle.tsv r --fail-if 'retransmits>0'
 }
 
 @test "a device that can be listed again is followed from then on" {
@@ -232,6 +264,9 @@ unlistable() {
 	holds 'map({(.counter): [.value, .saturated]}) | add | .tx_bytes == [34359738368, false] and .rx_bytes[0] == 24'
 	run -0 rdmatop diff narrow.tsv -p b --json --where 'counter==tx_bytes'
 	holds 'every(.delta == null)'
+	put b counters/port_rcv_packets=6825908347 counters_ext/port_rcv_{packets_64=0,data_64=N/A}
+	run -0 --separate-stderr rdmatop list b --counters --json
+	holds 'map({(.counter): .value}) | add | .rx_packets == 6825908347 and .rx_bytes == 24'
 }
 
 @test "a device that registers anew under its old index has been away" {
@@ -250,6 +285,7 @@ unlistable() {
 	BOOT_ID=two LATER_S=2000 synthesize n1 50 200 >rebooted
 	refused "'n1' is the name of two machines" report first twin
 	refused "'n1' is the name of two machines" report first later
+	refused "'n1' is the name of two machines" diff <(cat first twin)
 	run -0 rdmatop report first rebooted --json
 	holds 'map(.samples) == [102]'
 }

@@ -32,7 +32,7 @@ static void replay(const void *data, size_t size, bool gather)
 	REQUIRE(rt_feed_from_memory(&feed, data, size) == 0 && rt_replay_open(&replay, &feed) == 0);
 	for (stream = rt_replay_stream(replay); stream->next(stream, &item, RT_NEVER) > 0;) {
 		if (gather)
-			REQUIRE(rt_gather(&gathering, &item) == 0);
+			REQUIRE(rt_gather(&gathering, &item) != -ENOMEM);
 		else
 			use(&item, &summary);
 	}

@@ -7,7 +7,8 @@
 #define PMA_COUNTERS                                                                             \
 	(BIT(TX_BYTES) | BIT(RX_BYTES) | BIT(TX_PACKETS) | BIT(RX_PACKETS) | BIT(SYMBOL_ERROR) | \
 	 BIT(LINK_DOWNED) | BIT(XMIT_DISCARDS))
-#define DRIVER_COUNTERS (BIT(WRITE_REQUESTS) | BIT(SEQUENCE_ERRORS) | BIT(ICRC_ERRORS))
+#define DRIVER_COUNTERS \
+	(BIT(WRITE_REQUESTS) | BIT(SEQUENCE_ERRORS) | BIT(ICRC_ERRORS) | BIT(ECN_MARKS))
 #define STATE_DOWN 1
 
 /* A port as it really is. */
@@ -29,10 +30,21 @@ struct world {
 struct rt_counter history_counter(enum model_counter counter)
 {
 	static const char *const names[MODEL_COUNTERS] = {
-		"tx_bytes",	      "rx_bytes",	   "tx_packets",     "rx_packets",
-		"link_state",	      "link_rate_mbps",	   "symbol_error",   "link_downed",
-		"port_xmit_discards", "rx_write_requests", "packet_seq_err", "rx_icrc_encapsulated",
-		"vendor_level",	      "np_cnp_sent",
+		"tx_bytes",
+		"rx_bytes",
+		"tx_packets",
+		"rx_packets",
+		"link_state",
+		"link_rate_mbps",
+		"symbol_error",
+		"link_downed",
+		"port_xmit_discards",
+		"rx_write_requests",
+		"packet_seq_err",
+		"rx_icrc_encapsulated",
+		"np_ecn_marked_roce_packets",
+		"vendor_level",
+		"np_cnp_sent",
 	};
 	struct rt_counter described;
 
@@ -203,7 +215,8 @@ static void age(struct world *world, struct port *port)
 
 	for (int id = TX_BYTES; id <= RX_PACKETS; id++)
 		values[id] = (UINT64_C(1) << 44) + (check_random() >> 20);
-	values[WRITE_REQUESTS] = (1U << 30) + below(11U << 28);
+	values[WRITE_REQUESTS] = 1 + below(UINT32_MAX);
+	values[ECN_MARKS] = 1 + below(1000000);
 	values[SYMBOL_ERROR] = below(2) * below(20);
 	values[LINK_DOWNED] = below(2) * below(20);
 	values[ICRC_ERRORS] = below(2) * below(20);
@@ -211,8 +224,8 @@ static void age(struct world *world, struct port *port)
 		below(2) ? UINT32_MAX - below(30) : below(2) * below(UINT32_MAX - 9999);
 	port->unwitnessed = 0;
 	if (!below(6)) {
-		tell(world, port, "rx_write_requests is about to wrap");
-		values[WRITE_REQUESTS] = UINT32_MAX - below(50000);
+		tell(world, port, "has never been congested");
+		values[ECN_MARKS] = 0;
 		port->unwitnessed = DRIVER_COUNTERS;
 	}
 	if (!below(30)) {
@@ -256,7 +269,7 @@ static void pass_interval(struct world *world, struct port *port, unsigned one_i
 	}
 	for (int id = TX_BYTES; id <= RX_PACKETS; id++)
 		add(world, port, id, id <= RX_BYTES ? words : words / 1024);
-	add(world, port, WRITE_REQUESTS, words / 16384);
+	add(world, port, WRITE_REQUESTS, words / 64);
 	port->view.values[VENDOR_GAUGE] = below(1000);
 }
 

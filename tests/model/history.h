@@ -21,6 +21,7 @@ enum model_counter {
 	WRITE_REQUESTS,
 	SEQUENCE_ERRORS,
 	ICRC_ERRORS,
+	ECN_MARKS,
 	VENDOR_GAUGE, /* a gauge that the catalogue does not know */
 	LATE_COMER,   /* a port has it only once it has been described anew */
 	MODEL_COUNTERS,

@@ -146,6 +146,20 @@ TEST(a_port_that_is_cleared_again_and_again_gives_no_low_rate)
 		CHECK(count_rates_under_clears(3600 * RT_SEC, 1 + check_random() % RT_SEC) >= 97);
 }
 
+TEST(lighter_traffic_after_one_clear_soon_has_its_rate)
+{
+	struct bench bench;
+
+	set_up(&bench, (const char *[]){ "tx_bytes" }, 1);
+	feed(&bench, RT_SEC, 1, (uint64_t[]){ 900 * RT_SEC });
+	feed(&bench, 2 * RT_SEC, 1, (uint64_t[]){ 912 * RT_SEC });
+	for (uint64_t i = 1; i <= 4; i++)
+		feed(&bench, (2 + i) * RT_SEC, 1, (uint64_t[]){ 4 * i * RT_SEC });
+	CHECK(rt_delta_has_rate(rt_meter_delta(&bench.meter, 0)));
+	CHECK(rt_delta_gbps(rt_meter_delta(&bench.meter, 0)) == 32);
+	rt_meter_free(&bench.meter);
+}
+
 TEST(a_clear_reaches_the_counters_of_its_block_that_are_read_later_and_no_others)
 {
 	struct bench bench;
