@@ -25,17 +25,18 @@ RECIPES=$ROOT/docs/recipes
 }
 
 @test "a removed card fails the port count, and one that has returned is not compared" {
-	sim
+	cards
 	rdmatop list --counters 'mlx5_*' -o /tmp/before --fail-if 'active_ports<2'
-	set_sim absent 2
+	unbind_card 1
 	run -1 rdmatop list 'mlx5_*' --fail-if 'active_ports<2'
-	set_sim absent 0
+	bind_card 1
 	run -1 --separate-stderr rdmatop diff /tmp/before --json --where 'counter==tx_bytes' --fail-if 'link_changes>0'
 	holds 'map([.device, .status]) == [["mlx5_0", "ok"], ["mlx5_1", "reset"]] and (.[0].per_sec | near(25e9; 0.05))'
 }
 
 @test "a snapshot agrees with cat, rdma statistic and node_exporter" {
-	sim devices=1 tx_gbps=0 rx_gbps=0 pattern=3 errors=5
+	cards devices=1 tx_gbps=0 rx_gbps=0
+	fill_counters 0 >/dev/null
 	# Its collector gives up on a machine that has Soft-RoCE, so it is shown the card alone.
 	mkdir -p /tmp/card/class/infiniband
 	ln -sf "$CLASS/mlx5_0" /tmp/card/class/infiniband/
@@ -53,23 +54,16 @@ RECIPES=$ROOT/docs/recipes
 		awk '{ printf "%s\t%s\t%.0f\n", $1, $2, $3 }' | agrees 15
 }
 
-@test "with the probe every counter costs at most 8 commands a port" {
-	sim devices=1 pattern=1
-	before=$(sim_commands)
-	run -0 rdmatop watch mlx5_0 --counters '*' -i 50ms -c 19 --json --no-warn
-	(($(sim_commands) - before <= 8 * 20))
-	holds 'known(.VL15_dropped_per_sec) | length > 10 and max == 0'
-}
-
 @test "a RoCE port has its pause frames, counted once" {
-	sim devices=1 styles=roce
-	run -121 rdmatop diff -p sim0 --json -o "$OUT" --where 'counter==rx_prio3_pause' --fail-if 'congestion==7' -- \
-		sh -c "echo 7 >$SIM/pauses"
+	cards devices=1 styles=roce pfc=8
+	run -121 rdmatop diff -p eth0 --json -o "$OUT" --where 'counter==rx_prio3_pause' --fail-if 'congestion==7' -- \
+		sh -c "cd $COUNTERS/0; echo 7 >rx_prio3_pause; echo 7 >rx_pause_ctrl_phy; echo 7000 >rx_prio3_pause_duration"
 	holds 'map([.device, .class, .delta]) == [["mlx5_0", "congestion", 7]]' "$OUT"
 }
 
 @test "the Slurm prolog and epilog drain a node only for a fault during the job" {
-	sim errors=3
+	cards
+	set_counter 0 symbol_error 3
 	printf '#!/bin/sh\necho "$@"\n' >/tmp/bin/scontrol
 	chmod +x /tmp/bin/scontrol
 	export SLURM_JOB_ID=7 SLURMD_NODENAME=lab
@@ -77,29 +71,29 @@ RECIPES=$ROOT/docs/recipes
 	run -0 "$RECIPES/slurm-epilog"
 	[ -z "$output" ]
 	"$RECIPES/slurm-prolog"
-	set_sim errors 4
+	set_counter 0 symbol_error 4
 	run -0 "$RECIPES/slurm-epilog"
 	[[ $output == 'update NodeName=lab State=DRAIN Reason='*'symbol_error +1'* ]]
-	set_sim failing 1
+	set_card failing 1
 	run -3 "$RECIPES/slurm-prolog"
-	set_sim unplugged 2
+	set_card unplugged 2
 	run -1 "$RECIPES/slurm-prolog"
 }
 
 @test "the cron lines are silent until something is wrong, and the bats gate bites" {
-	sim
+	cards
 	mkdir -p /var/lib/prometheus/node-exporter
 	cron() { sed -n 's/^\*.* root //p' "$RECIPES/rdmatop.cron" | sh; }
 	[ -z "$(cron 2>&1 && cron 2>&1)" ]
 	grep -q '^rdmatop_tx_bytes_total{device="mlx5_1"' /var/lib/prometheus/node-exporter/rdma.prom
-	set_sim errors 1
+	set_counter 0 symbol_error 1
 	[[ $(cron 2>&1) == *'errors>0 holds'* ]]
-	LOAD="echo 2 >$SIM/errors" run -1 bats --tap "$RECIPES/gate.bats"
+	LOAD="echo 2 >$COUNTERS/0/symbol_error" run -1 bats --tap "$RECIPES/gate.bats"
 	[[ $output == *$'\nok 1 '*'not ok 2 '* ]]
 }
 
 @test "the DaemonSet's container writes its file, with its mounts and no capabilities" {
-	sim devices=1 styles=roce
+	cards devices=1 styles=roce pfc=8
 	/usr/bin/python3 "$ROOT/tests/lab/pod.py" "$RECIPES/daemonset.yaml" >/tmp/pod.sh
 	rm -f /var/lib/prometheus/node-exporter/rdma.prom
 	start unshare -mpf --kill-child --mount-proc sh -e /tmp/pod.sh

@@ -35,13 +35,8 @@ shown() {
 
 @test "mlx5fw: each counter comes out of the driver under its name, and commands are counted as the driver does" {
 	cards devices=1 styles=roce pfc=255 tx_gbps=0 rx_gbps=0
-	# One process for them all, since bats makes each command of a loop slow here.
-	find "$COUNTERS/0" -maxdepth 1 -type f ! -name millidegrees -printf '%f\n' | awk -v folder="$COUNTERS/0/" '{
-		value = /^local_link_integrity/ ? 5 : /^excessive_buffer/ ? 9 : 20 + NR # those two have 4 bits
-		print value >(folder $1); close(folder $1); print $1, value }' | sort >"$OUT"
+	fill_counters 0 | sort >"$OUT"
 	has_lines 190
-	# The kernel keeps hw_counters for 10 ms.
-	sleep 0.1
 	missing=$(shown | sort | comm -13 - "$OUT")
 	# Linux 6.1 has no vnic reporter.
 	[[ $(uname -r) != 6.1.* ]] || missing=$(sed -E '/^(total_error_queues|cq_overrun|.*_command) /d' <<<"$missing")

@@ -5,7 +5,7 @@ load lab
 setup() { cd "$BATS_TEST_TMPDIR" || return; }
 
 @test "5 ms bursts show at their height in a 1 ms recording, and are counted" {
-	sim devices=1 burst_us=5000 period_us=500000
+	cards devices=1 burst_us=5000 period_us=500000
 	rdmatop record mlx5_0 -i 1ms -d 3s -o r
 	run -0 rdmatop report r --json
 	holds '.[0] | .bursts >= 6 and .bursts <= 7 and .busy_pct < 3'
@@ -14,28 +14,29 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 }
 
 @test "of eight devices, report flags the one at half speed alone" {
-	sim devices=8 percent=100,100,100,50
+	cards devices=8 percent=100,100,100,50
 	rdmatop record 'mlx5_*' -i 20ms -d 1s -o r
 	run -1 --separate-stderr rdmatop report r --json --fail-if 'slow==true'
 	holds 'length == 8 and map(select(.slow).device) == ["mlx5_3"] and (.[3].tx_gbps_busy | near(100; 0.01))'
 }
 
 @test "the probe's narrow and wide blocks hold what the files do" {
-	sim devices=1 tx_gbps=0 rx_gbps=0 pattern=2
+	cards devices=1 tx_gbps=0 rx_gbps=0
+	fill_counters 0 >/dev/null
 	rdmatop record mlx5_0 -c 1 -v --no-header --fields counter,value 2>"$ERR" | sort -u >probe
 	grep -q 'the rest of counters/ from the BPF probe' "$ERR"
 	rdmatop list mlx5_0 --counters --no-header --fields counter,value | sort | diff - probe
 }
 
 @test "a step of the wall clock changes no rate" {
-	sim devices=1
+	cards devices=1
 	rdmatop record mlx5_0 -i 20ms -o r -- sh -c 'sleep 0.3; date -s "1 hour ago"; sleep 0.3; date -s "1 hour"; sleep 0.3'
 	run -0 rdmatop export r --json
 	holds '(map(.ts) | max - min > 3599) and (known(.tx_gbps) | every(near(200; 0.12)))'
 }
 
 @test "a disk that really fills leaves the recording readable and the command running" {
-	sim devices=1
+	cards devices=1
 	mkdir small
 	mount -t tmpfs -o size=8k small small
 	run -122 rdmatop record mlx5_0 -i 2ms -o small/r -- sh -c 'sleep 3; echo finished'
@@ -46,7 +47,7 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 }
 
 @test "a C client and the ctypes example work against the installed library, with and without privilege" {
-	sim devices=1
+	cards devices=1
 	export LD_LIBRARY_PATH=/tmp/installed/lib
 	cp "$ROOT/docs/recipes/capture.py" /tmp/
 	for user in env "${NOBODY[*]}"; do

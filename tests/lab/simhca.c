@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Counters-only adapters for tests. They register with the real RDMA core, so sysfs and netlink
- * behave as they do over a ConnectX card: every read of a file under counters/ is one slow firmware
- * command that returns a whole block of counters. Traffic is a known function of CLOCK_MONOTONIC,
- * so a reader's rates can be checked exactly.
+ * Counters-only adapters, for what mlx5fw cannot be: other vendors' cards, cards with several ports
+ * or 32-bit counters, and hundreds of ports. They register with the real RDMA core. Every read of a
+ * file under counters/ is one slow firmware command that returns a whole block of counters. Traffic
+ * is a known function of CLOCK_MONOTONIC, so a reader's rates can be checked exactly.
  *
  * Parameters that are masks have a bit for each of the first 64 devices.
  */
 #include <linux/delay.h>
-#include <linux/etherdevice.h>
-#include <linux/ethtool.h>
 #include <linux/module.h>
 #include <rdma/ib_mad.h>
 #include <rdma/ib_pma.h>
@@ -23,8 +21,6 @@
 
 enum style {
 	MLX5,
-	VF,	   /* refuses the narrow block */
-	ROCE,	   /* has a netdev with pause counters */
 	SWITCHDEV, /* every port reports the function's own traffic */
 	PMA32,	   /* traffic counters stop at 32 bits */
 	EFA,	   /* hw_counters only, as are the next two */
@@ -32,35 +28,29 @@ enum style {
 	HFI1,	   /* they do not fit in a netlink reply */
 };
 
-static const char *const style_names[] = { "mlx5",  "vf",  "roce", "switchdev",
-					   "pma32", "efa", "bnxt", "hfi1" };
+static const char *const style_names[] = { "mlx5", "switchdev", "pma32", "efa", "bnxt", "hfi1" };
 
 static uint devices = 2, ports = 1, command_us = 100, tx_gbps = 200, rx_gbps = 100;
-static uint burst_us = 1000, period_us = 1000, errors, pattern, pauses, linger_us;
-static uint percent[MAX_DEVICES], n_percent, n_styles;
+static uint burst_us = 1000, period_us = 1000, errors, linger_us;
+static uint n_styles;
 static char *styles[MAX_DEVICES];
 static ulong failing, hung, unplugged;
 module_param(devices, uint, 0444);
 module_param(ports, uint, 0444);
-module_param_array(styles, charp, &n_styles, 0444);  /* one a device; the last goes for the rest */
-module_param_array(percent, uint, &n_percent, 0444); /* each device's share of the rates */
-module_param(command_us, uint, 0644);		     /* how long one firmware command sleeps */
-module_param(linger_us, uint,
-	     0644); /* every seventh block is returned this long after it was true */
+module_param_array(styles, charp, &n_styles, 0444); /* one a device; the last goes for the rest */
+module_param(command_us, uint, 0644);		    /* how long one firmware command sleeps */
+module_param(linger_us, uint, 0644);		    /* how late every seventh block is returned */
 module_param(tx_gbps, uint, 0444);
 module_param(rx_gbps, uint, 0444);
 module_param(burst_us, uint, 0444); /* traffic flows for the first burst_us of each period_us */
 module_param(period_us, uint, 0444);
-module_param(errors, uint, 0644);  /* the value of symbol_error and of every other hw_counter */
-module_param(pattern, uint, 0644); /* if set, seeds a different value for each narrow counter */
-module_param(pauses, uint, 0644);
+module_param(errors, uint, 0644);   /* the value of symbol_error and of every other hw_counter */
 module_param(failing, ulong, 0644); /* mask: commands fail */
 module_param(hung, ulong, 0644);    /* mask: commands sleep, uninterruptibly, until it is cleared */
 module_param(unplugged, ulong, 0644); /* mask: the link is down */
 
 struct simhca {
 	struct ib_device ib;
-	struct net_device *netdev;
 	enum style style;
 	uint place;
 	u64 epoch; /* when the traffic counters were last zero */
@@ -99,21 +89,14 @@ static u64 busy_ns(u64 now)
 /* Port N has 1/N of the device's rate. */
 static u64 bytes_so_far(const struct simhca *adapter, u32 port, u64 now, uint gbps)
 {
-	u64 share = adapter->place < n_percent ? percent[adapter->place] : 100;
 	u64 busy = now > adapter->epoch ? busy_ns(now) - busy_ns(adapter->epoch) : 0;
 
-	return busy * gbps / 8 * share / 100 / (adapter->style == SWITCHDEV ? 1 : port);
+	return busy * gbps / 8 / (adapter->style == SWITCHDEV ? 1 : port);
 }
 
 static void fill_narrow(struct ib_pma_portcounters *c, u64 tx, u64 rx)
 {
-	u8 *bytes = (u8 *)c;
-	size_t i;
-
-	for (i = offsetof(typeof(*c), symbol_error_counter); pattern && i < sizeof(*c); i++)
-		bytes[i] = (pattern * 37 + i * 11) % 127;
-	if (!pattern)
-		c->symbol_error_counter = cpu_to_be16(min_t(uint, errors, U16_MAX));
+	c->symbol_error_counter = cpu_to_be16(min_t(uint, errors, U16_MAX));
 	c->port_xmit_data = cpu_to_be32(min_t(u64, tx / 4, U32_MAX));
 	c->port_rcv_data = cpu_to_be32(min_t(u64, rx / 4, U32_MAX));
 	c->port_xmit_packets = cpu_to_be32(min_t(u64, tx / PACKET_BYTES, U32_MAX));
@@ -126,8 +109,6 @@ static void fill_wide(struct ib_pma_portcounters_ext *c, u64 tx, u64 rx)
 	c->port_rcv_data = cpu_to_be64(rx / 4);
 	c->port_xmit_packets = c->port_unicast_xmit_packets = cpu_to_be64(tx / PACKET_BYTES);
 	c->port_rcv_packets = c->port_unicast_rcv_packets = cpu_to_be64(rx / PACKET_BYTES);
-	c->port_multicast_xmit_packets = cpu_to_be64(pattern * 3ULL);
-	c->port_multicast_rcv_packets = cpu_to_be64(pattern * 5ULL);
 }
 
 static noinline int simhca_process_mad(struct ib_device *ib, int flags, u32 port,
@@ -145,7 +126,7 @@ static noinline int simhca_process_mad(struct ib_device *ib, int flags, u32 port
 			adapter->style == PMA32 ? 0 : IB_PMA_CLASS_CAP_EXT_WIDTH;
 		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 	}
-	if (firmware_command(adapter) || (adapter->style == VF && !wide))
+	if (firmware_command(adapter))
 		return IB_MAD_RESULT_FAILURE;
 	now = ktime_get_ns();
 	tx = bytes_so_far(adapter, port, now, tx_gbps);
@@ -275,7 +256,7 @@ static int get_port_immutable(struct ib_device *ib, u32 port, struct ib_port_imm
 
 static enum rdma_link_layer get_link_layer(struct ib_device *ib, u32 port)
 {
-	return simhca(ib)->netdev ? IB_LINK_LAYER_ETHERNET : IB_LINK_LAYER_INFINIBAND;
+	return IB_LINK_LAYER_INFINIBAND;
 }
 
 static void get_fw_version(struct ib_device *ib, char *version)
@@ -288,19 +269,10 @@ static ssize_t show_model(struct device *device, struct device_attribute *attr, 
 	return sysfs_emit(buf, "SIMHCA\n");
 }
 
-static ssize_t show_parent(struct device *device, struct device_attribute *attr, char *buf)
-{
-	const struct simhca *adapter = simhca(rdma_device_to_ibdev(device));
-
-	return adapter->netdev ? sysfs_emit(buf, "%s\n", adapter->netdev->name) : -ENOENT;
-}
-
 static DEVICE_ATTR(board_id, 0444, show_model, NULL);
 static DEVICE_ATTR(hca_type, 0444, show_model, NULL);
-static DEVICE_ATTR(parent, 0444, show_parent, NULL);
 
-static struct attribute *model_attrs[] = { &dev_attr_board_id.attr, &dev_attr_hca_type.attr,
-					   &dev_attr_parent.attr, NULL };
+static struct attribute *model_attrs[] = { &dev_attr_board_id.attr, &dev_attr_hca_type.attr, NULL };
 static const struct attribute_group model_group = { .attrs = model_attrs };
 
 static const struct ib_device_ops ops = {
@@ -316,75 +288,19 @@ static const struct ib_device_ops ops = {
 	.query_port = query_port,
 };
 
-static const char pause_names[][ETH_GSTRING_LEN] = {
-	"rx_packets",	  "rx_pause_ctrl_phy",	     "tx_pause_ctrl_phy",
-	"rx_prio3_pause", "rx_prio3_pause_duration",
-};
-
-static int count_pause_stats(struct net_device *netdev, int set)
-{
-	return set == ETH_SS_STATS ? ARRAY_SIZE(pause_names) : -EOPNOTSUPP;
-}
-
-static void name_pause_stats(struct net_device *netdev, u32 set, u8 *names)
-{
-	memcpy(names, pause_names, sizeof(pause_names));
-}
-
-static void get_pause_stats(struct net_device *netdev, struct ethtool_stats *stats, u64 *values)
-{
-	values[0] = 12345;
-	values[1] = values[3] = pauses;
-	values[2] = 0;
-	values[4] = pauses * 1000ULL;
-}
-
-static const struct ethtool_ops ethtool_ops = {
-	.get_sset_count = count_pause_stats,
-	.get_strings = name_pause_stats,
-	.get_ethtool_stats = get_pause_stats,
-};
-static const struct net_device_ops netdev_ops;
-
-static int add_netdev(struct simhca *adapter)
-{
-	struct net_device *netdev = alloc_netdev(0, "sim%d", NET_NAME_ENUM, ether_setup);
-	int err;
-
-	if (!netdev)
-		return -ENOMEM;
-	netdev->netdev_ops = &netdev_ops;
-	netdev->ethtool_ops = &ethtool_ops;
-	err = register_netdev(netdev);
-	if (err)
-		free_netdev(netdev);
-	else
-		adapter->netdev = netdev;
-	return err;
-}
-
-static void free_adapter(struct simhca *adapter)
-{
-	if (adapter->netdev) {
-		unregister_netdev(adapter->netdev);
-		free_netdev(adapter->netdev);
-	}
-	ib_dealloc_device(&adapter->ib);
-}
-
 static void remove_adapter(uint i)
 {
 	if (!adapters[i])
 		return;
 	ib_unregister_device(&adapters[i]->ib);
-	free_adapter(adapters[i]);
+	ib_dealloc_device(&adapters[i]->ib);
 	adapters[i] = NULL;
 }
 
 static int add_adapter(uint i, u64 epoch)
 {
 	const char *name = n_styles ? styles[min(i, n_styles - 1)] : "mlx5";
-	int style = match_string(style_names, ARRAY_SIZE(style_names), name), err = 0;
+	int style = match_string(style_names, ARRAY_SIZE(style_names), name), err;
 	struct simhca *adapter = style < 0 ? NULL : ib_alloc_device(simhca, ib);
 
 	if (!adapter)
@@ -400,12 +316,9 @@ static int add_adapter(uint i, u64 epoch)
 		adapter->ib.ops.process_mad = simhca_process_mad;
 	if (style == SWITCHDEV)
 		adapter->ib.ops.alloc_hw_device_stats = alloc_device_stats;
-	if (style == ROCE)
-		err = add_netdev(adapter);
-	if (!err)
-		err = ib_register_device(&adapter->ib, style < EFA ? "mlx5_%d" : "hw_%d", NULL);
+	err = ib_register_device(&adapter->ib, style < EFA ? "mlx5_%d" : "hw_%d", NULL);
 	if (err)
-		free_adapter(adapter);
+		ib_dealloc_device(&adapter->ib);
 	else
 		adapters[i] = adapter;
 	return err;

@@ -18,16 +18,20 @@ lacks() { eventually eval '! on_screen "'"$1"'"'; }
 keys() { tmux send-keys "$@"; }
 
 @test "top shows the true rates, lights up errors, sees a link go down, and restores the terminal" {
-	sim percent=100,50
+	cards percent=100,50
 	launch rdmatop
-	shows '>mlx5_0/1 ACTIVE +(199|200)\.[0-9]+ █+·+ +(99|100)\.[0-9]+ █+·+ +▅|▄'
+	shows '>mlx5_0/1 ACTIVE +(199|200)\.[0-9]+ █+·+ +(99|100)\.[0-9]+ █+·+ +(▅|▄)'
 	shows ' mlx5_1/1 ACTIVE +(99|100)\.[0-9]+ .* (49|50)\.[0-9]+ '
-	lit() { set_sim errors $(($(<"$SIM/errors") + 10)) && on_screen 'mlx5_0/1.*\[1;7m.\[31m.* +[0-9.]+k?.*\[33m' -e; }
+	lit() {
+		count=$((${count-0} + 10))
+		for name in symbol_error packet_seq_err out_of_buffer np_ecn_marked_roce_packets; do set_counter 0 $name $count; done
+		on_screen 'mlx5_0/1.*\[1;7m.\[31m.* +[0-9.]+k?.*\[33m' -e
+	}
 	eventually lit
 	shows 'mlx5_0/1.* 0\* '
-	set_sim unplugged 2
+	set_card unplugged 2
 	shows 'mlx5_1/1 DOWN'
-	set_sim absent 2
+	unbind_card 1
 	shows 'mlx5_1/1 GONE +- '
 	keys q
 	shows 'status 0'
@@ -35,7 +39,7 @@ keys() { tmux send-keys "$@"; }
 }
 
 @test "each key does what the help says" {
-	sim percent=50,100
+	cards percent=50,100
 	start verbs_user hold 2
 	launch 'rdmatop top -i 200ms -v'
 	shows '>mlx5_0/1 ACTIVE +(9|10)[0-9]\.'
