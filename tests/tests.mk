@@ -11,7 +11,7 @@ C_FILES  := $(shell find bpf cmd libcore tests -name '*.[ch]')
 # The lab's modules are built against a kernel's headers, and the BPF programs for another target.
 TIDY     := $(patsubst %,$(B)/tidy/%.ok,$(filter-out tests/lab/%,$(filter %.c,$(C_FILES))))
 SHELL_FILES := .ci/run $(wildcard scripts/* tests/*/*.bats tests/*.bash tests/*/*.bash tests/*/*.sh \
-	       tests/lab/mlx5fw/load docs/recipes/slurm-* docs/recipes/*.bats)
+	       tests/lab/host/*.bats tests/lab/mlx5fw/load docs/recipes/slurm-* docs/recipes/*.bats)
 
 $(B)/tests/unit/run: $(UNITS) $(B)/libcli.a $(B)/libcore.a
 	$(call say,LINK)
@@ -38,10 +38,12 @@ installed: all
 		PKG_CONFIG_SYSROOT_DIR=$(B)/root PKG_CONFIG_PATH=$(B)/root/tmp/installed/lib/pkgconfig \
 		$(PKG_CONFIG) --cflags --libs rdmatop)
 
-asan:
+# The shim is the plain one, since it is loaded into programs that have no sanitizer.
+asan: $(B)/librdmatop-shim.so
 	$(Q)$(MAKE) B=$(B)/asan CC=$(CLANG) CFLAGS='-O1 -g -w' \
 		SANITIZE='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all' \
 		$(B)/asan/rdmatop $(B)/asan/tests/programs/capture_client $(B)/asan/tests/unit/run $(FUZZERS:$(B)/%=$(B)/asan/%)
+	$(Q)cp -p $< $(B)/asan/
 
 tsan:
 	$(Q)$(MAKE) B=$(B)/tsan CC=$(CLANG) CFLAGS='-O1 -g -w' SANITIZE=-fsanitize=thread \

@@ -2,10 +2,7 @@
 # shellcheck disable=SC2154,SC2016
 load tree
 
-setup() {
-	mlx5 mlx5_0
-	PATH=$ROOT/build:$PATH # the shim lies beside the plain build
-}
+setup() { mlx5 mlx5_0; }
 
 @test "a program without verbs has the same output and status, and keeps its own preload" {
 	job=(python3 -c 'import ctypes, os, sys; print(ctypes.CDLL("libm.so.6").ilogb(ctypes.c_double(8)),
