@@ -10,9 +10,13 @@ setup() {
 }
 
 @test "every option of every command is in its manual page, or the shared one" {
-	for command in $(rdmatop --help | awk '/^Commands:/, /^$/ { if (/^  /) print $1 }'); do
+	commands=$(rdmatop --help | awk '/^Commands:/, /^$/ { if (/^  /) print $1 }')
+	[[ $commands == *watch* ]]
+	for command in $commands; do
 		text=$(manual rdmatop "rdmatop-$command")
-		for option in $(rdmatop "$command" --help | sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p'); do
+		options=$(rdmatop "$command" --help | sed -n 's/^  \(-., \|    \)\(--[a-z-]*\).*/\2/p')
+		[ -n "$options" ]
+		for option in $options; do
 			[[ $text == *"$option"* ]] || { echo "$command $option" && false; }
 		done
 	done

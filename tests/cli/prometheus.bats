@@ -14,6 +14,18 @@ teardown() {
 
 needs() { command -v "$1" >/dev/null || skip "$1 is missing; scripts/test fetches it"; }
 
+# serve PROGRAM ARGUMENT...: starts it on a port that the kernel picks, and sets ADDRESS to that.
+serve() {
+	"$@" --web.listen-address=127.0.0.1:0 2>>"$ERR" 3>&- &
+	SERVERS+=($!)
+	eventually find_address $!
+}
+
+find_address() {
+	ADDRESS=$(ss -Hltnp | awk -v owner="pid=$1," 'index($0, owner) { print $4 }')
+	[[ -n $ADDRESS ]]
+}
+
 @test "metrics are in base units, and what is saturated or unknown has no value" {
 	put mlx5_0 counters/{port_xmit_data=5,link_downed=255,symbol_error=N/A} hw_counters/np_ecn_marked_roce_packets=1
 	run -0 --separate-stderr rdmatop list --counters --prometheus
@@ -36,21 +48,21 @@ needs() { command -v "$1" >/dev/null || skip "$1 is missing; scripts/test fetche
 
 @test "Prometheus scrapes the file through node_exporter and answers a rate query" {
 	needs prometheus
-	local port=$((20000 + RANDOM % 5000 * 2))
+	needs ss
 	mkdir text
-	echo "{global: {scrape_interval: 250ms}, scrape_configs:
-		[{job_name: node, static_configs: [{targets: ['127.0.0.1:$port']}]}]}" | tr '\t\n' ' ' >config.yml
-	prometheus-node-exporter --web.listen-address="127.0.0.1:$port" --collector.disable-defaults \
-		--collector.textfile --collector.textfile.directory=text 2>/dev/null 3>&- &
-	SERVERS=($!)
-	prometheus --config.file=config.yml --storage.tsdb.path=data \
-		--web.listen-address="127.0.0.1:$((port + 1))" 2>"$ERR" 3>&- &
-	SERVERS+=($!)
-	one_gigabyte_a_second() {
-		put mlx5_0 counters/port_xmit_data=$((${EPOCHREALTIME/./} % 10 ** 12 * 250))
+	serve prometheus-node-exporter --collector.disable-defaults --collector.textfile --collector.textfile.directory=text
+	echo "{global: {scrape_interval: 250ms}, scrape_configs: [{job_name: node, static_configs: [{targets: ['$ADDRESS']}]}]}" >config.yml
+	serve prometheus --config.file=config.yml --storage.tsdb.path=data
+	query() { curl -s --noproxy '*' "$ADDRESS/api/v1/query" --data-urlencode "query=$1"; }
+	began=${EPOCHREALTIME/./}
+	# Keeps the file at one gigabyte a second, while we wait for a query to have a result.
+	has_result() {
+		put mlx5_0 counters/port_xmit_data=$(((${EPOCHREALTIME/./} - began) * 250))
 		rdmatop list --counters --prometheus -o text/rdma.prom
-		curl -s --noproxy '*' "127.0.0.1:$((port + 1))/api/v1/query" -d 'query=rate(rdmatop_tx_bytes_total[2s])' |
-			jq -se '.[0].data.result[0].value[1] // 0 | tonumber | . > 0.9e9 and . < 1.1e9' >/dev/null
+		[[ $(query "$1") == *'"value"'* ]]
 	}
-	eventually one_gigabyte_a_second
+	eventually has_result rdmatop_tx_bytes_total
+	eventually has_result 'rdmatop_tx_bytes_total offset 4s'
+	query 'rate(rdmatop_tx_bytes_total[4s])' >"$OUT"
+	holds '.[0].data.result | length == 1 and .[0].metric.device == "mlx5_0" and (.[0].value[1] | tonumber | near(1e9; 0.1))' "$OUT"
 }

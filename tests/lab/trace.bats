@@ -28,7 +28,7 @@ control_path() {
 			(map(.detail)[:4] | join(",") | test("^RC,RESET->INIT,INIT->RTR peer 192.0.2.1 qpn [0-9]+,RTR->RTS$")))) and
 		any(.event == "mr_reg" and .bytes > 0 and .latency_ns > 0 and .error == null) and any(.event == "mr_dereg" and .bytes > 0) and
 		([("ADDR_RESOLVED", "CONNECT_REQUEST", "ESTABLISHED", "DISCONNECTED") as $name |
-			any(.event == "cm" and .comm == "rping" and (.detail | startswith($name) and contains("192.0.2.1:7174")))] | all) and
+			any(.event == "cm" and .comm == "rping" and (.detail | startswith($name) and contains("192.0.2.1:7174")))] | every(.)) and
 		any(.event == "mr_reg" and .error == "ENOMEM" and .bytes == 65536) and
 		any(.event == "async" and .device == "rxe0" and .port == 1 and .detail == "PORT_ERR (port error)")' "$OUT"
 }
@@ -67,11 +67,21 @@ control_path() {
 	noise=$!
 	unshare -pf --mount-proc rdmatop trace --json -o "$OUT" -- sh -c 'verbs_user storm 2 & wait'
 	holds 'map(select(.event == "qp_create") | .pid < 10) == [true, true]' "$OUT"
-	run -0 --separate-stderr rdmatop trace rxe1 -d 1s --json
-	[ -z "$output" ]
-	run -0 --separate-stderr rdmatop trace --pid 1 -d 1s --json
 	kill "$noise"
-	[ -z "$output" ]
+	# The server is on rxe0, and the client on rxe1.
+	tracing rxe1
+	perftest ib_send_bw -q 3 -n 5 -s 64
+	finish
+	holds 'every(.device == "rxe1") and (map(select(.event == "qp_create")) | length == 3)' "$OUT"
+	mkfifo "$BATS_TEST_TMPDIR/go"
+	sh -c 'read -r _ <"$0"; exec verbs_user storm 2' "$BATS_TEST_TMPDIR/go" >/dev/null 3>&- &
+	chosen=$!
+	tracing --pid "$chosen"
+	verbs_user storm 1
+	echo >"$BATS_TEST_TMPDIR/go"
+	wait "$chosen"
+	finish
+	holds "every(.pid == $chosen) and (map(select(.event == \"qp_create\")) | length == 2)" "$OUT"
 }
 
 @test "a missing probe is named while the others run, and no privilege says what is needed" {
