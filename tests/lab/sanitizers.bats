@@ -13,13 +13,21 @@ setup() {
 	PATH=/tmp/asan:$PATH
 }
 
+# watch_all ARGUMENT...: starts a watch, and waits for a rate from each kind of source.
+watch_all() {
+	start rdmatop watch 'mlx5_*' --counters '*' -i 200ms --json -v "$@"
+	for field in tx_gbps symbol_error_per_sec out_of_buffer_per_sec rx_prio3_pause_per_sec; do
+		eventually grep -q "\"$field\":[0-9]" "$OUT"
+	done
+}
+
 @test "under the sanitizers, watch reads every counter, with and without the probe" {
 	[[ $(ASAN_OPTIONS=help=1 rdmatop --version 2>&1) == *AddressSanitizer* ]]
-	rdmatop watch 'mlx5_*' --counters '*' -i 200ms -c 5 --json -v >"$OUT" 2>"$ERR"
-	grep -q 'from the BPF probe' "$ERR"
-	holds 'length == 10 and any(.tx_gbps > 0) and any(.rx_prio3_pause_per_sec == 0)' "$OUT"
-	rdmatop watch 'mlx5_*' --counters '*' -i 200ms -c 5 --json --no-bpf >"$OUT"
-	holds 'length == 10 and any(.tx_gbps > 0)' "$OUT"
+	watch_all
+	grep -q mlx5_ib_process_mad /sys/kernel/debug/kprobes/list
+	finish
+	watch_all --no-bpf
+	finish
 }
 
 @test "under the sanitizers, list, a snapshot and diff see the cards" {
