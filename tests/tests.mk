@@ -48,7 +48,8 @@ installed: all
 asan: $(B)/librdmatop-shim.so
 	$(Q)$(MAKE) B=$(B)/asan CC=$(CLANG) CFLAGS='-O1 -g -w' \
 		SANITIZE='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all' \
-		$(B)/asan/rdmatop $(B)/asan/tests/programs/capture_client $(B)/asan/tests/unit/run $(FUZZERS:$(B)/%=$(B)/asan/%)
+		$(B)/asan/rdmatop $(B)/asan/tests/programs/capture_client $(B)/asan/tests/unit/run \
+		$(B)/asan/tests/model/run $(FUZZERS:$(B)/%=$(B)/asan/%)
 	$(Q)cp -p $< $(B)/asan/
 
 tsan:
@@ -56,7 +57,7 @@ tsan:
 		$(B)/tsan/tests/unit/run
 
 check:
-	$(Q)scripts/suites unit threads fuzz cli
+	$(Q)scripts/suites unit model threads fuzz cli
 
 check-lab:
 	$(Q)scripts/suites lab-6.1 lab-6.12
@@ -94,7 +95,7 @@ lint-package: deb
 	$(Q)lintian --allow-root --fail-on error $(B)/rdmatop_$(VERSION)_*.deb
 
 lint-warnings:
-	$(Q)$(MAKE) B=$(B)/strict WERROR=1 all $(B)/strict/tests/unit/run test-programs \
+	$(Q)$(MAKE) B=$(B)/strict WERROR=1 all $(B)/strict/tests/unit/run $(B)/strict/tests/model/run test-programs \
 		$(addsuffix .o,$(BENCHES:$(B)/%=$(B)/strict/%))
 
 # The ring to beat. Installing its package would bring in all of GTK.
