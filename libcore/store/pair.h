@@ -14,8 +14,9 @@ struct rt_side {
 /* How many ports the host had. A side that does not say is taken to have them all. */
 static inline size_t rt_side_host_ports(const struct rt_side *side)
 {
-	return side->count && side->ports[0]->host_ports > 0 ? (size_t)side->ports[0]->host_ports :
-							       side->count;
+	return side->ports && side->count && side->ports[0]->host_ports > 0 ?
+		       (size_t)side->ports[0]->host_ports :
+		       side->count;
 }
 
 /* Whether a filter or a cut has left some of them out. */
