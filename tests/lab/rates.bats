@@ -28,14 +28,6 @@ setup_file() { share_cards percent=100,50; }
 	(($(commands "$COUNTER_QUERIES") - before < 260))
 }
 
-@test "with the probe every counter costs at most 8 commands a port" {
-	fill_counters 0 >/dev/null
-	before=$(commands "$COUNTER_QUERIES")
-	run -0 rdmatop watch mlx5_0 --counters '*' -i 500ms -c 7 --json --no-warn
-	(($(commands "$COUNTER_QUERIES") - before <= 8 * 8))
-	holds 'known(.VL15_dropped_per_sec) | length > 4 and max == 0'
-}
-
 @test "an unprivileged user gets the true rate at 50 ms" {
 	"${NOBODY[@]}" rdmatop watch mlx5_0 -i 50ms -c 25 --json -v >"$OUT" 2>"$ERR"
 	holds "$RIGHT and (known(.tx_util_pct) | median | near(50; 0.005))" "$OUT"

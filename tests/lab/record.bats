@@ -39,8 +39,11 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 	cards devices=1
 	mkdir small
 	mount -t tmpfs -o size=8k small small
-	run -122 rdmatop record mlx5_0 -i 2ms -o small/r -- sh -c 'sleep 3; echo finished'
-	[[ $output == *'No space left'*finished ]]
+	start rdmatop record mlx5_0 -i 2ms -o small/r -- sh -c 'until [ -e stop ]; do sleep 0.2; done; echo finished'
+	eventually grep -q 'No space left' "$ERR"
+	touch stop
+	ends_with 122
+	[ "$(<"$OUT")" = finished ]
 	run -0 rdmatop report small/r --json --no-warn
 	umount small
 	holds '.[0].samples > 0'

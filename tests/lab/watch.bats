@@ -103,7 +103,8 @@ load lab
 }
 
 # The probe stamps a value when process_mad() returns. simhca returns at once, but the real driver
-# first has to wake the reader, and in the lab that varies by too much for the next two tests.
+# first has to wake the reader. In the lab that varies enough to spoil rates at 5 ms, and to have
+# many reads repeated, so the next two tests do not hold on it.
 @test "on a driver that returns at once, the probe gives the true rate at 5 ms, for one command a sample" {
 	sim devices=1
 	before=$(sim_commands)
