@@ -7,12 +7,16 @@ PATH=$WORK:$PATH
 
 calc() { awk "BEGIN { printf \"%.${2-1}f\", $1 }"; }
 median() { sort -g | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'; }
-commands() { cat /sys/module/simhca/parameters/commands; }
+commands() { cat /sys/module/"$MODULE"/parameters/commands; }
 
-sim() {
-	if [[ -d /sys/module/simhca ]]; then rmmod simhca; fi
-	modprobe simhca "$@"
+# use MODULE [PARAMETER=VALUE...]: replaces the lab's cards.
+use() {
+	if [[ -n ${MODULE-} ]]; then rmmod "$MODULE"; fi
+	MODULE=$1
+	modprobe "$@"
 }
+cards() { use mlx5fw "$@"; }
+sim() { use simhca "$@"; }
 
 # timed COMMAND...: its time in ms.
 timed() {

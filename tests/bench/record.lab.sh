@@ -5,7 +5,7 @@ samples() { rdmatop report "$WORK/r" --no-header --fields samples | awk '{ sum +
 known() { rdmatop export "$WORK/r" --no-header --where 'tx_gbps!=null' | wc -l; }
 record() { rdmatop record 'mlx5_*' --force --no-warn -o "$WORK/r" "$@"; }
 
-sim devices=8
+cards devices=8
 base=$(baseline 4)
 record -i 0 -d 5
 echo "record -i 0: $(($(samples) / 5)) samples/s, against $base: $(calc "$(samples) / 5 / $base")x"
@@ -15,11 +15,11 @@ size() {
 	echo "  $1: $(calc "$(stat -c %s "$WORK/r") / $(samples)") bytes a sample," \
 		"of which $(calc "100 - 100 * $(known) / $(samples)" 0)% have no rate"
 }
-sim devices=2 && size busy && size 'busy, --no-bpf' --no-bpf
-sim devices=2 burst_us=700 period_us=1700 && size 'on and off within a sample'
-sim devices=2 tx_gbps=0 rx_gbps=0 && size idle
+cards devices=2 && size busy && size 'busy, --no-bpf' --no-bpf
+cards devices=2 burst_us=700 period_us=1700 && size 'on and off within a sample'
+cards devices=2 tx_gbps=0 rx_gbps=0 && size idle
 
-sim devices=8
+cards devices=8
 rdmatop record 'mlx5_*' -i 0 --force --no-warn -o "$WORK/r" &
 for wait in 5 20; do
 	sleep $wait

@@ -10,7 +10,7 @@ parts=("$@")
 for part in "${parts[@]}"; do
 	echo "== $part"
 	if [[ -e tests/bench/$part.lab.sh ]]; then
-		echo '(in the lab, under emulation, on the simulated card)'
+		echo '(in the lab, under emulation, without a real card)'
 		scripts/lab -t 900 bash "tests/bench/$part.lab.sh"
 	elif [[ -e tests/bench/$part.sh ]]; then
 		bash "tests/bench/$part.sh"

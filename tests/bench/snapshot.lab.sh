@@ -2,7 +2,8 @@
 # A full snapshot of 8 ports at 1 ms a firmware command, against node_exporter's collector.
 source tests/bench/bench.bash
 rdma link delete rxe0 && rdma link delete rxe1
-sim devices=8 command_us=1000
+cards devices=8
+echo 1000 >/sys/module/mlx5fw/parameters/command_us
 
 prometheus-node-exporter --web.listen-address=127.0.0.1:9100 --collector.disable-defaults \
 	--collector.infiniband --web.disable-exporter-metrics 2>/dev/null &

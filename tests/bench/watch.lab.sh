@@ -16,16 +16,17 @@ flat_out() {
 }
 
 for devices in 1 8 256; do
-	sim devices=$devices
+	# mlx5fw has room for 32 cards.
+	if ((devices <= 32)); then cards devices=$devices; else sim devices=$devices; fi
 	base=$(baseline 3)
-	echo "$devices devices: the baseline loop takes $base samples/s"
+	echo "$devices devices of $MODULE: the baseline loop takes $base samples/s"
 	flat_out probe 'mlx5_*'
 	flat_out --no-bpf 'mlx5_*' --no-bpf
 	sim devices=$devices styles=efa
 	flat_out netlink 'hw_*'
 done
 
-sim devices=8
+cards devices=8
 rdmatop watch 'mlx5_*' -i 1ms --json --no-warn >/dev/null &
 for wait in 5 15; do
 	sleep $wait
