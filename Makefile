@@ -32,10 +32,9 @@ Q   := $(if $(filter 1,$(V)),,@)
 say  = $(if $(if $(findstring s,$(firstword -$(MAKEFLAGS))),,$(Q)),@printf '  %-5s %s\n' $(1) $@)
 
 COMMANDS  := list watch diff record report export mark trace ps run top
-SHIM      := $(patsubst %.c,$(B)/%.o,$(wildcard libcore/shim/*.c))
-CORE      := $(filter-out $(SHIM),$(patsubst %.c,$(B)/%.o,$(wildcard libcore/*/*.c)))
-CLI       := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/*/*.c))
-MAINS     := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/*.c))
+SHIM      := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/shim/*.c))
+CORE      := $(patsubst %.c,$(B)/%.o,$(wildcard libcore/*/*.c))
+CLI       := $(patsubst %.c,$(B)/%.o,$(filter-out cmd/main.c cmd/shim/% cmd/static/%,$(wildcard cmd/*.c cmd/*/*.c)))
 SKELETONS := $(patsubst %.bpf.c,$(B)/%.skel.h,$(wildcard bpf/*.bpf.c))
 
 .DELETE_ON_ERROR:
@@ -67,7 +66,7 @@ $(B)/%.a:
 	$(call say,AR)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
 
-$(B)/rdmatop: $(MAINS) $(B)/libcli.a $(B)/libcore.a
+$(B)/rdmatop: $(B)/cmd/main.o $(B)/libcli.a $(B)/libcore.a
 	$(call say,LINK)
 	$(Q)$(LINK) $^ $(RT_LIBS) $(LDLIBS) -o $@
 
@@ -85,15 +84,15 @@ $(B)/librdmatop.so: $(B)/rdmatop-api.o
 
 # Its dlsym() is only right with tail calls, whatever the packager's flags.
 $(SHIM): LAST_CFLAGS := -O2 -foptimize-sibling-calls -fno-lto
-$(B)/librdmatop-shim.so: $(SHIM) $(B)/libcore/ring/share.o libcore/shim/shim.map
+$(B)/librdmatop-shim.so: $(SHIM) $(B)/libcore/ring/share.o cmd/shim/shim.map
 	$(call say,LINK)
-	$(Q)$(LINK) -shared -Wl,-z,defs,-Bsymbolic-functions,--version-script=libcore/shim/shim.map \
+	$(Q)$(LINK) -shared -Wl,-z,defs,-Bsymbolic-functions,--version-script=cmd/shim/shim.map \
 		$(filter %.o,$^) -o $@
 
 # One file to copy to a cluster. `run` and `record --verbs` also need the shim beside it.
 static: $(B)/static/rdmatop
-LIBMNL_A := $(firstword $(wildcard $(shell $(CC) -print-file-name=libmnl.a)) $(B)/libcore/device/static/mnl.o)
-$(B)/static/rdmatop: $(MAINS) $(B)/libcore/device/static/nss.o $(B)/libcli.a $(B)/libcore.a $(LIBMNL_A)
+LIBMNL_A := $(firstword $(wildcard $(shell $(CC) -print-file-name=libmnl.a)) $(B)/cmd/static/mnl.o)
+$(B)/static/rdmatop: $(B)/cmd/main.o $(B)/cmd/static/nss.o $(B)/libcli.a $(B)/libcore.a $(LIBMNL_A)
 	$(call say,LINK)
 	@mkdir -p $(@D)
 	$(Q)$(LINK) -static -s $^ $(shell $(PKG_CONFIG) --static --libs $(filter-out libmnl libibverbs librdmacm,$(PACKAGES))) \

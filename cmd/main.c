@@ -1,11 +1,11 @@
 /* Runs the command named by the first argument, or by a link called rdmatop-COMMAND. */
 #include <unistd.h>
 
-#include "cmd/cli/job.h"
-#include "cmd/cli/output.h"
-#include "cmd/cli/process.h"
-#include "cmd/cli/say.h"
+#include "cmd/cli/log.h"
 #include "cmd/commands.h"
+#include "cmd/output/output.h"
+#include "cmd/proc/child.h"
+#include "cmd/proc/process.h"
 
 #define LINK_PREFIX "rdmatop-"
 

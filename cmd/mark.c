@@ -1,6 +1,6 @@
-#include "cmd/cli/marks.h"
-#include "cmd/cli/say.h"
+#include "cmd/cli/log.h"
 #include "cmd/commands.h"
+#include "cmd/proc/marks.h"
 
 static int mark_main(const struct options *options)
 {

@@ -1,8 +1,8 @@
-#include "cmd/cli/live.h"
-#include "cmd/cli/process.h"
-#include "cmd/cli/rows.h"
 #include "cmd/commands.h"
-#include "libcore/event/owners.h"
+#include "cmd/proc/process.h"
+#include "cmd/stream/live_sampler.h"
+#include "cmd/stream/rows.h"
+#include "libcore/owner/resource_query.h"
 
 enum {
 	PID = COMMON_COLUMNS,

@@ -1,14 +1,14 @@
 #include <unistd.h>
 
-#include "cmd/cli/job.h"
-#include "cmd/cli/marks.h"
-#include "cmd/cli/named.h"
-#include "cmd/cli/preload.h"
-#include "cmd/cli/process.h"
-#include "cmd/cli/snapshots.h"
-#include "cmd/cli/taping.h"
-#include "cmd/cli/tracing.h"
 #include "cmd/commands.h"
+#include "cmd/proc/child.h"
+#include "cmd/proc/marks.h"
+#include "cmd/proc/preload.h"
+#include "cmd/proc/process.h"
+#include "cmd/stream/counter_filter.h"
+#include "cmd/stream/recording_file.h"
+#include "cmd/stream/snapshots.h"
+#include "cmd/stream/tracing.h"
 
 #define TEND_EVERY (20 * RT_MS)
 #define PROGRESS_EVERY (250 * RT_MS)

@@ -1,10 +1,10 @@
-#include "cmd/cli/inputs.h"
-#include "cmd/cli/rows.h"
-#include "cmd/cli/spark.h"
 #include "cmd/commands.h"
+#include "cmd/output/sparkline.h"
+#include "cmd/stream/recording_inputs.h"
+#include "cmd/stream/rows.h"
+#include "libcore/analysis/summary.h"
 #include "libcore/counter/identity.h"
-#include "libcore/counter/summary.h"
-#include "libcore/map.h"
+#include "libcore/util/map.h"
 
 #define SLOW_SHARE 0.8
 #define LEAST_PEERS 3

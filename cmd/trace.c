@@ -1,11 +1,11 @@
-#include "cmd/cli/job.h"
-#include "cmd/cli/live.h"
-#include "cmd/cli/process.h"
-#include "cmd/cli/rows.h"
-#include "cmd/cli/stragglers.h"
-#include "cmd/cli/tracing.h"
 #include "cmd/commands.h"
-#include "libcore/event/owners.h"
+#include "cmd/proc/child.h"
+#include "cmd/proc/process.h"
+#include "cmd/proc/stragglers.h"
+#include "cmd/stream/live_sampler.h"
+#include "cmd/stream/rows.h"
+#include "cmd/stream/tracing.h"
+#include "libcore/owner/resource_query.h"
 
 #define SURVEY_TIMEOUT_NS RT_SEC
 

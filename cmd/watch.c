@@ -1,7 +1,7 @@
-#include "cmd/cli/live.h"
-#include "cmd/cli/process.h"
-#include "cmd/cli/rates.h"
 #include "cmd/commands.h"
+#include "cmd/proc/process.h"
+#include "cmd/stream/live_sampler.h"
+#include "cmd/stream/rate_rows.h"
 
 #define FLUSH_EVERY (20 * RT_MS)
 #define LAST_READ_TIMEOUT (3 * RT_SEC)

@@ -19,7 +19,7 @@ $(B)/tests/unit/run: $(UNITS) $(B)/libcli.a $(B)/libcore.a
 	$(Q)$(LINK) $^ $(RT_LIBS) $(LDLIBS) -o $@
 
 # The real commands, over a sampler of the model's own.
-$(B)/tests/model/run: $(MODEL) $(B)/tests/unit/check.o $(filter-out %/main.o,$(MAINS)) $(B)/libcli.a $(B)/libcore.a
+$(B)/tests/model/run: $(MODEL) $(B)/tests/unit/check.o $(B)/libcli.a $(B)/libcore.a
 	$(call say,LINK)
 	$(Q)$(LINK) $^ $(RT_LIBS) $(LDLIBS) -o $@
 

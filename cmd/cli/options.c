@@ -3,9 +3,9 @@
 #include <getopt.h>
 #include <unistd.h>
 
-#include "cmd/cli/say.h"
-#include "cmd/cli/text.h"
-#include "libcore/text.h"
+#include "cmd/cli/log.h"
+#include "cmd/output/text.h"
+#include "libcore/util/name_list.h"
 
 #define LONG_ONLY 256
 

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "cmd/cli/say.h"
+#include "cmd/cli/log.h"
 #include "libcore/counter/catalogue.h"
 
 static void free_port(struct shown_port *shown)

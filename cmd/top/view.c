@@ -3,10 +3,10 @@
 #include <curses.h>
 #include <unistd.h>
 
-#include "cmd/cli/process.h"
-#include "cmd/cli/say.h"
-#include "cmd/cli/spark.h"
-#include "cmd/cli/text.h"
+#include "cmd/cli/log.h"
+#include "cmd/output/sparkline.h"
+#include "cmd/output/text.h"
+#include "cmd/proc/process.h"
 
 #define NAME_MOST 24
 #define FIXED_WIDTH 42 /* of a line, apart from the name, the bars and the history */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/top/model.h"
-#include "libcore/event/owners.h"
+#include "libcore/owner/resource_query.h"
 
 struct view {
 	size_t cursor, first; /* in model.listed: the chosen port, and the top line's */

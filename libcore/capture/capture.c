@@ -7,9 +7,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "libcore/capture/log.h"
-#include "libcore/ring/futex.h"
+#include "libcore/capture/sample_log.h"
 #include "libcore/sample/sampler.h"
+#include "libcore/util/futex.h"
 
 #define LEAST_INTERVAL_US 100
 #define MOST_INTERVAL_US (UINT64_C(1) << 42)

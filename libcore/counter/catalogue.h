@@ -1,7 +1,7 @@
 /* What is known about counters by their names. No device is ever recognised by its own name. */
 #pragma once
 
-#include "libcore/counter/types.h"
+#include "libcore/counter/port.h"
 
 /* Where a native counter is read. */
 enum rt_source {

@@ -1,7 +1,7 @@
 /* The catalogue's table of names, for catalogue.c. */
 #pragma once
 
-#include "libcore/counter/types.h"
+#include "libcore/counter/port.h"
 
 /* The most names that the table may have, without and with a '*'. */
 #define RT_MAX_PLAIN_NAMES 512

@@ -1,7 +1,7 @@
 /* Rate math, as pure functions. */
 #pragma once
 
-#include "libcore/counter/types.h"
+#include "libcore/counter/port.h"
 
 enum rt_status {
 	RT_STATUS_UNKNOWN, /* a reading is missing */

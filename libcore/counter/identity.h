@@ -1,7 +1,7 @@
 /* Whether two descriptions of a port are of the same machine, and of the same driver instance. */
 #pragma once
 
-#include "libcore/counter/types.h"
+#include "libcore/counter/port.h"
 
 /* One instant on both of a machine's clocks. */
 struct rt_instant {

@@ -1,7 +1,7 @@
 /* What the sampler and the file readers have in common: they yield items through next(). */
 #pragma once
 
-#include "libcore/counter/types.h"
+#include "libcore/counter/port.h"
 
 enum rt_item_type {
 	RT_ITEM_ADDED,	 /* comes before a port's samples */

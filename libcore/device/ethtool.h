@@ -1,7 +1,7 @@
 /* A network device's own statistics, which is where RoCE's pause frames are counted. */
 #pragma once
 
-#include "libcore/base.h"
+#include "libcore/util/base.h"
 
 struct rt_ethtool;
 

@@ -4,7 +4,7 @@
 #include <libmnl/libmnl.h>
 #include <rdma/rdma_netlink.h>
 
-#include "libcore/counter/types.h"
+#include "libcore/counter/port.h"
 
 struct rt_netlink;
 

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "libcore/text.h"
+#include "libcore/util/name_list.h"
 
 #define PATTERN_MAX 256
 

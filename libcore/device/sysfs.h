@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "libcore/counter/types.h"
+#include "libcore/counter/port.h"
 
 #define RT_CLASS_DIR "class/infiniband"
 

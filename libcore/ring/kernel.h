@@ -12,7 +12,7 @@
 #include <poll.h>
 #include <stdatomic.h>
 
-#include "libcore/base.h"
+#include "libcore/util/base.h"
 
 #define RT_KRING_AHEAD 2048   /* bytes of prefetch */
 #define RT_KRING_UNGUESSED 64 /* records after a short run */

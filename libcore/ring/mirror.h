@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "libcore/base.h"
+#include "libcore/util/base.h"
 
 #define RT_MIRROR_MAX ((size_t)1 << 31)
 

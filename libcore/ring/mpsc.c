@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "libcore/ring/futex.h"
+#include "libcore/util/futex.h"
 
 #define GIVE_WAY (5 * RT_US)
 #define MAGIC UINT64_C(0x316373706d747472)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "libcore/base.h"
+#include "libcore/util/base.h"
 
 #define RT_MARKS_VARIABLE "RDMATOP_MARKS"
 #define RT_SHARE_NAME_MAX 32

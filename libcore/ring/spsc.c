@@ -1,6 +1,6 @@
 #include "libcore/ring/spsc.h"
 
-#include "libcore/ring/futex.h"
+#include "libcore/util/futex.h"
 
 #define MAGIC UINT64_C(0x3163737073747472)
 #define DEFAULT_SIZE ((size_t)256 << 10)

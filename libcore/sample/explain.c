@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "libcore/sample/crew.h"
+#include "libcore/sample/port_set.h"
 
 static const char *why_no_bpf(const struct rt_crew *crew, int error)
 {

@@ -1,4 +1,4 @@
-#include "libcore/sample/crew.h"
+#include "libcore/sample/port_set.h"
 
 /* Two jobs may read one file: for a total every tick, and for itself once a second. */
 static bool told_already(const struct rt_plan *plan, const struct rt_input *input)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "libcore/device/probe.h"
+#include "libcore/bpf/loader.h"
 #include "mad.skel.h"
 
 static const char *const symbols[] = {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "libcore/device/inventory.h"
-#include "libcore/device/nursery.h"
+#include "libcore/util/thread.h"
 
 /* The queries that were not answered in time. All zeros is none. */
 struct rt_name_queries {

@@ -2,7 +2,7 @@
 
 #include <sys/prctl.h>
 
-#include "libcore/ring/futex.h"
+#include "libcore/util/futex.h"
 
 #define SLOW_PERIOD RT_SEC
 #define RING_MOST ((size_t)128 << 10)

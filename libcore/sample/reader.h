@@ -1,11 +1,11 @@
 /* The thread that reads one port on the ticks, and leaves its samples in a ring. */
 #pragma once
 
-#include "libcore/counter/timing.h"
 #include "libcore/ring/spsc.h"
-#include "libcore/sample/gate.h"
-#include "libcore/device/nursery.h"
 #include "libcore/sample/source.h"
+#include "libcore/sample/timing.h"
+#include "libcore/util/fifo_sem.h"
+#include "libcore/util/thread.h"
 
 /* Readers look at `origin` only once told to run, and at `last_tick` once told to finish. */
 struct rt_schedule {

@@ -3,7 +3,7 @@
 #include <bpf/bpf.h>
 #include <malloc.h>
 
-#include "libcore/device/probe.h"
+#include "libcore/bpf/loader.h"
 #include "rxe.skel.h"
 
 struct rt_rxe_probe {

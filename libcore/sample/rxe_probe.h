@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/rxe.h"
-#include "libcore/base.h"
+#include "libcore/util/base.h"
 
 struct rt_rxe_probe;
 

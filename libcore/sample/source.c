@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "libcore/counter/timing.h"
+#include "libcore/sample/timing.h"
 
 #define LONGEST_JIFFY (10 * RT_MS)
 

@@ -1,7 +1,7 @@
 /* The sampler's own state, and when one of its ticks is complete. */
 #pragma once
 
-#include "libcore/sample/crew.h"
+#include "libcore/sample/port_set.h"
 
 enum phase {
 	START,

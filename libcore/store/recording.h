@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libcore/counter/stream.h"
-#include "libcore/store/feed.h"
+#include "libcore/store/input_buffer.h"
 
 struct rt_recorder;
 struct rt_replay;

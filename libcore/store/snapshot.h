@@ -3,8 +3,8 @@
 
 #include "libcore/counter/delta.h"
 #include "libcore/counter/stream.h"
-#include "libcore/map.h"
-#include "libcore/store/feed.h"
+#include "libcore/store/input_buffer.h"
+#include "libcore/util/map.h"
 
 #define RT_SNAPSHOT_FORMAT 1
 #define RT_SNAPSHOT_MAX_PORTS 2000000

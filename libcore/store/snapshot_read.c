@@ -1,6 +1,6 @@
 #include "libcore/counter/catalogue.h"
 #include "libcore/counter/identity.h"
-#include "libcore/store/fields.h"
+#include "libcore/store/row_parser.h"
 #include "libcore/store/snapshot.h"
 
 /* Rounding to a double and then to 17 digits moves a 64-bit value by less than this. */

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "libcore/base.h"
+#include "libcore/util/base.h"
 
 #define ROUNDS 5
 

@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "filler.skel.h"
-#include "libcore/base.h"
+#include "libcore/util/base.h"
 
 /* NULL without privilege. */
 static inline struct filler_bpf *filler_open(bool perf, size_t size)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "libcore/base.h"
+#include "libcore/util/base.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* Checksums would stop a fuzzer at the door, so an input is also tried as the insides of chunks. */
-#include "libcore/counter/summary.h"
-#include "libcore/store/chunk.h"
-#include "libcore/store/gather.h"
+#include "libcore/analysis/snapshot_builder.h"
+#include "libcore/analysis/summary.h"
+#include "libcore/store/recording_chunk.h"
 #include "tests/fuzz/fuzz.h"
 
 static void use(const struct rt_item *item, struct rt_summary *summary)

@@ -1,4 +1,4 @@
-#include "libcore/store/compare.h"
+#include "libcore/analysis/compare.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Its first port is compared with its last, which pairs lists of counters that differ. */

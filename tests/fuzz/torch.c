@@ -1,4 +1,4 @@
-#include "libcore/store/torch.h"
+#include "libcore/store/pytorch_trace.h"
 
 #include "tests/fuzz/fuzz.h"
 

@@ -1,5 +1,5 @@
 /* All that parses or escapes one string: conditions, times, sysfs text, port lists and names. */
-#include "cmd/cli/rates.h"
+#include "cmd/stream/rate_rows.h"
 #include "tests/fuzz/fuzz.h"
 
 static void harmless(const char *start, const char *end)

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cmd/cli/say.h"
+#include "cmd/cli/log.h"
 #include "cmd/commands.h"
 #include "tests/model/history.h"
 #include "tests/unit/check.h"

@@ -13,7 +13,7 @@
 
 #include <rdmatop.h>
 
-#include "libcore/base.h"
+#include "libcore/util/base.h"
 
 #define CALL(name) ((__typeof__(rdmatop_##name) *)dlsym(library, "rdmatop_" #name))
 #define INTERVAL_US 10000

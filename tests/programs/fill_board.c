@@ -4,8 +4,8 @@
  */
 #include <unistd.h>
 
-#include "libcore/ring/board.h"
 #include "libcore/ring/share.h"
+#include "libcore/verbs/qp_stats_shm.h"
 
 int main(void)
 {

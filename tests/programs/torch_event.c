@@ -4,7 +4,7 @@
  */
 #include <stdio.h>
 
-#include "cmd/cli/marks.h"
+#include "cmd/proc/marks.h"
 
 int main(void)
 {

@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-#include "libcore/base.h"
+#include "libcore/util/base.h"
 
 static void *load_and_unload(void *name)
 {

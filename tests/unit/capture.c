@@ -1,4 +1,4 @@
-#include "libcore/capture/log.h"
+#include "libcore/capture/sample_log.h"
 
 #include <dirent.h>
 

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "libcore/base.h"
+#include "libcore/util/base.h"
 
 void check_register(const char *name, void (*run)(void));
 _Noreturn void check_failed(const char *file, int line, const char *what);

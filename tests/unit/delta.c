@@ -1,6 +1,6 @@
 #include "libcore/counter/catalogue.h"
 #include "libcore/counter/meter.h"
-#include "libcore/counter/timing.h"
+#include "libcore/sample/timing.h"
 #include "tests/unit/check.h"
 
 static struct rt_counter counter_of(const char *name, enum rt_source source)

@@ -1,11 +1,11 @@
-#include "libcore/store/feed.h"
+#include "libcore/store/input_buffer.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 #include <zlib.h>
 
-#include "libcore/bytes.h"
+#include "libcore/util/bytes.h"
 #include "tests/unit/check.h"
 
 static void put_gzip(struct rt_bytes *out, unsigned char *data, size_t length)

@@ -1,6 +1,6 @@
-#include "libcore/event/owners.h"
+#include "libcore/owner/resource_query.h"
 
-#include "libcore/ring/board.h"
+#include "libcore/verbs/qp_stats_shm.h"
 #include "tests/unit/check.h"
 
 TEST(jobs_are_found_in_cgroups)

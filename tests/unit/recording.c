@@ -1,9 +1,9 @@
 #include "libcore/store/recording.h"
 
+#include "libcore/analysis/histogram.h"
 #include "libcore/counter/catalogue.h"
-#include "libcore/counter/histogram.h"
-#include "libcore/store/chunk.h"
-#include "libcore/store/noise.h"
+#include "libcore/store/recording_chunk.h"
+#include "libcore/store/recording_residuals.h"
 #include "tests/unit/check.h"
 
 #define PORTS 2

@@ -1,4 +1,4 @@
-#include "cmd/cli/text.h"
+#include "cmd/output/text.h"
 
 #include <inttypes.h>
 #include <math.h>

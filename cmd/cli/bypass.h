@@ -1,9 +1,0 @@
-/* Finds traffic that went around the shim. */
-#pragma once
-
-#include "libcore/event/postings.h"
-#include "libcore/store/snapshot.h"
-
-/* Warns of each port that sent much more between the snapshots than the board accounts for. */
-void bypass_check(const struct rt_board *board, const struct rt_snapshot *before,
-		  const struct rt_snapshot *after);

@@ -1,0 +1,261 @@
+#include "cmd/cond/condition.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "libcore/counter/catalogue.h"
+
+#define MOST_NAMED 8
+
+/* What is known of a number: it lies from `least` to `most`. */
+struct range {
+	enum cell_state state;
+	long double least, most;
+};
+
+static struct range exactly(long double value)
+{
+	return (struct range){ CELL_KNOWN, value, value };
+}
+
+static struct range range_of_cell(const struct column *column, const struct cell *cell)
+{
+	if (cell->state != CELL_KNOWN)
+		return (struct range){ cell->state,
+				       column->type == COL_UINT && cell->uint ?
+					       (long double)cell->uint :
+					       -INFINITY,
+				       INFINITY };
+	if (column->type == COL_TIME)
+		return exactly((long double)cell->uint / RT_SEC);
+	return exactly(column->type == COL_REAL ? cell->real : (long double)cell->uint);
+}
+
+static bool is_rise(const struct term *term)
+{
+	return term->kind == TERM_COUNTER || term->kind == TERM_CLASS;
+}
+
+static bool concerns(const struct term *term, const struct subject *subject, size_t id)
+{
+	return term->kind == TERM_CLASS ?
+		       rt_class_includes(subject->meter->port, (enum rt_class)term->index, id) :
+		       subject->ids[term->index] == (int)id;
+}
+
+static struct range range_of_rise(const struct term *term, const struct subject *subject)
+{
+	const struct rt_meter *meter = subject->meter;
+	struct rt_sum sum = { .exact = true };
+	const struct rt_delta *delta;
+	struct range range;
+	bool missing;
+
+	if (!meter)
+		return (struct range){ CELL_ABSENT };
+	missing = meter->departures;
+	if (term->kind == TERM_CLASS)
+		sum = rt_meter_sum(meter, (enum rt_class)term->index);
+	else if ((delta = rt_meter_delta(meter, subject->ids[term->index])))
+		sum = (struct rt_sum){ delta->value, delta->dt_ns, 1, rt_delta_exact(delta),
+				       delta->dt_ns ? rt_delta_per_sec(delta) : 0 };
+	for (size_t id = 0; id < meter->port->n_counters; id++)
+		missing |= concerns(term, subject, id) &&
+			   (subject->silence || rt_meter_misses(meter, id));
+	if (!sum.members && !missing)
+		return (struct range){ CELL_ABSENT };
+	range = exactly((long double)sum.least);
+	if (term->rate)
+		range = exactly(sum.per_sec);
+	if (missing || !sum.exact || (term->rate && !sum.dt_ns))
+		range = (struct range){ CELL_UNKNOWN, range.least, INFINITY };
+	return range;
+}
+
+static struct range range_of(const struct term *term, const struct subject *subject)
+{
+	const struct census *census = &subject->census;
+
+	switch (term->kind) {
+	case TERM_FIELD:
+		return subject->cells ? range_of_cell(term->column, &subject->cells[term->index]) :
+					(struct range){ CELL_ABSENT };
+	case TERM_PORTS:
+		return exactly(census->ports);
+	case TERM_ACTIVE_PORTS:
+		return (struct range){ census->unknown ? CELL_UNKNOWN : CELL_KNOWN, census->active,
+				       census->active + census->unknown };
+	default:
+		return range_of_rise(term, subject);
+	}
+}
+
+static enum truth truth_of(bool certainly, bool certainly_not)
+{
+	if (certainly)
+		return TRUTH_TRUE;
+	return certainly_not ? TRUTH_FALSE : TRUTH_UNDECIDED;
+}
+
+static bool is_text(const struct term *term)
+{
+	return term->column && term->column->type == COL_TEXT;
+}
+
+static bool matches(const char *value, const char *text)
+{
+	return strcmp(value, text) == 0 ||
+	       (is_glob(value) && fnmatch(value, text, FNM_NOESCAPE) == 0);
+}
+
+static enum truth test_term(const struct term *term, const struct subject *subject, bool filter)
+{
+	struct range range = range_of(term, subject);
+	struct range value = term->other ? range_of(term->other, subject) : exactly(term->number);
+	bool equal = term->comparison == CMP_EQ, same, apart;
+
+	if (term->null)
+		return truth_of((range.state != CELL_KNOWN) == equal, true);
+	if (range.state == CELL_ABSENT || value.state == CELL_ABSENT)
+		return TRUTH_LEFT_OUT;
+	if (filter && term->kind == TERM_FIELD && range.state != CELL_KNOWN)
+		return TRUTH_UNDECIDED;
+	if (is_text(term) && subject->cells && range.state == CELL_KNOWN)
+		return truth_of(matches(term->value, subject->cells[term->index].text) == equal,
+				true);
+	switch (term->comparison) {
+	case CMP_LT:
+		return truth_of(range.most < value.least, range.least >= value.most);
+	case CMP_LE:
+		return truth_of(range.most <= value.least, range.least > value.most);
+	case CMP_GE:
+		return truth_of(range.least >= value.most, range.most < value.least);
+	case CMP_GT:
+		return truth_of(range.least > value.most, range.most <= value.least);
+	default:
+		same = range.least == value.most && range.most == value.least;
+		apart = value.most < range.least || value.least > range.most;
+		return equal ? truth_of(same, apart) : truth_of(apart, same);
+	}
+}
+
+enum truth condition_test(const struct condition *condition, const struct subject *subject)
+{
+	enum truth truth = TRUTH_TRUE;
+
+	for (size_t i = 0; i < condition->n_terms; i++) {
+		enum truth part = test_term(&condition->terms[i], subject, condition->filter);
+
+		/* This outranks false, so that a gate that tested nothing is found out. */
+		if (part == TRUTH_LEFT_OUT)
+			return part;
+		truth = MIN(truth, part);
+	}
+	return truth;
+}
+
+/* A field does not name its counter, so the traffic totals and the state stand for it. */
+static bool is_behind(const struct term *term, const struct subject *subject, size_t id)
+{
+	for (int role = 0; term->kind == TERM_FIELD && role <= RT_LINK_STATE; role++)
+		if (subject->meter->port->role[role] == (int)id)
+			return true;
+	return is_rise(term) && concerns(term, subject, id);
+}
+
+unsigned condition_losses(const struct condition *condition, const struct subject *subject)
+{
+	unsigned losses =
+		subject->meter && subject->meter->departures ? 1U << RT_STATUS_REMOVED : 0;
+
+	for (size_t id = 0; subject->meter && id < subject->meter->port->n_counters; id++) {
+		const struct rt_delta *delta = rt_meter_delta(subject->meter, (int)id);
+
+		for (size_t i = 0; delta && !rt_delta_exact(delta) && i < condition->n_terms; i++)
+			if (is_behind(&condition->terms[i], subject, id))
+				losses |= 1U << delta->status;
+	}
+	return losses;
+}
+
+/* Where something rose, that is the news. Otherwise it is what could not be followed. */
+static bool is_worth_naming(const struct term *term, const struct rt_meter *meter, size_t id,
+			    bool rose)
+{
+	const struct rt_delta *delta = rt_meter_delta(meter, (int)id);
+
+	if (!delta)
+		return !rose && rt_meter_misses(meter, id);
+	if (rt_delta_exact(delta))
+		return delta->value && term->kind == TERM_CLASS;
+	return delta->value || !rose;
+}
+
+static void explain_counters(const struct term *term, const struct subject *subject, bool rose,
+			     FILE *out)
+{
+	const struct rt_meter *meter = subject->meter;
+	size_t named = 0;
+
+	for (size_t id = 0; id < meter->port->n_counters; id++) {
+		const struct rt_delta *delta = rt_meter_delta(meter, (int)id);
+		const struct rt_counter *counter = &meter->port->counters[id];
+
+		if (!concerns(term, subject, id) || !is_worth_naming(term, meter, id, rose))
+			continue;
+		if (named++ == MOST_NAMED) {
+			fputs(", ...", out);
+			break;
+		}
+		fprintf(out, "%s%s ", named > 1 ? ", " : " (", counter->name);
+		if (meter->port->role[RT_UNREAD] == (int)id)
+			fputs("could not be listed", out);
+		else if (!delta)
+			fputs(counter->lane == RT_LANE_SLOW ? "not read" : "unreadable", out);
+		else if (!delta->value)
+			fputs(rt_status_name(delta->status), out);
+		else if (counter->kind == RT_KIND_LEVEL)
+			fputs("changed", out);
+		else
+			fprintf(out, "+%" PRIu64 "%s%s", delta->value,
+				rt_delta_exact(delta) ? "" : " and ",
+				rt_delta_exact(delta) ? "" : rt_status_name(delta->status));
+	}
+	if (named)
+		fputc(')', out);
+}
+
+/* Returns whether its value is known. */
+static bool explain_term(const struct term *term, const struct subject *subject, FILE *out)
+{
+	struct range range = range_of(term, subject);
+
+	fprintf(out, "%s is ", term->name);
+	if (range.state != CELL_KNOWN && !(range.least > 0))
+		fputs("unknown", out);
+	else if (term->column && term->column->type == COL_BOOL)
+		fputs(range.least > 0 ? "true" : "false", out);
+	else if (is_text(term) && subject->cells)
+		fputs(subject->cells[term->index].text, out);
+	else
+		fprintf(out, range.least == floorl(range.least) ? "%s%.0Lf" : "%s%.9Lg",
+			range.state == CELL_KNOWN ? "" : "at least ", range.least);
+	if (subject->meter && !subject->silence && is_rise(term))
+		explain_counters(term, subject, range.least > 0, out);
+	return range.state == CELL_KNOWN;
+}
+
+void condition_explain(const struct condition *condition, const struct subject *subject, FILE *out)
+{
+	bool known = true;
+
+	for (size_t i = 0; i < condition->n_terms; i++) {
+		for (const struct term *side = &condition->terms[i]; side; side = side->other) {
+			fputs(side == condition->terms ? "" : ", ", out);
+			known &= explain_term(side, subject, out);
+		}
+	}
+	if (subject->silence && !known)
+		fprintf(out, " (%s)", subject->silence);
+}

@@ -1,0 +1,250 @@
+#include "cmd/cond/condition.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <strings.h>
+
+#include "cmd/cli/log.h"
+#include "libcore/counter/catalogue.h"
+#include "libcore/util/name_list.h"
+
+#define GRAMMAR "write NAME OP VALUE with < <= == != >= >, joined by && and quoted for the shell"
+
+bool cut_rate_suffix(char *name)
+{
+	if (!rt_ends_with(name, RATE_SUFFIX))
+		return false;
+	name[strlen(name) - strlen(RATE_SUFFIX)] = '\0';
+	return true;
+}
+
+static char *trimmed(const char *start, const char *end)
+{
+	while (start < end && (*start == ' ' || *start == '\t'))
+		start++;
+	while (end > start && (end[-1] == ' ' || end[-1] == '\t'))
+		end--;
+	return must(strndup(start, (size_t)(end - start)));
+}
+
+static const char *parse_comparison(const char *at, enum comparison *comparison)
+{
+	static const struct {
+		const char *text;
+		enum comparison comparison;
+	} signs[] = { { "<=", CMP_LE }, { ">=", CMP_GE }, { "==", CMP_EQ },
+		      { "!=", CMP_NE }, { "<", CMP_LT },  { ">", CMP_GT } };
+
+	for (size_t i = 0; i < RT_COUNT(signs); i++) {
+		if (strncmp(at, signs[i].text, strlen(signs[i].text)) == 0) {
+			*comparison = signs[i].comparison;
+			return at + strlen(signs[i].text);
+		}
+	}
+	return NULL;
+}
+
+/* Returns what follows the value, or NULL. A quoted value may hold anything but its quote. */
+static const char *parse_value(struct term *term, const char *at)
+{
+	const char *end;
+
+	at += strspn(at, " \t");
+	if (*at == '"' || *at == '\'') {
+		end = strchr(at + 1, *at);
+		if (!end)
+			return NULL;
+		term->value = must(strndup(at + 1, (size_t)(end - at - 1)));
+		return end + 1 + strspn(end + 1, " \t");
+	}
+	end = at + strcspn(at, "&|<>=!");
+	term->value = trimmed(at, end);
+	term->null = strcmp(term->value, "null") == 0;
+	return term->value[0] ? end : NULL;
+}
+
+static const char *parse_term(struct term *term, const char *at)
+{
+	const char *sign = at + strcspn(at, "<>=!&|");
+	char *name = trimmed(at, sign);
+	size_t length = strlen(name);
+
+	RT_COPY(term->name, name);
+	RT_COPY(term->base, name);
+	free(name);
+	if (!length || length >= sizeof(term->name))
+		return NULL;
+	term->rate = cut_rate_suffix(term->base);
+	at = parse_comparison(sign, &term->comparison);
+	return at ? parse_value(term, at) : NULL;
+}
+
+int condition_parse(struct condition *condition, const char *option, const char *text)
+{
+	*condition = (struct condition){ .text = text, .filter = strcmp(option, "--where") == 0 };
+	for (const char *at = text;; at += 2) {
+		MUST_GROW(condition->terms, condition->n_terms);
+		condition->terms[condition->n_terms] = (struct term){ 0 };
+		at = parse_term(&condition->terms[condition->n_terms++], at);
+		if (at && !*at)
+			return STATUS_FINE;
+		if (at && *at == '|')
+			return fail("%s '%s': for 'or', repeat %s", option, text, option);
+		if (!at || strncmp(at, "&&", 2) != 0)
+			return fail("%s '%s': " GRAMMAR, option, text);
+	}
+}
+
+static bool is_counter(const struct vocabulary *vocabulary, const char *name)
+{
+	return rt_catalogue_knows(name) ||
+	       (vocabulary->has_counter && vocabulary->has_counter(vocabulary->context, name));
+}
+
+/* Returns whether it is a field, or a count of ports. */
+static bool resolve_field(struct term *term, const struct vocabulary *vocabulary)
+{
+	term->index = table_find(vocabulary->table, term->name);
+	if (term->index >= 0) {
+		term->kind = TERM_FIELD;
+		term->column = &vocabulary->table.columns[term->index];
+		return true;
+	}
+	term->kind = term->name[0] == 'p' ? TERM_PORTS : TERM_ACTIVE_PORTS;
+	return vocabulary->census && names_census(term->name);
+}
+
+/* Returns what is wrong with the name, or NULL. */
+static const char *resolve_name(struct term *term, const struct vocabulary *vocabulary, int *n_ids)
+{
+	int class = rt_class_parse(term->base);
+	bool known = class >= 0 || is_counter(vocabulary, term->base);
+	struct rt_counter counter;
+
+	/* A counter's rate is judged alike whether it is printed or not. */
+	if (!(known && term->rate && vocabulary->deltas) && resolve_field(term, vocabulary))
+		return NULL;
+	if (!known)
+		return "is no field, counter or class";
+	if (!vocabulary->deltas)
+		return "means a rise over time, which 'rdmatop diff' and 'rdmatop watch' judge";
+	term->kind = class < 0 ? TERM_COUNTER : TERM_CLASS;
+	term->index = class < 0 ? (*n_ids)++ : class;
+	if (class >= 0)
+		return class < RT_CLASS_ERRORS ? "is a class without a sum" : NULL;
+	rt_catalogue_describe(&counter, term->base, RT_SOURCE_HW, true);
+	return counter.kind == RT_KIND_LEVEL ? "is a gauge or a setting, and has no rise" : NULL;
+}
+
+static bool among(const char *list, char *value)
+{
+	char name[RT_NAME_MAX];
+
+	while (rt_list_next(&list, name, sizeof(name))) {
+		if (strcasecmp(name, value) == 0) {
+			memcpy(value, name, strlen(name) + 1);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool is_errno(char *value)
+{
+	for (char *at = value; *at; at++)
+		*at = (char)toupper((unsigned char)*at);
+	for (int number = 1; number <= EHWPOISON; number++)
+		if (strerrorname_np(number) && strcmp(strerrorname_np(number), value) == 0)
+			return true;
+	return value[0] == 'E' && isdigit((unsigned char)value[1]);
+}
+
+/* A misspelt value would make a gate that never holds. */
+static int resolve_text(struct term *term, const struct vocabulary *vocabulary, const char *option,
+			const char *text)
+{
+	const char *values = term->column->type == COL_BOOL ? "true,false" : term->column->values;
+
+	if (values && !among(values, term->value))
+		return fail("%s '%s': %s is never '%s'; it is one of %s", option, text, term->name,
+			    term->value, values);
+	term->number = strcmp(term->value, "true") == 0;
+	if (is_glob(term->value))
+		return STATUS_FINE;
+	if ((strcmp(term->name, "counter") == 0 && !is_counter(vocabulary, term->value)) ||
+	    (strcmp(term->name, "error") == 0 && !is_errno(term->value)))
+		return fail("%s '%s': there is no %s '%s'", option, text, term->name, term->value);
+	return STATUS_FINE;
+}
+
+static bool resolve_number(struct term *term, const struct vocabulary *vocabulary)
+{
+	struct term other = { 0 };
+	uint64_t ns;
+	char *end;
+
+	/* Whole numbers keep all 64 bits; the others are rounded as the rates are. */
+	term->number =
+		(term->column && term->column->type == COL_TIME) || !strpbrk(term->value, ".eE") ?
+			strtold(term->value, &end) :
+			strtod(term->value, &end);
+	if (!*end && end != term->value)
+		return isfinite(term->number);
+	if (term->column && term->column->unit == UNIT_NS &&
+	    parse_duration(term->value, &ns) == 0) {
+		term->number = ns;
+		return true;
+	}
+	RT_COPY(other.name, term->value);
+	if (!resolve_field(&other, vocabulary) ||
+	    (other.column && (other.column->type == COL_TEXT || other.column->type == COL_BOOL)))
+		return false;
+	term->other = memcpy(must_alloc(1, sizeof(other)), &other, sizeof(other));
+	return true;
+}
+
+static int resolve_value(struct term *term, const struct vocabulary *vocabulary, const char *option,
+			 const char *text)
+{
+	bool words =
+		term->column && (term->column->type == COL_TEXT || term->column->type == COL_BOOL);
+
+	if ((term->null || words) && term->comparison != CMP_EQ && term->comparison != CMP_NE)
+		return fail("%s '%s': %s takes only == and !=", option, text,
+			    term->null ? "null" : term->name);
+	if (term->null)
+		return STATUS_FINE;
+	if (words)
+		return resolve_text(term, vocabulary, option, text);
+	if (!resolve_number(term, vocabulary))
+		return fail("%s '%s': '%s' is not a number, nor a field that has one", option, text,
+			    term->value);
+	return STATUS_FINE;
+}
+
+int condition_resolve(struct condition *condition, const char *option,
+		      const struct vocabulary *vocabulary, int *n_ids)
+{
+	for (struct term *term = condition->terms; term < condition->terms + condition->n_terms;
+	     term++) {
+		const char *problem = resolve_name(term, vocabulary, n_ids);
+		char names[1500];
+
+		if (problem)
+			return fail("%s '%s': %s %s; the fields are %s", option, condition->text,
+				    term->name, problem,
+				    table_names(vocabulary->table, names, sizeof(names)));
+		if (resolve_value(term, vocabulary, option, condition->text))
+			return STATUS_TROUBLE;
+	}
+	return STATUS_FINE;
+}
+
+void condition_free(struct condition *condition)
+{
+	for (size_t i = 0; i < condition->n_terms; i++) {
+		free(condition->terms[i].value);
+		free(condition->terms[i].other);
+	}
+	free(condition->terms);
+}

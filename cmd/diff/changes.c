@@ -1,0 +1,223 @@
+#include "cmd/diff/changes.h"
+
+#include "libcore/analysis/compare.h"
+
+enum {
+	COUNTER = COMMON_COLUMNS,
+	CLASS,
+	BEFORE,
+	AFTER,
+	DELTA,
+	PER_SEC,
+	STATUS,
+	COLUMNS
+};
+
+static const struct column columns[COLUMNS] = {
+	COMMON_COLUMNS_TITLED(NULL, "HOST"),
+	{ "counter", "COUNTER", COL_TEXT },
+	{ "class", "CLASS", COL_TEXT, UNIT_PLAIN, CLASS_VALUES },
+	{ "before", "BEFORE", COL_UINT },
+	{ "after", "AFTER", COL_UINT },
+	{ "delta", "DELTA", COL_UINT },
+	{ "per_sec", "PER SEC", COL_REAL, UNIT_COUNT },
+	{ "status", "STATUS", COL_TEXT, UNIT_PLAIN,
+	  "ok,wrapped,saturated,reset,rebooted,added,removed" },
+};
+
+struct changes {
+	struct rows *rows;
+	struct rt_selection selection;
+	struct rt_side before, after;
+	struct rt_comparison comparison;
+	uint64_t wall_ns; /* for the rows of a port that has gone */
+	const char *host;
+	struct rt_snapshot *carry; /* the later snapshot, if it is to be stored; or NULL */
+};
+
+int changes_begin(struct rows *rows, const struct rt_snapshot *const *snapshots)
+{
+	return rows_begin(rows, &(struct vocabulary){ TABLE(columns), true, true, snapshots_have,
+						      snapshots });
+}
+
+/* Returns whether the counter moved or is in doubt. */
+static bool fill_counter(struct cell *cells, const struct rt_comparison *comparison, size_t id)
+{
+	const struct rt_counter *counter = &comparison->port.counters[id];
+	const struct rt_delta *delta = &comparison->meter.readings[id].delta;
+	const struct rt_entry *const *entries = comparison->entries[id];
+	/* A counter that is always refused is left out; a stuck port's is in doubt. */
+	bool refused = comparison->answered && !comparison->meter.readings[id].seen &&
+		       !(entries[1] && entries[1]->known);
+	struct cell nothing = refused || counter->kind == RT_KIND_LEVEL ? CELL_NONE : CELL_DOUBT;
+	bool exact = rt_delta_exact(delta) && counter->kind != RT_KIND_LEVEL;
+
+	cells[COUNTER] = cell_text(counter->name);
+	cells[CLASS] = cell_text(rt_class_name(counter->class));
+	cells[BEFORE] = refused ? CELL_NONE : value_cell(counter, entries[0]);
+	cells[AFTER] = refused ? CELL_NONE : value_cell(counter, entries[1]);
+	cells[DELTA] = exact	     ? cell_uint(delta->value) :
+		       nothing.state ? cell_at_least(delta->value) :
+				       nothing;
+	cells[PER_SEC] = exact && delta->dt_ns ? cell_real(rt_delta_per_sec(delta)) : nothing;
+	cells[STATUS] = delta->status && delta->status != RT_STATUS_UNREAD ?
+				cell_text(rt_status_name(delta->status)) :
+				nothing;
+	return !refused && (delta->value || delta->status != RT_STATUS_OK);
+}
+
+static const char *silence_of(const struct rt_comparison *comparison)
+{
+	switch (comparison->fate) {
+	case RT_FATE_REBOOTED:
+		return "the host has rebooted";
+	case RT_FATE_VANISHED:
+		return "the port has gone";
+	case RT_FATE_LEFT_OUT_BEFORE:
+		return "the earlier snapshot leaves the port out";
+	case RT_FATE_LEFT_OUT_AFTER:
+		return "the later snapshot leaves the port out";
+	default:
+		return comparison->answered ? NULL : "the device did not answer";
+	}
+}
+
+static void put_port(struct changes *changes, const struct rt_pair *pair, struct census census)
+{
+	struct rt_comparison *comparison = &changes->comparison;
+	const struct rt_side *after = &changes->after;
+	struct judge *judge = &changes->rows->judge;
+	struct cell cells[COLUMNS] = { 0 };
+	struct subject subject = { cells, &comparison->meter, NULL, census };
+	int *ids;
+
+	must_work(rt_compare(comparison, pair, &changes->before, after));
+	subject.ids = ids = judge_bind(judge, &comparison->port);
+	subject.silence = silence_of(comparison);
+	cells_of_port(cells, &comparison->port,
+		      pair->after ? pair->after->wall_ns : changes->wall_ns);
+	judge_test(judge, &subject, LEVEL_PORT, NULL);
+	if (comparison->port.role[RT_UNREAD] >= 0)
+		snapshot_doubt_rows(judge, &comparison->port);
+	for (size_t id = 0; id < comparison->port.n_counters; id++) {
+		bool shown =
+			fill_counter(cells, comparison, id) || GIVEN(changes->rows->options, ALL);
+
+		if (judge->n_gates)
+			judge_test(judge, &subject, LEVEL_ROW, NULL);
+		if (shown)
+			rows_print(changes->rows, &subject);
+	}
+	if (changes->carry)
+		must_work(rt_carry_over(comparison, pair, changes->carry));
+	free(ids);
+}
+
+static bool selected(const struct changes *changes, const struct rt_held_port *held)
+{
+	struct rt_site site;
+
+	if (!held)
+		return false;
+	site = rt_site_of(&held->port);
+	return rt_selects(&changes->selection, &site);
+}
+
+/* The ports that one side lacks may have come or gone, and so be on neither. */
+static void note_partial_side(const struct changes *changes)
+{
+	const struct rt_side *before = &changes->before, *after = &changes->after;
+	const struct rt_side *partial = rt_side_is_partial(before) ? before : after;
+	struct judge *judge = &changes->rows->judge;
+
+	if (rt_side_is_partial(before) != rt_side_is_partial(after) && before->count &&
+	    after->count && !changes->selection.ports && !changes->selection.exclude &&
+	    judge_has_level(judge, LEVEL_PORT | LEVEL_ROW))
+		judge_doubt(
+			judge,
+			"the %s snapshot has only %zu of the %zu ports of %s; if that is on purpose, "
+			"give diff the same -p or -x",
+			partial == before ? "earlier" : "later", partial->count,
+			rt_side_host_ports(partial), changes->host);
+}
+
+static int put_host(struct changes *changes)
+{
+	const struct rt_side *before = &changes->before, *after = &changes->after;
+	const char *host = changes->host;
+	struct rt_pair *pairs = must_alloc(before->count + after->count, sizeof(*pairs));
+	size_t count = rt_pair_ports(pairs, before, after), kept = 0;
+	struct census census = { 0 };
+	int status = STATUS_FINE;
+
+	for (struct rt_pair *pair = pairs; pair < pairs + count; pair++) {
+		if (!selected(changes, pair->before) && !selected(changes, pair->after))
+			continue;
+		if (pair->after && !pair->after->vanished)
+			snapshot_count(&census, after->snapshot, pair->after);
+		if (pair->before && pair->after && pair->after->mono_ns < pair->before->mono_ns &&
+		    strcmp(pair->before->port.boot_id, pair->after->port.boot_id) == 0)
+			status = STATUS_TROUBLE;
+		/* A port that the earlier snapshot left out has no rows, unless it was asked for.
+		 */
+		if (pair->before || changes->selection.ports || changes->carry || !before->count ||
+		    changes->rows->judge.n_gates || !rt_side_is_partial(before))
+			pairs[kept++] = *pair;
+	}
+	if (status)
+		say("the second snapshot of %s is older than the first; give the earlier one first",
+		    host);
+	for (size_t i = 0; !status && i < kept; i++)
+		put_port(changes, &pairs[i], census);
+	note_partial_side(changes);
+	if (!after->count && !after->whole) {
+		say_warning("the later snapshot has nothing of %s", host);
+		if (changes->rows->judge.n_gates)
+			judge_doubt(&changes->rows->judge,
+				    "%s cannot be judged without a later snapshot", host);
+	} else {
+		judge_test(&changes->rows->judge, &(struct subject){ .census = census }, LEVEL_HOST,
+			   host);
+	}
+	free(pairs);
+	return status;
+}
+
+static struct rt_side next_host(const struct rt_side *side, const struct rt_snapshot *snapshot,
+				size_t start)
+{
+	return (struct rt_side){ snapshot,
+				 start < snapshot->n_ports ? &snapshot->ports[start] : NULL,
+				 rt_snapshot_host_size(snapshot, start), side->whole };
+}
+
+int changes_put(struct rows *rows, const struct rt_snapshot *before, struct rt_snapshot *after,
+		bool same_hosts, bool carry)
+{
+	struct changes changes = { rows, options_selection(rows->options),
+				   .carry = carry ? after : NULL };
+	int status = STATUS_FINE;
+
+	changes.before.whole = changes.after.whole = same_hosts;
+	changes.wall_ns = after->n_ports ? after->ports[0]->wall_ns : rt_clock(CLOCK_REALTIME);
+	for (size_t old = 0, new = 0; !status && (old < before->n_ports || new < after->n_ports);) {
+		int order = old == before->n_ports ? 1 : -1;
+
+		changes.before = next_host(&changes.before, before, old);
+		changes.after = next_host(&changes.after, after, new);
+		if (changes.before.count && changes.after.count)
+			order = strverscmp(before->ports[old]->port.host,
+					   after->ports[new]->port.host);
+		changes.before.count *= order <= 0;
+		changes.after.count *= order >= 0;
+		changes.host = (order <= 0 ? before->ports[old] : after->ports[new])->port.host;
+		old += changes.before.count;
+		new += changes.after.count;
+		status = put_host(&changes);
+	}
+	if (!before->n_ports && !after->n_ports)
+		judge_test(&rows->judge, &(struct subject){ 0 }, LEVEL_HOST, own_host_name());
+	rt_comparison_free(&changes.comparison);
+	return status;
+}

@@ -1,0 +1,272 @@
+#include <sys/stat.h>
+
+#include "cmd/commands.h"
+#include "cmd/diff/changes.h"
+#include "cmd/output/file_lock.h"
+#include "cmd/proc/child.h"
+#include "cmd/stream/recording_inputs.h"
+#include "libcore/analysis/snapshot_builder.h"
+#include "libcore/util/name_list.h"
+
+struct diff {
+	const struct options *options;
+	struct rows rows;
+	struct rt_snapshot before, after;
+	bool same_hosts, damaged;
+	bool recording; /* the last file was one */
+};
+
+static int replay(struct diff *diff, struct rt_gathering gathering, const char *path,
+		  struct rt_feed *feed)
+{
+	struct inputs inputs;
+	struct rt_item item;
+
+	inputs_adopt(&inputs, diff->options, &path, feed);
+	inputs.judge = &diff->rows.judge;
+	while (inputs_next(&inputs, &item)) {
+		int err = rt_gather(&gathering, &item);
+
+		if (err == -EEXIST)
+			inputs.status = refuse_namesakes(item.port->host);
+		else if (err == -E2BIG)
+			inputs.status = feed_failure(&inputs.feed, path,
+						     rt_snapshot_too_large(&inputs.feed));
+		else
+			must_work(err);
+	}
+	inputs_close(&inputs);
+	rt_gathering_free(&gathering);
+	diff->damaged |= inputs.damaged;
+	return inputs.status;
+}
+
+/* Gives the file's newest values, or for a recording that is `alone` also its oldest. */
+static int load(struct diff *diff, struct rt_snapshot *snapshot, const char *path, bool alone)
+{
+	struct rt_feed feed;
+	int err = rt_feed_open(&feed, path), status;
+
+	if (!err)
+		err = rt_feed_need(&feed, 1);
+	diff->recording = !err && rt_is_recording(&feed);
+	if (diff->recording && alone) {
+		status = replay(diff, (struct rt_gathering){ &diff->before, &diff->after }, path,
+				&feed);
+		rt_snapshot_finish(&diff->after);
+	} else if (diff->recording) {
+		status = replay(diff, (struct rt_gathering){ NULL, snapshot }, path, &feed);
+	} else {
+		err = err ? err : rt_snapshot_read(snapshot, &feed);
+		status = err ? feed_failure(&feed, path, err) : STATUS_FINE;
+		if (err == -ENOENT && !strpbrk(path, "./"))
+			say("if that is a command, it goes after --");
+	}
+	rt_snapshot_finish(snapshot);
+	rt_feed_close(&feed);
+	return status;
+}
+
+/* A name may be that of a port which has since gone, or has only now come. */
+static int check_ports(const struct diff *diff)
+{
+	const struct rt_snapshot *both[] = { &diff->after, &diff->before };
+	struct rt_sites sites = { 0 };
+	int status;
+
+	for (size_t side = 0; diff->options->ports && side < RT_COUNT(both); side++) {
+		for (size_t i = 0; i < both[side]->n_ports; i++) {
+			MUST_GROW(sites.sites, sites.count);
+			sites.sites[sites.count++] = rt_site_of(&both[side]->ports[i]->port);
+		}
+	}
+	status = check_selection(diff->options, &sites);
+	free(sites.sites);
+	return status;
+}
+
+static int compare(struct diff *diff)
+{
+	int status = check_ports(diff);
+
+	if (!status)
+		status = changes_begin(&diff->rows, (const struct rt_snapshot *[]){
+							    &diff->before, &diff->after, NULL });
+	return status ? status :
+			changes_put(&diff->rows, &diff->before, &diff->after, diff->same_hosts,
+				    GIVEN(diff->options, UPDATE));
+}
+
+static int keep_own_host(struct diff *diff, const char *path)
+{
+	struct rt_snapshot *snapshot = &diff->before;
+	const char *own = own_host_name(), *other = NULL;
+	bool found = !snapshot->n_ports;
+
+	for (size_t i = 0; i < snapshot->n_ports; i++) {
+		struct rt_held_port *held = snapshot->ports[i];
+
+		held->gone = strcmp(held->port.host, own) != 0;
+		other = held->gone ? held->port.host : other;
+		found |= !held->gone;
+	}
+	if (!found)
+		return fail(
+			"%s is a snapshot of %s, and this is %s; give two files to compare those, "
+			"or set RDMATOP_HOST",
+			path, other, own);
+	if (other && GIVEN(diff->options, UPDATE))
+		return fail("%s also holds %s, which --update would lose", path, other);
+	rt_snapshot_finish(snapshot);
+	return STATUS_FINE;
+}
+
+static int compare_with_now(struct diff *diff, const char *path)
+{
+	int status = keep_own_host(diff, path);
+
+	diff->same_hosts = true;
+	if (!status)
+		status = snapshot_take(&diff->after, diff->options, &diff->rows.judge, true);
+	if (!status && !diff->after.n_ports && !diff->before.n_ports)
+		say_warning("there is no RDMA device; " NO_DEVICE_HELP);
+	return status ? status : compare(diff);
+}
+
+static int save(const struct rt_snapshot *snapshot, const char *pattern, bool json, int status)
+{
+	const struct options plain = { 0 };
+	struct cell cells[SNAP_COLUMNS];
+	struct writer writer;
+	struct output out;
+	int own = output_open(&out, pattern, OUTPUT_REPLACE, -1);
+
+	/* With no port there is no row, and only a header shows that the file is a snapshot. */
+	writer_open(&writer, TABLE(snapshot_columns), &plain, &out,
+		    json && snapshot->n_ports ? FORMAT_JSON : FORMAT_TSV, false);
+	for (size_t port = 0; !own && port < snapshot->n_ports; port++) {
+		for (size_t i = 0; i < snapshot->ports[port]->n_entries; i++) {
+			snapshot_fill_held(cells, snapshot, snapshot->ports[port], i);
+			writer_put(&writer, cells);
+		}
+	}
+	writer_close(&writer, own);
+	return worse(status, output_close(&out, own));
+}
+
+/* The file is replaced only once the rows are out, so that no window goes unreported. */
+static int update_locked(struct diff *diff, const char *pattern)
+{
+	char *path = output_path(pattern);
+	struct stat st;
+	bool first = stat(path, &st) && errno == ENOENT;
+	int status;
+
+	if (first) {
+		diff->rows.judge.empty_is_fine = true;
+		status = snapshot_take(&diff->after, diff->options, &diff->rows.judge, false);
+		if (!status)
+			status = changes_begin(
+				&diff->rows, (const struct rt_snapshot *[]){ &diff->after, NULL });
+	} else {
+		status = load(diff, &diff->before, path, false);
+		if (!status && diff->recording)
+			status = fail("%s is a recording, which --update would destroy", path);
+		if (!status)
+			status = compare_with_now(diff, path);
+	}
+	status = rows_close(&diff->rows, status);
+	if (diff->rows.undelivered)
+		say_warning("%s is left as it was, since the rows were not read", path);
+	free(path);
+	return status == STATUS_TROUBLE || diff->rows.undelivered ?
+		       status :
+		       save(&diff->after, pattern,
+			    first ? !rt_ends_with(pattern, ".tsv") : diff->before.json, status);
+}
+
+static int update(struct diff *diff, const char *pattern)
+{
+	char *path = output_path(pattern);
+	int lock, status = file_lock(&lock, path, diff->options->timeout);
+
+	status = status ? rows_close(&diff->rows, status) : update_locked(diff, pattern);
+	file_unlock(lock);
+	free(path);
+	return status;
+}
+
+/* Whatever can be refused is, before the command starts. */
+static int around_command(struct diff *diff)
+{
+	const struct options *options = diff->options;
+	int status = snapshot_take(&diff->before, options, &diff->rows.judge, false);
+
+	if (!status)
+		status = changes_begin(&diff->rows,
+				       (const struct rt_snapshot *[]){ &diff->before, NULL });
+	if (!status)
+		status = job_start(options->command);
+	if (status)
+		return status;
+	job_release();
+	job_wait();
+	say_mute_warnings(true); /* they would be the same again */
+	status = snapshot_take(&diff->after, options, &diff->rows.judge, true);
+	say_mute_warnings(GIVEN(options, NO_WARN));
+	return status ? status : changes_put(&diff->rows, &diff->before, &diff->after, true, false);
+}
+
+static int of_files(struct diff *diff, const struct texts *files)
+{
+	int status = load(diff, &diff->before, files->all[0], files->count == 1);
+
+	if (!status && files->count == 1 && !diff->recording)
+		return compare_with_now(diff, files->all[0]);
+	diff->same_hosts = files->count == 1;
+	if (!status && files->count == 2)
+		status = load(diff, &diff->after, files->all[1], false);
+	return status ? status : compare(diff);
+}
+
+static int diff_main(const struct options *options)
+{
+	const struct texts *files = &options->arguments;
+	struct diff diff = { .options = options };
+	const char *updated = files->count == 1 && GIVEN(options, UPDATE) ? files->all[0] : NULL;
+	int status;
+
+	if (files->count > 2 || !files->count == !options->command)
+		return fail("diff takes one file, two files or -- CMD; see 'rdmatop diff --help'");
+	if (GIVEN(options, UPDATE) && (!updated || strcmp(updated, "-") == 0))
+		return fail(
+			"--update takes one snapshot file, which it compares with now and replaces");
+	status = rows_open(&diff.rows, options, false);
+	if (!status && updated)
+		status = update(&diff, updated);
+	else if (!status)
+		status = rows_close(&diff.rows, options->command ? around_command(&diff) :
+								   of_files(&diff, files));
+	else
+		rows_close(&diff.rows, status);
+	rt_snapshot_free(&diff.before);
+	rt_snapshot_free(&diff.after);
+	return diff.damaged ? STATUS_TROUBLE : status;
+}
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "show which counters moved, and judge them",
+	.usage = "  rdmatop diff [OPTION...] SNAPSHOT          from then to now\n"
+		 "  rdmatop diff [OPTION...] --update SNAPSHOT the same, and then replace it\n"
+		 "  rdmatop diff [OPTION...] BEFORE AFTER      between two files\n"
+		 "  rdmatop diff [OPTION...] RECORDING         from its start to its end\n"
+		 "  rdmatop diff [OPTION...] -- CMD...         across a command\n",
+	.examples = "  rdmatop diff --fail-if 'errors>0' --fail-if 'link_changes>0' -- ./train.sh\n"
+		    "  rdmatop list --counters -o before.tsv; sleep 60; rdmatop diff before.tsv\n"
+		    "  rdmatop diff --update /var/lib/rdmatop.json --where 'class==errors'\n",
+	.main = diff_main,
+	.options = OPTS_ROWS | OPTS_LIVE | OPT(TIMEOUT) | OPT(ALL) | OPT(UPDATE),
+	.arguments = ARGS_OTHER,
+	.runs = true,
+};

@@ -1,0 +1,242 @@
+#include "cmd/commands.h"
+#include "cmd/list/prometheus.h"
+#include "cmd/stream/snapshots.h"
+
+enum {
+	STATE = COMMON_COLUMNS,
+	PHYS_STATE,
+	LINK_LAYER,
+	RATE,
+	NETDEV,
+	DRIVER,
+	FIRMWARE,
+	GUID,
+	LID,
+	PCI,
+	NUMA_NODE,
+	PCIE_GTS,
+	PCIE_WIDTH,
+	PCIE_GTS_MAX,
+	PCIE_WIDTH_MAX,
+	COLUMNS,
+};
+
+static const struct column columns[COLUMNS] = {
+	COMMON_COLUMNS_TITLED(NULL, NULL),
+	{ "state", "STATE", COL_TEXT, UNIT_PLAIN, STATE_VALUES },
+	{ "phys_state", NULL, COL_TEXT, UNIT_PLAIN,
+	  "Sleep,Polling,Disabled,PortConfigurationTraining,LinkUp,LinkErrorRecovery,PhyTest" },
+	{ "link_layer", "LINK", COL_TEXT, UNIT_PLAIN, "InfiniBand,Ethernet,Unknown" },
+	{ "rate_gbps", "Gb/s", COL_REAL },
+	{ "netdev", "NETDEV", COL_TEXT },
+	{ "driver", "DRIVER", COL_TEXT },
+	{ "firmware", "FIRMWARE", COL_TEXT },
+	{ "guid", NULL, COL_TEXT },
+	{ "lid", NULL, COL_UINT },
+	{ "pci", "PCI", COL_TEXT },
+	{ "numa_node", NULL, COL_UINT },
+	{ "pcie_gts", NULL, COL_REAL },
+	{ "pcie_width", NULL, COL_UINT },
+	{ "pcie_gts_max", NULL, COL_REAL },
+	{ "pcie_width_max", NULL, COL_UINT },
+};
+
+struct listed {
+	struct rt_meter meter;
+	uint64_t wall_ns;
+	bool late;
+};
+
+/* Each of these is a query to the card, so only those that are shown or tested are made. */
+static enum rt_cadence want(void *rows, const struct rt_counter *counter)
+{
+	static const int column_of[RT_ROLES + 1] = {
+		[RT_LINK_STATE] = STATE,
+		[RT_LINK_RATE] = RATE,
+		[RT_LINK_PHYS_STATE] = PHYS_STATE,
+		[RT_LINK_LID] = LID,
+	};
+	int at = column_of[rt_role_of(counter->name)];
+
+	return at == STATE || (at && rows_need(rows, columns[at].name, columns[at].title)) ?
+		       RT_READ_TICK :
+		       RT_READ_NEVER;
+}
+
+static struct cell level_cell(const struct rt_meter *meter, enum rt_role role)
+{
+	uint64_t level;
+
+	if (!rt_meter_level(meter, role, &level))
+		return meter->port->role[role] < 0 ? CELL_NONE : CELL_DOUBT;
+	if (role == RT_LINK_RATE)
+		return level ? cell_real((double)level / 1000) : CELL_DOUBT;
+	if (role == RT_LINK_LID) /* 0 is no address: the port has none, or has not been given one */
+		return level ? cell_uint(level) : CELL_NONE;
+	return cell_state_name(role == RT_LINK_STATE ? rt_state_name(level) :
+						       rt_phys_state_name(level));
+}
+
+static struct cell speed_cell(int64_t mts)
+{
+	return mts < 0 ? CELL_NONE : cell_real((double)mts / 1000);
+}
+
+static void put_port(struct rows *rows, struct live *live, const struct listed *listed,
+		     struct census census)
+{
+	const struct rt_meter *meter = &listed->meter;
+	const struct rt_port *port = meter->port;
+	struct cell cells[COLUMNS];
+	struct rt_card card;
+
+	rt_host_card(&live->host, port->device, port->dev_index, &card);
+	cells_of_port(cells, port, listed->wall_ns);
+	cells[STATE] = level_cell(meter, RT_LINK_STATE);
+	cells[PHYS_STATE] = level_cell(meter, RT_LINK_PHYS_STATE);
+	cells[LINK_LAYER] = cell_text(port->link_layer);
+	cells[RATE] = level_cell(meter, RT_LINK_RATE);
+	cells[NETDEV] = cell_text(port->netdev);
+	cells[DRIVER] = cell_text(card.driver);
+	cells[FIRMWARE] = cell_text(card.firmware);
+	cells[GUID] = cell_text(port->guid);
+	cells[LID] = level_cell(meter, RT_LINK_LID);
+	cells[PCI] = cell_text(card.pci);
+	cells[NUMA_NODE] = cell_maybe(card.numa_node);
+	cells[PCIE_GTS] = speed_cell(card.pcie_mts);
+	cells[PCIE_WIDTH] = cell_maybe(card.pcie_width);
+	cells[PCIE_GTS_MAX] = speed_cell(card.pcie_mts_max);
+	cells[PCIE_WIDTH_MAX] = cell_maybe(card.pcie_width_max);
+	/* What a port that cannot be listed seems to lack is unknown. */
+	for (int column = STATE; column < COLUMNS; column++)
+		if (port->role[RT_UNREAD] >= 0 && rt_meter_silent(meter) &&
+		    cells[column].state == CELL_ABSENT)
+			cells[column] = CELL_DOUBT;
+	if (listed->late)
+		judge_doubt(&rows->judge, "%s/%u " TIMED_OUT, port->device, port->number);
+	rows_put(rows, &(struct subject){ .cells = cells, .census = census });
+}
+
+static int list_ports(struct rows *rows, struct live *live)
+{
+	struct listed *ports = NULL;
+	struct census census = { 0 };
+	struct rt_item item;
+	int got;
+
+	while ((got = live_next(live, &item, RT_NEVER)) > 0 || got == -EAGAIN) {
+		struct listed *listed;
+
+		if (got < 0 || item.type != RT_ITEM_SAMPLE)
+			continue;
+		MUST_GROW(ports, census.ports);
+		listed = &ports[census.ports];
+		must_work(rt_meter_init(&listed->meter, item.port));
+		rt_meter_update(&listed->meter, &item.sample);
+		listed->wall_ns = item.sample.wall_ns;
+		listed->late = item.sample.late;
+		census_add(&census, &listed->meter);
+	}
+	for (size_t i = 0; i < census.ports; i++) {
+		put_port(rows, live, &ports[i], census);
+		rt_meter_free(&ports[i].meter);
+	}
+	judge_test(&rows->judge, &(struct subject){ .census = census }, LEVEL_HOST,
+		   live->host.name);
+	free(ports);
+	return got ? STATUS_TROUBLE : STATUS_FINE;
+}
+
+static void put_snapshot(struct rows *rows, const struct rt_snapshot *snapshot)
+{
+	bool prometheus = GIVEN(rows->options, PROMETHEUS), *keep = NULL;
+	struct cell cells[SNAP_COLUMNS];
+	struct subject subject = { .cells = cells };
+	size_t count = 0;
+
+	for (size_t port = 0; port < snapshot->n_ports; port++) {
+		const struct rt_held_port *held = snapshot->ports[port];
+
+		snapshot_count(&subject.census, snapshot, held);
+		if (rt_snapshot_entry(snapshot, held, rt_role_name(RT_UNREAD)))
+			snapshot_doubt_rows(&rows->judge, &held->port);
+	}
+	rows->writer.quiet |= prometheus;
+	rows->writer.header &= !prometheus;
+	for (size_t port = 0; port < snapshot->n_ports; port++) {
+		for (size_t i = 0; i < snapshot->ports[port]->n_entries; i++) {
+			snapshot_fill_held(cells, snapshot, snapshot->ports[port], i);
+			rows_put(rows, &subject);
+			MUST_GROW(keep, count);
+			keep[count++] = judge_keeps(&rows->judge, &subject);
+		}
+	}
+	if (prometheus && !GIVEN(rows->options, QUIET))
+		prometheus_write(&rows->out, snapshot, keep);
+	subject.cells = NULL;
+	judge_test(&rows->judge, &subject, LEVEL_HOST, own_host_name());
+	free(keep);
+}
+
+static int list_counters(const struct options *options)
+{
+	struct rt_snapshot snapshot = { 0 };
+	struct rows rows;
+	int status = rows_open(&rows, options, false);
+
+	if (!status && GIVEN(options, PROMETHEUS) &&
+	    options->given & (OPT(JSON) | OPT(TSV) | OPT(FIELDS)))
+		status = fail("--prometheus excludes --json, --tsv and --fields");
+	if (!status)
+		status = snapshot_take(&snapshot, options, &rows.judge, false);
+	if (!status)
+		status = rows_begin(&rows,
+				    &(struct vocabulary){ TABLE(snapshot_columns), .census = true,
+							  .has_counter = snapshots_have,
+							  .context = (const struct rt_snapshot *[]){
+								  &snapshot, NULL } });
+	if (!status)
+		put_snapshot(&rows, &snapshot);
+	rt_snapshot_free(&snapshot);
+	return rows_close(&rows, status);
+}
+
+static int list_links(const struct options *options)
+{
+	struct live live = { 0 };
+	struct rows rows;
+	int status = rows_open(&rows, options, false);
+
+	if (!status)
+		status = rows_begin(&rows, &(struct vocabulary){ TABLE(columns), .census = true });
+	if (!status)
+		status = live_open(&live, options,
+				   &(struct rt_sampler_config){
+					   .want = want, .context = &rows, .once = true });
+	live.quiet = true;
+	if (!status)
+		status = list_ports(&rows, &live);
+	status = rows_close(&rows, status);
+	live_close(&live);
+	return status;
+}
+
+static int list_main(const struct options *options)
+{
+	return options->given & (OPT(SNAPSHOT) | OPT(PROMETHEUS)) ? list_counters(options) :
+								    list_links(options);
+}
+
+const struct command list_command = {
+	.name = "list",
+	.summary = "show the ports, or a snapshot of their counters",
+	.usage = "  rdmatop list [PORTS...] [OPTION...]\n",
+	.examples =
+		"  rdmatop list\n"
+		"  rdmatop list --fields device,state,rate_gbps --json\n"
+		"  rdmatop list -q --fail-if 'active_ports<2' --fail-if 'rate_gbps<200'\n"
+		"  rdmatop list --counters --json -o %h.json\n"
+		"  rdmatop list --counters --prometheus -o /var/lib/prometheus/node-exporter/rdma.prom\n",
+	.main = list_main,
+	.options = OPTS_ROWS | OPTS_LIVE | OPT(TIMEOUT) | OPT(SNAPSHOT) | OPT(PROMETHEUS),
+};

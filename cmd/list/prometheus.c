@@ -1,0 +1,162 @@
+#include "cmd/list/prometheus.h"
+
+#include "cmd/stream/snapshots.h"
+
+enum family {
+	TX_BYTES, /* the first seven are those of the roles */
+	RX_BYTES,
+	TX_PACKETS,
+	RX_PACKETS,
+	RX_DROPS,
+	LINK_STATE,
+	LINK_RATE,
+	EVENTS,
+	LEVEL,
+	SATURATED,
+	UNREADABLE,
+	FAMILIES,
+};
+
+static const struct {
+	const char *name, *help;
+} families[FAMILIES] = {
+	{ "tx_bytes_total", "Bytes sent by the port." },
+	{ "rx_bytes_total", "Bytes received by the port." },
+	{ "tx_packets_total", "Packets sent by the port." },
+	{ "rx_packets_total", "Packets received by the port." },
+	{ "rx_drops_total", "Packets that the port received and dropped." },
+	{ "link_state", "State of the port: 1 down, 2 init, 3 armed, 4 active." },
+	{ "link_rate_bytes_per_second", "Nominal rate of the link." },
+	{ "events_total",
+	  "A native counter. With part_of, that counter has counted the same events." },
+	{ "level", "A native gauge or setting." },
+	{ "saturated", "1 if the counter has stopped at its top, and so has no other sample." },
+	{ "unreadable", "1 if the counter could not be read, and so has no other sample." },
+};
+
+static void put_heading(struct output *out, const char *name, const char *help)
+{
+	output_printf(out, "# HELP rdmatop_%s %s\n# TYPE rdmatop_%s %s\n", name, help, name,
+		      strstr(name, "_total") ? "counter" : "gauge");
+}
+
+static char *put_label(char *to, const char *name, const char *value)
+{
+	char text[RT_NAME_MAX * ESCAPE_GROWTH];
+
+	*put_text(text, value) = '\0';
+	to = stpcpy(stpcpy(to, name), "=\"");
+	for (const char *at = text; *at; *to++ = *at++)
+		if (*at == '"' || *at == '\\')
+			*to++ = '\\';
+	return stpcpy(to, "\",");
+}
+
+/* Returns the place for more labels, each of which ends in a comma. */
+static char *begin_sample(struct output *out, const char *name, const struct rt_port *port)
+{
+	char *at = output_room(out, 8 * RT_NAME_MAX * 2 * ESCAPE_GROWTH);
+
+	at = put_label(stpcpy(stpcpy(stpcpy(at, "rdmatop_"), name), "{"), "device", port->device);
+	return stpcpy(put_uint(stpcpy(at, "port=\""), port->number), "\",");
+}
+
+static void end_sample(struct output *out, char *at, uint64_t value)
+{
+	at = put_uint(stpcpy(at - 1, "} "), value);
+	*at++ = '\n';
+	output_advance(out, at);
+	output_pause(out);
+}
+
+static enum family family_of(const struct rt_counter *counter)
+{
+	int role = (int)rt_role_of(counter->name);
+
+	if (role < EVENTS)
+		return role;
+	return counter->kind == RT_KIND_LEVEL ? LEVEL : EVENTS;
+}
+
+/* Returns whether the entry has a sample in that family. */
+static bool value_in(enum family family, const struct rt_counter *counter,
+		     const struct rt_entry *entry, uint64_t *value)
+{
+	struct cell cell = value_cell(counter, entry);
+	bool known = cell.state == CELL_KNOWN,
+	     full = known && rt_counter_saturated(counter, entry->raw);
+
+	*value = family == UNREADABLE || (family == SATURATED && full);
+	if (family == UNREADABLE)
+		return !known;
+	if (family == SATURATED)
+		return known && counter->kind == RT_KIND_SATURATES;
+	*value = cell.uint * (family == LINK_RATE ? 1000000 / 8 : 1);
+	return known && !full && family == family_of(counter);
+}
+
+struct stored_port {
+	const struct rt_snapshot *snapshot;
+	const struct rt_held_port *held;
+};
+
+static bool has_counter(const void *port, const char *name)
+{
+	const struct stored_port *stored = port;
+
+	return rt_snapshot_entry(stored->snapshot, stored->held, name) != NULL;
+}
+
+static void put_family(struct output *out, const struct rt_snapshot *snapshot, const bool *keep,
+		       enum family family)
+{
+	put_heading(out, families[family].name, families[family].help);
+	for (size_t port = 0; port < snapshot->n_ports; port++) {
+		const struct rt_held_port *held = snapshot->ports[port];
+
+		for (size_t i = 0; i < held->n_entries; i++) {
+			const struct rt_counter *counter =
+				&snapshot->counters[held->entries[i].counter];
+			char whole[RT_NAME_MAX], *at;
+			uint64_t value;
+
+			if (!*keep++ || !value_in(family, counter, &held->entries[i], &value))
+				continue;
+			at = begin_sample(out, families[family].name, &held->port);
+			if (family >= EVENTS)
+				at = put_label(put_label(at, "counter", counter->name), "class",
+					       rt_class_name(counter->class));
+			if (family == EVENTS &&
+			    rt_catalogue_whole(counter->name, has_counter,
+					       &(struct stored_port){ snapshot, held }, whole))
+				at = put_label(at, "part_of", whole);
+			end_sample(out, at, value);
+		}
+	}
+}
+
+void prometheus_write(struct output *out, const struct rt_snapshot *snapshot, const bool *keep)
+{
+	put_heading(out, "snapshot_timestamp_seconds", "When these values were read.");
+	output_printf(out, "rdmatop_snapshot_timestamp_seconds %llu\n",
+		      (unsigned long long)(rt_clock(CLOCK_REALTIME) / RT_SEC));
+	put_heading(out, "ports", "Selected RDMA ports.");
+	output_printf(out, "rdmatop_ports %zu\n", snapshot->n_ports);
+	put_heading(out, "port_info", "What the port is; always 1.");
+	for (size_t i = 0; i < snapshot->n_ports; i++) {
+		const struct rt_port *port = &snapshot->ports[i]->port;
+		char *at = put_label(begin_sample(out, "port_info", port), "guid", port->guid);
+
+		end_sample(out,
+			   put_label(put_label(at, "link_layer", port->link_layer), "netdev",
+				     port->netdev),
+			   1);
+	}
+	put_heading(out, "port_answered",
+		    "0 if the port did not answer, so that its values are missing.");
+	for (size_t i = 0; i < snapshot->n_ports; i++)
+		end_sample(out, begin_sample(out, "port_answered", &snapshot->ports[i]->port),
+			   rt_snapshot_answered(snapshot, snapshot->ports[i]));
+	for (int family = 0; family < FAMILIES; family++)
+		put_family(out, snapshot, keep, family);
+}

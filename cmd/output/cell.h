@@ -1,0 +1,120 @@
+/* A command declares each field once, as a column, and fills in a cell for it in every row. */
+#pragma once
+
+#include "cmd/output/text.h"
+#include "libcore/counter/port.h"
+
+enum column_type {
+	COL_TEXT,
+	COL_UINT,
+	COL_REAL,
+	COL_TIME,
+	COL_BOOL
+};
+
+struct column {
+	const char *name;
+	const char *title; /* in a terminal's table; NULL if it is not among the main fields */
+	enum column_type type;
+	enum unit unit;
+	const char *values; /* the only ones that a text can have, as a comma list; or NULL */
+};
+
+/* Both kinds of nothing print alike. A condition passes over one, and cannot decide the other. */
+enum cell_state {
+	CELL_ABSENT,
+	CELL_UNKNOWN,
+	CELL_KNOWN
+};
+
+struct cell {
+	enum cell_state state;
+	union {
+		const char *text;
+		uint64_t uint; /* also a truth, and a time in nanoseconds */
+		double real;
+	};
+};
+
+/* Every table begins with these. */
+enum {
+	COL_TS,
+	COL_HOST,
+	COL_DEVICE,
+	COL_PORT,
+	COMMON_COLUMNS
+};
+
+#define COMMON_COLUMNS_TITLED(ts_title, host_title)                     \
+	{ "ts", ts_title, COL_TIME }, { "host", host_title, COL_TEXT }, \
+		{ "device", "DEVICE", COL_TEXT },                       \
+	{                                                               \
+		"port", "PORT", COL_UINT                                \
+	}
+
+#define STATE_VALUES "NOP,DOWN,INIT,ARMED,ACTIVE,ACTIVE_DEFER"
+#define CELL_NONE ((struct cell){ .state = CELL_ABSENT })
+#define CELL_DOUBT ((struct cell){ .state = CELL_UNKNOWN })
+
+static inline struct cell cell_text(const char *text)
+{
+	return (struct cell){ text && *text ? CELL_KNOWN : CELL_ABSENT, .text = text };
+}
+
+/* A state that has no name is not absent: no condition may pass over it. */
+static inline struct cell cell_state_name(const char *name)
+{
+	return name ? cell_text(name) : CELL_DOUBT;
+}
+
+static inline struct cell cell_uint(uint64_t value)
+{
+	return (struct cell){ CELL_KNOWN, .uint = value };
+}
+
+/* It prints as unknown, and a gate may still be decided by it. */
+static inline struct cell cell_at_least(uint64_t least)
+{
+	return (struct cell){ CELL_UNKNOWN, .uint = least };
+}
+
+/* For figures that are negative where there is none. */
+static inline struct cell cell_maybe(int64_t value)
+{
+	return value < 0 ? CELL_NONE : cell_uint((uint64_t)value);
+}
+
+static inline struct cell cell_real(double value)
+{
+	return (struct cell){ CELL_KNOWN, .real = value };
+}
+
+static inline void cells_of_port(struct cell *cells, const struct rt_port *port, uint64_t wall_ns)
+{
+	cells[COL_TS] = cell_uint(wall_ns);
+	cells[COL_HOST] = cell_text(port->host);
+	cells[COL_DEVICE] = cell_text(port->device);
+	cells[COL_PORT] = cell_uint(port->number);
+}
+
+struct table {
+	const struct column *columns;
+	size_t count;
+};
+
+#define TABLE(columns) ((struct table){ columns, RT_COUNT(columns) })
+
+/* The column's position, or -1. */
+int table_find(struct table table, const char *name);
+/* The names, for a message. */
+const char *table_names(struct table table, char *text, size_t size);
+/* The most that put_cell() can write. */
+size_t cell_size(const struct column *column, const struct cell *cell);
+
+enum format {
+	FORMAT_TABLE,
+	FORMAT_TSV,
+	FORMAT_JSON
+};
+
+char *put_cell(char *to, const struct column *column, const struct cell *cell, enum format format);

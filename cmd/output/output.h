@@ -1,0 +1,54 @@
+/* Buffered writing to stdout or to `-o FILE`. The first error sticks, and close reports it. */
+#pragma once
+
+#include "cmd/cli/options.h"
+#include "cmd/output/replacement.h"
+
+enum output_mode {
+	OUTPUT_STREAM,	/* truncates the file, and writes as it goes */
+	OUTPUT_NEW,	/* likewise, but a file must not exist */
+	OUTPUT_REPLACE, /* replaces the file at the close, whole or not at all */
+};
+
+struct output {
+	char *name; /* for messages */
+	struct replacement replacement;
+	struct gzFile_s *gzip; /* for a file whose name ends in .gz */
+	int fd, error;
+	bool owned, terminal;
+	char *buffer;
+	size_t used, size;
+};
+
+/* Expands %h, %p and %%. The caller frees the result. */
+char *output_path(const char *pattern);
+/* Refuses a -o that names an input, or a recording. Returns a status. */
+int output_check(const struct options *options);
+/* A NULL `pattern` means `otherwise`, and "-" means stdout. Returns a status. */
+int output_open(struct output *out, const char *pattern, enum output_mode mode, int otherwise);
+/* Unless `status` is trouble, a replacement takes effect. Returns `status`, or trouble. */
+int output_close(struct output *out, int status);
+void output_flush(struct output *out);
+void output_write(struct output *out, const void *data, size_t length);
+void output_printf(struct output *out, const char *format, ...) RT_PRINTF(2, 3);
+void output_enlarge(struct output *out, size_t length);
+
+/* Room for `length` bytes, of which the caller keeps those before `end` by output_advance(). */
+static inline char *output_room(struct output *out, size_t length)
+{
+	if (rt_unlikely(out->size - out->used < length))
+		output_enlarge(out, length);
+	return out->buffer + out->used;
+}
+
+static inline void output_advance(struct output *out, const char *end)
+{
+	out->used = (size_t)(end - out->buffer);
+}
+
+/* Between lines: writes once enough has gathered. */
+static inline void output_pause(struct output *out)
+{
+	if (rt_unlikely(out->used >= 61440))
+		output_flush(out);
+}

@@ -1,0 +1,134 @@
+#include "cmd/proc/preload.h"
+
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "cmd/cli/log.h"
+
+#define SHIM "librdmatop-shim.so"
+
+struct posting_process {
+	struct rt_poster poster;
+	uint64_t bytes[2], told[2]; /* sent and read */
+	bool moving[2];
+};
+
+/* Without /proc, the path by which we were started still holds: we never change folder. */
+static bool find_program(char *program)
+{
+	const char *started_as = (const char *)getauxval(AT_EXECFN);
+
+	return realpath("/proc/self/exe", program) || (started_as && realpath(started_as, program));
+}
+
+/* Beside the program, as it is built, or where `make install` puts it. Returns a status. */
+static int find_shim(char *shim)
+{
+	static const char *const places[] = { "", "../lib/rdmatop/" };
+	char program[PATH_MAX], path[PATH_MAX + 64];
+	const char *folder;
+
+	if (!find_program(program))
+		return fail_with(rt_errno(), "cannot find this program's folder, and so " SHIM
+					     "; is /proc mounted?");
+	folder = dirname(program);
+	for (size_t i = 0; i < RT_COUNT(places); i++) {
+		snprintf(path, sizeof(path), "%s/%s" SHIM, folder, places[i]);
+		if (realpath(path, shim))
+			return STATUS_FINE;
+	}
+	return fail("cannot find " SHIM " in %s, or in ../lib/rdmatop from there", folder);
+}
+
+static void add_to_variable(const char *name, const char *value)
+{
+	const char *old = getenv(name);
+	char *joined = must_format("%s%s%s", old ? old : "", old && *old ? ":" : "", value);
+
+	setenv(name, joined, 1);
+	free(joined);
+}
+
+int preload_open(struct preload *preload)
+{
+	char shim[PATH_MAX];
+	int err, status = find_shim(shim);
+
+	*preload = (struct preload){ .last_ns = rt_now() };
+	if (status)
+		return status;
+	if (access("/proc/self/fd", F_OK))
+		say_warning("/proc is not mounted, so the job cannot reach the shared counters, "
+			    "and nothing will be counted");
+	err = rt_board_open(&preload->board);
+	if (strpbrk(shim, " :"))
+		status = fail("%s has a space or a colon in its path, which LD_PRELOAD cannot take",
+			      shim);
+	else if (err)
+		status = fail_with(
+			err,
+			"cannot make the job's shared counters, which need a ulimit -f and -v of 1 GiB");
+	add_to_variable("LD_PRELOAD", shim);
+	/* Otherwise a program built with AddressSanitizer refuses to start behind a preload. */
+	add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+	return status;
+}
+
+static struct posting_process *process_of(struct preload *preload, const struct rt_board_slot *slot)
+{
+	uint32_t pid = slot->pid;
+	ssize_t at = rt_map_get(&preload->index, &pid, sizeof(pid));
+
+	if (at < 0) {
+		MUST_GROW(preload->processes, preload->n_processes);
+		at = (ssize_t)preload->n_processes++;
+		preload->processes[at] = (struct posting_process){ 0 };
+		rt_slot_describe(slot, &preload->processes[at].poster);
+		must_work(rt_map_put(&preload->index, &pid, sizeof(pid), (size_t)at));
+	}
+	return &preload->processes[at];
+}
+
+void preload_series(struct preload *preload, note_fn *fn, void *context)
+{
+	const struct rt_board_slot *slot;
+	uint64_t now = rt_now();
+
+	for (size_t index = 0;
+	     preload->board.header && (slot = rt_board_next(&preload->board, &index)); index++) {
+		struct posting_process *process = process_of(preload, slot);
+
+		process->bytes[0] +=
+			rt_slot_bytes(slot, RT_VERB_SEND) + rt_slot_bytes(slot, RT_VERB_WRITE);
+		process->bytes[1] += rt_slot_bytes(slot, RT_VERB_READ);
+	}
+	for (size_t i = 0; i < 2 * preload->n_processes; i++) {
+		struct posting_process *process = &preload->processes[i / 2];
+		uint64_t bytes = process->bytes[i % 2] - process->told[i % 2];
+
+		if (bytes || process->moving[i % 2])
+			fn(context, &(struct rt_note){ RT_NOTE_SERIES, now,
+						       .duration_ns = now - preload->last_ns,
+						       .bytes = bytes, .pid = process->poster.pid,
+						       .name = i % 2 ? "read_gbps" : "tx_gbps",
+						       .comm = process->poster.comm });
+		process->moving[i % 2] = bytes;
+		process->told[i % 2] += bytes;
+		process->bytes[i % 2] = 0;
+	}
+	preload->last_ns = now;
+}
+
+void preload_close(struct preload *preload)
+{
+	if (preload->board.header && preload->board.header->uncounted)
+		say_warning(
+			"the counts are not whole: there were over %d queue pairs, or a batch of over 1024 requests failed",
+			(RT_BOARD_BLOCKS - 1) * RT_BLOCK_SLOTS);
+	rt_board_close(&preload->board);
+	rt_map_free(&preload->index);
+	free(preload->processes);
+}

@@ -1,0 +1,286 @@
+#include "cmd/commands.h"
+#include "cmd/proc/child.h"
+#include "cmd/proc/preload.h"
+#include "cmd/proc/stragglers.h"
+#include "cmd/run/unseen_traffic.h"
+#include "cmd/stream/snapshots.h"
+
+#define LEAST_INTERVAL RT_MS
+
+enum {
+	PID = COMMON_COLUMNS,
+	COMM,
+	QPN,
+	MESSAGES,
+	TX_BYTES,
+	READ_BYTES,
+	SIZE_P50,
+	SIZE_P99,
+	SIZE_MAXIMUM,
+	ERRORS,
+	STATUSES,
+	TYPE,
+	PEER,
+	PEER_QPN,
+	BY_VERB,
+	SEND_BYTES = BY_VERB + RT_VERBS,
+	WRITE_BYTES,
+	DT,
+	TX_GBPS,
+	READ_GBPS,
+	TOTAL,
+	COLUMNS,
+};
+
+static const struct column columns[COLUMNS] = {
+	COMMON_COLUMNS_TITLED(NULL, NULL),
+	{ "pid", "PID", COL_UINT },
+	{ "comm", "COMMAND", COL_TEXT },
+	{ "qpn", "QPN", COL_UINT },
+	{ "messages", "MESSAGES", COL_UINT, UNIT_COUNT },
+	{ "tx_bytes", "SENT", COL_UINT, UNIT_BYTES },
+	{ "read_bytes", "READ", COL_UINT, UNIT_BYTES },
+	{ "size_p50_bytes", "P50", COL_UINT, UNIT_BYTES },
+	{ "size_p99_bytes", "P99", COL_UINT, UNIT_BYTES },
+	{ "size_max_bytes", "MAX", COL_UINT, UNIT_BYTES },
+	{ "completion_errors", "ERRORS", COL_UINT },
+	{ "error_statuses", NULL, COL_TEXT },
+	{ "type", NULL, COL_TEXT },
+	{ "peer", "PEER", COL_TEXT },
+	{ "peer_qpn", NULL, COL_UINT },
+	{ "sends", NULL, COL_UINT },
+	{ "writes", NULL, COL_UINT },
+	{ "reads", NULL, COL_UINT },
+	{ "atomics", NULL, COL_UINT },
+	{ "send_bytes", NULL, COL_UINT, UNIT_BYTES },
+	{ "write_bytes", NULL, COL_UINT, UNIT_BYTES },
+	{ "dt_ns", NULL, COL_UINT, UNIT_NS },
+	{ "tx_gbps", "TX Gb/s", COL_REAL, UNIT_DECIMAL },
+	{ "read_gbps", NULL, COL_REAL, UNIT_DECIMAL },
+	{ "total", NULL, COL_BOOL },
+};
+
+struct run {
+	struct rows rows;
+	struct preload preload;
+	struct rt_tally **last; /* by slot, as of the last interval */
+	size_t n_last, seen;
+	uint64_t last_ns, wall_offset;
+	struct rt_snapshot before; /* of the selected ports */
+};
+
+static uint64_t sum(const uint64_t *counts, size_t length)
+{
+	uint64_t total = 0;
+
+	while (length--)
+		total += counts[length];
+	return total;
+}
+
+static struct cell number_cell(uint32_t number, uint32_t none)
+{
+	return number == none ? CELL_NONE : cell_uint(number);
+}
+
+static struct cell gbps_cell(uint64_t bytes, uint64_t dt_ns)
+{
+	return dt_ns ? cell_real(rt_delta_gbps(&(struct rt_delta){ bytes, dt_ns })) : CELL_DOUBT;
+}
+
+static bool chosen(const struct run *run, const struct rt_poster *poster)
+{
+	for (size_t i = 0; i < run->before.n_ports; i++) {
+		const struct rt_port *port = &run->before.ports[i]->port;
+
+		if (strcmp(port->device, poster->device) == 0 &&
+		    (!poster->port || poster->port == port->number))
+			return true;
+	}
+	return !run->rows.options->ports && !run->rows.options->exclude;
+}
+
+static void put_row(struct run *run, const struct rt_board_slot *slot, const struct rt_tally *tally,
+		    uint64_t now, bool total)
+{
+	uint64_t sent = tally->bytes[RT_VERB_SEND] + tally->bytes[RT_VERB_WRITE],
+		 dt_ns = now - run->last_ns;
+	struct rt_poster poster;
+	struct cell cells[COLUMNS];
+	char statuses[512];
+
+	rt_slot_describe(slot, &poster);
+	if (!chosen(run, &poster))
+		return;
+	run->seen += total;
+	if (total)
+		dt_ns = (poster.destroyed_ns ? poster.destroyed_ns : now) - poster.created_ns;
+	rt_tally_errors(tally, statuses, sizeof(statuses));
+	cells[COL_TS] = cell_uint(now + run->wall_offset);
+	cells[COL_HOST] = cell_text(own_host_name());
+	cells[COL_DEVICE] = cell_text(poster.device);
+	cells[COL_PORT] = number_cell(poster.port, 0);
+	cells[PID] = cell_uint(poster.pid);
+	cells[COMM] = cell_text(poster.comm);
+	cells[QPN] = number_cell(poster.qpn, RT_NO_QPN);
+	cells[MESSAGES] = cell_uint(sum(tally->messages, RT_VERBS));
+	cells[TX_BYTES] = cell_uint(sent);
+	cells[READ_BYTES] = cell_uint(tally->bytes[RT_VERB_READ]);
+	cells[SIZE_P50] = cell_maybe(rt_tally_size(tally, slot, 0.5));
+	cells[SIZE_P99] = cell_maybe(rt_tally_size(tally, slot, 0.99));
+	cells[SIZE_MAXIMUM] = cell_maybe(rt_tally_size(tally, slot, 1));
+	cells[ERRORS] = cell_uint(sum(tally->errors, RT_STATUSES));
+	cells[STATUSES] = cell_text(statuses);
+	cells[TYPE] = cell_text(rt_qp_type_name(poster.type));
+	cells[PEER] = cell_text(poster.peer);
+	cells[PEER_QPN] = number_cell(poster.peer_qpn, RT_NO_QPN);
+	for (int verb = 0; verb < RT_VERBS; verb++)
+		cells[BY_VERB + verb] = cell_uint(tally->messages[verb]);
+	cells[SEND_BYTES] = cell_uint(tally->bytes[RT_VERB_SEND]);
+	cells[WRITE_BYTES] = cell_uint(tally->bytes[RT_VERB_WRITE]);
+	cells[DT] = cell_uint(dt_ns);
+	cells[TX_GBPS] = gbps_cell(sent, dt_ns);
+	cells[READ_GBPS] = gbps_cell(tally->bytes[RT_VERB_READ], dt_ns);
+	cells[TOTAL] = cell_uint(total);
+	rows_put(&run->rows, &(struct subject){ .cells = cells });
+}
+
+/* Leaves in `tally` what is new since the last interval, and says whether that is anything. */
+static bool advance(struct run *run, size_t index, struct rt_tally *tally)
+{
+	struct rt_tally now = *tally;
+
+	for (; run->n_last <= index; run->last[run->n_last++] = NULL)
+		MUST_GROW(run->last, run->n_last);
+	if (run->last[index])
+		rt_tally_subtract(tally, run->last[index]);
+	if (!sum(tally->messages, RT_VERBS) && !sum(tally->bytes, RT_VERBS) &&
+	    !sum(tally->errors, RT_STATUSES))
+		return false;
+	if (!run->last[index])
+		run->last[index] = must_alloc(1, sizeof(now));
+	*run->last[index] = now;
+	return true;
+}
+
+static void put_rows(struct run *run, bool total)
+{
+	const struct rt_board_slot *slot;
+	uint64_t now = rt_now();
+	struct rt_tally tally;
+
+	run->wall_offset = rt_wall_offset();
+	for (size_t index = 0; (slot = rt_board_next(&run->preload.board, &index)); index++) {
+		rt_slot_tally(slot, &tally);
+		if (total || advance(run, index, &tally))
+			put_row(run, slot, &tally, now, total);
+	}
+	run->last_ns = now;
+	if (!total)
+		writer_flush(&run->rows.writer);
+}
+
+static pid_t find_holder(void *context)
+{
+	const struct run *run = context;
+	const struct rt_board_slot *slot;
+	uint32_t last_pid = 0;
+
+	for (size_t index = 0; (slot = rt_board_next(&run->preload.board, &index)); index++) {
+		struct rt_poster poster;
+
+		rt_slot_describe(slot, &poster);
+		if (poster.destroyed_ns || poster.qpn == RT_NO_QPN || poster.pid == last_pid ||
+		    !chosen(run, &poster))
+			continue;
+		if (job_includes((pid_t)poster.pid))
+			return (pid_t)poster.pid;
+		last_pid = poster.pid;
+	}
+	return 0;
+}
+
+static void follow(struct run *run, uint64_t interval)
+{
+	uint64_t origin = run->last_ns = rt_now();
+
+	job_release();
+	for (uint64_t due = origin + interval; interval && job_running();) {
+		uint64_t now;
+
+		rt_sleep_until(MIN(due, rt_now() + 200 * RT_MS));
+		now = rt_now();
+		if (now < due)
+			continue;
+		put_rows(run, false);
+		due = origin + ((now - origin + interval / 2) / interval + 1) * interval;
+	}
+	job_wait();
+	stragglers_check(&run->rows.judge, &(struct straggler_ops){ find_holder }, run);
+	if (interval)
+		put_rows(run, false);
+	put_rows(run, true);
+	if (run->preload.board.header->uncounted && run->rows.judge.n_gates)
+		judge_doubt(&run->rows.judge, "what was not counted cannot be judged");
+	if (!run->seen)
+		judge_doubt(&run->rows.judge,
+			    "no queue pair was seen: the job made none on these ports, is "
+			    "linked statically, or lost LD_PRELOAD on the way");
+}
+
+/* The ports' counters are only for comparison, so their troubles are none of the job's. */
+static int read_ports(struct rt_snapshot *snapshot, const struct options *options, bool lenient)
+{
+	struct judge ignored = { 0 };
+	int status;
+
+	say_mute_warnings(true);
+	status = snapshot_take(snapshot, options, &ignored, lenient);
+	say_mute_warnings(GIVEN(options, NO_WARN));
+	judge_close(&ignored, STATUS_TROUBLE);
+	return status;
+}
+
+static int run_main(const struct options *options)
+{
+	struct rt_snapshot after = { 0 };
+	struct run run = { 0 };
+	int status;
+
+	if (!options->command)
+		return fail("run takes a command after --; see 'rdmatop run --help'");
+	status = rows_open(&run.rows, options, GIVEN(options, INTERVAL));
+	run.rows.judge.empty_is_fine = true;
+	if (!status)
+		status = read_ports(&run.before, options, false);
+	if (!status)
+		status = rows_begin(&run.rows, &(struct vocabulary){ TABLE(columns) });
+	if (!status)
+		status = preload_open(&run.preload);
+	job_adopt_orphans();
+	if (!status)
+		status = job_start(options->command);
+	if (!status)
+		follow(&run, GIVEN(options, INTERVAL) ? MAX(options->interval, LEAST_INTERVAL) : 0);
+	if (!status && !read_ports(&after, options, true))
+		bypass_check(&run.preload.board, &run.before, &after);
+	preload_close(&run.preload);
+	rt_snapshot_free(&run.before);
+	rt_snapshot_free(&after);
+	while (run.n_last)
+		free(run.last[--run.n_last]);
+	free(run.last);
+	return rows_close(&run.rows, status);
+}
+
+const struct command run_command = {
+	.name = "run",
+	.summary = "count a job's messages and bytes, by process and queue pair",
+	.usage = "  rdmatop run [OPTION...] -- CMD...   rows go to -o, or else to stderr\n",
+	.examples = "  rdmatop run -- torchrun --nproc-per-node 8 train.py\n"
+		    "  rdmatop run --json -o %h.json --fail-if 'completion_errors>0' -- ./job\n"
+		    "  rdmatop run -i 1s --fields pid,qpn,tx_gbps -- ./job\n",
+	.main = run_main,
+	.options = OPTS_ROWS | OPTS_LIVE | OPT(INTERVAL) | OPT(TIMEOUT),
+	.runs = true,
+};

@@ -1,0 +1,98 @@
+#include "cmd/run/unseen_traffic.h"
+
+#include "cmd/cli/log.h"
+#include "cmd/output/text.h"
+#include "libcore/counter/catalogue.h"
+#include "libcore/counter/delta.h"
+
+#define MARGIN 1.25 /* for resent packets */
+#define HEADER_BYTES 100
+#define CHATTER_PACKETS 256 /* connection set-up, and management */
+
+/* In packets and in payload. */
+struct volume {
+	double packets, bytes;
+};
+
+/* Negative if it is unknown. */
+static double rise(const struct rt_snapshot *const snapshots[2],
+		   const struct rt_held_port *const ports[2], enum rt_role role)
+{
+	const struct rt_entry *old = rt_snapshot_entry(snapshots[0], ports[0], rt_role_name(role));
+	const struct rt_entry *new = rt_snapshot_entry(snapshots[1], ports[1], rt_role_name(role));
+	struct rt_delta delta;
+
+	if (!old || !new || !old->known || !new->known)
+		return -1;
+	delta = rt_delta(&snapshots[1]->counters[new->counter], old->raw, new->raw,
+			 new->mono_ns - old->mono_ns, 0);
+	return rt_delta_exact(&delta) ? (double)delta.value : -1;
+}
+
+/* A read is answered by some port, which may be this one, so all of the job's reads count. */
+static struct volume posted(const struct rt_board *board, const struct rt_port *port)
+{
+	const struct rt_board_slot *slot;
+	struct volume volume = { 0 };
+
+	for (size_t index = 0; (slot = rt_board_next(board, &index)); index++) {
+		bool here = slot->port == port->number &&
+			    strncmp(slot->device, port->device, sizeof(slot->device)) == 0;
+		uint32_t mtu = slot->mtu;
+
+		for (int verb = 0; verb < RT_VERBS; verb++) {
+			double bytes = (double)rt_slot_bytes(slot, verb);
+
+			if (!here && verb != RT_VERB_READ)
+				continue;
+			volume.bytes += bytes;
+			volume.packets += (double)(slot->own.verbs[verb].messages +
+						   slot->shared.verbs[verb].messages) +
+					  (mtu ? bytes / mtu : 0);
+		}
+	}
+	return volume;
+}
+
+static void check_port(const struct rt_board *board, const struct rt_snapshot *const snapshots[2],
+		       const struct rt_held_port *const ports[2])
+{
+	double bytes = rise(snapshots, ports, RT_TX_BYTES),
+	       packets = rise(snapshots, ports, RT_TX_PACKETS);
+	const struct rt_port *port = &ports[1]->port;
+	char sent[NUMBER_MAX], seen[NUMBER_MAX];
+	struct volume job;
+	double explained;
+
+	if (packets <= CHATTER_PACKETS)
+		return;
+	job = posted(board, port);
+	/* Each packet that came in may have been acknowledged. */
+	explained = job.packets * MARGIN + MAX(rise(snapshots, ports, RT_RX_PACKETS), 0) +
+		    CHATTER_PACKETS;
+	if (bytes >= 0 ? bytes <= job.bytes * MARGIN + explained * HEADER_BYTES +
+					  CHATTER_PACKETS * 4096 :
+			 packets <= explained)
+		return;
+	*put_human(sent, bytes >= 0 ? bytes : packets, bytes >= 0 ? UNIT_BYTES : UNIT_COUNT) = '\0';
+	*put_human(seen, job.bytes, UNIT_BYTES) = '\0';
+	say_warning(
+		"%s/%u sent %s%s, and the job was seen to post %s: the rest went around the shim "
+		"(direct verbs, GPU-initiated, reads by peers, or another job)",
+		port->device, port->number, sent, bytes >= 0 ? "" : " packets", seen);
+}
+
+void bypass_check(const struct rt_board *board, const struct rt_snapshot *before,
+		  const struct rt_snapshot *after)
+{
+	for (size_t was = 0, is = 0; was < before->n_ports && is < after->n_ports;) {
+		int order = rt_port_compare(&before->ports[was]->port, &after->ports[is]->port);
+
+		if (!order)
+			check_port(board, (const struct rt_snapshot *[]){ before, after },
+				   (const struct rt_held_port *[]){ before->ports[was],
+								    after->ports[is] });
+		was += order <= 0;
+		is += order >= 0;
+	}
+}

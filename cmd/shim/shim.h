@@ -1,0 +1,113 @@
+/* The library that `rdmatop run` preloads. It must never print, block for long, or fail a call. */
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "libcore/verbs/qp_stats_shm.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+#define TABLE_BITS 18
+#define TABLE_PROBES 64
+#define BATCH_MAX 1024
+
+struct message {
+	uint32_t verb, size; /* RT_VERBS for a request that carries no data */
+};
+
+struct context_state {
+	struct ibv_context_ops ops; /* the provider's */
+	struct ibv_cq_ex *(*create_cq_ex)(struct ibv_context *, struct ibv_cq_init_attr_ex *);
+	struct rt_board_slot *stray;
+};
+
+struct qp_state {
+	struct rt_board_slot *slot;
+	_Atomic(void *) poster; /* the thread that owns slot->own */
+	int (*post_send)(struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **);
+
+	/* From ibv_wr_start() on, while the provider keeps other threads out. */
+	struct message *batch;
+	uint32_t batched;
+	bool spilled;
+	struct ibv_qp_ex real;
+
+	struct ibv_context *context;
+	uint32_t qpn;
+};
+
+struct cq_state {
+	int (*start_poll)(struct ibv_cq_ex *, struct ibv_poll_cq_attr *);
+	int (*next_poll)(struct ibv_cq_ex *);
+	bool names_qp;
+	uint32_t n_qps, qpn; /* of the last one */
+};
+
+/* From verbs objects to our state. Lookups take no lock; changes are made under shim_lock(). */
+struct table_entry {
+	_Atomic uintptr_t key;
+	void *_Atomic state;
+};
+
+extern struct table_entry shim_table[(1 << TABLE_BITS) + TABLE_PROBES]
+	__attribute__((visibility("hidden")));
+
+static inline struct table_entry *table_start(uintptr_t key)
+{
+	return &shim_table[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - TABLE_BITS)];
+}
+
+static inline void *table_find(uintptr_t key)
+{
+	struct table_entry *entry = table_start(key);
+
+	for (int left = TABLE_PROBES; left--; entry++) {
+		uintptr_t found = atomic_load_explicit(&entry->key, memory_order_acquire);
+
+		if (rt_likely(found == key))
+			return atomic_load_explicit(&entry->state, memory_order_relaxed);
+		if (!found)
+			break;
+	}
+	return NULL;
+}
+
+#define STATE_OF(object) table_find((uintptr_t)(object))
+
+/* Completions name a queue pair by its number. Odd, so that it is no object's address. */
+static inline uintptr_t qpn_key(const struct ibv_context *context, uint32_t qpn)
+{
+	return ((uintptr_t)context ^ (uintptr_t)qpn << 40) | 1;
+}
+
+/* table.c */
+bool table_put(uintptr_t key, void *state);
+/* Returns the state, for the caller to free. */
+void *table_take(uintptr_t key);
+void shim_lock(void);
+void shim_unlock(void);
+/* A filled-in slot, or NULL if there is no board or no room on it. Under the lock. */
+struct rt_board_slot *board_slot(const struct ibv_context *context, uint32_t qpn, uint32_t type);
+bool board_present(void);
+void board_note_uncounted(void);
+
+/* post.c and poll.c: put the counting functions in the provider's place. Under the lock. */
+int counting_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
+void divert_qp_ex(struct ibv_qp_ex *qp, struct qp_state *state);
+int counting_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc);
+struct ibv_cq_ex *counting_create_cq_ex(struct ibv_context *context,
+					struct ibv_cq_init_attr_ex *attr);
+
+/* lookup.c */
+enum wrapped {
+	OPEN_DEVICE,
+	CLOSE_DEVICE,
+	CREATE_QP,
+	MODIFY_QP,
+	QP_TO_QP_EX,
+	DESTROY_QP,
+	DESTROY_CQ,
+	WRAPPED
+};
+
+/* What the call would have reached without us, for a device or NULL. NULL without libibverbs. */
+void *real_verb(const struct ibv_device *device, enum wrapped verb);

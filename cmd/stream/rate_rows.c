@@ -1,0 +1,367 @@
+#include "cmd/stream/rate_rows.h"
+
+#include "libcore/device/ethtool.h"
+#include "libcore/util/name_list.h"
+
+const struct column rate_columns[RATE_COLUMNS] = {
+	COMMON_COLUMNS_TITLED("TIME", NULL),
+	{ "dt_ns", NULL, COL_UINT, UNIT_NS },
+	{ "state", "STATE", COL_TEXT, UNIT_PLAIN, STATE_VALUES },
+	{ "tx_gbps", "TX Gb/s", COL_REAL, UNIT_DECIMAL },
+	{ "rx_gbps", "RX Gb/s", COL_REAL, UNIT_DECIMAL },
+	{ "tx_pps", "TX pkt/s", COL_REAL, UNIT_COUNT },
+	{ "rx_pps", "RX pkt/s", COL_REAL, UNIT_COUNT },
+	{ "rx_drops_per_sec", "DROPS/s", COL_REAL, UNIT_COUNT },
+	{ "tx_util_pct", NULL, COL_REAL, UNIT_DECIMAL },
+	{ "rx_util_pct", NULL, COL_REAL, UNIT_DECIMAL },
+};
+
+struct rated_port {
+	struct rt_meter meter;
+	int *term_ids, *extra_ids;
+	size_t place;
+	uint64_t key;
+};
+
+int rates_open(struct rates *rates, const struct options *options)
+{
+	int status;
+
+	*rates = (struct rates){ 0 };
+	status = rows_open(&rates->rows, options, true);
+	rates->rows.judge.ongoing = true;
+	return status;
+}
+
+static bool needs(const struct rates *rates, int column)
+{
+	return rows_need(&rates->rows, rate_columns[column].name, rate_columns[column].title);
+}
+
+static bool field_names(const struct options *options, const char *base)
+{
+	char name[RT_NAME_MAX + sizeof(RATE_SUFFIX)];
+
+	snprintf(name, sizeof(name), "%s" RATE_SUFFIX, base);
+	return rt_list_has(options->fields, name);
+}
+
+static bool is_named(const struct rates *rates, const struct rt_counter *counter)
+{
+	const struct options *options = rates->rows.options;
+	const char *flaps = rt_class_name(RT_CLASS_LINK_CHANGES);
+
+	if (judge_needs(&rates->rows.judge, counter) || field_names(options, counter->name) ||
+	    field_names(options, rt_class_name(counter->class)) ||
+	    (rt_witnesses_link(counter->name) &&
+	     (field_names(options, flaps) || rt_list_has(options->counters, flaps))))
+		return true;
+	return !options->fields && counter->kind != RT_KIND_LEVEL &&
+	       named_by(options->counters, counter);
+}
+
+/*
+ * A counter that is cleared may show no change, while the others of its block fall. The totals
+ * stand for the traffic files of counters/, and pause counters are too dear to read for this alone.
+ */
+static bool shows_clears(const struct rt_counter *counter)
+{
+	const struct rt_pma_field *field = rt_pma_field(counter->name);
+
+	if (field)
+		return !field->wide_offset;
+	return counter->kind != RT_KIND_LEVEL && counter->class != RT_CLASS_OTHER &&
+	       counter->class != RT_CLASS_LINK && !rt_ethtool_gives(counter->name);
+}
+
+enum rt_cadence rates_want(void *context, const struct rt_counter *counter)
+{
+	struct rates *rates = context;
+	int role = (int)rt_role_of(counter->name);
+
+	offered_add(&rates->offered, counter);
+	if (is_named(rates, counter))
+		return counter->kind == RT_KIND_LEVEL ? RT_READ_SLOW : RT_READ_TICK;
+	if (role < RT_TOTALS && needs(rates, RATE_TX_GBPS + role))
+		return role == RT_RX_DROPS ? RT_READ_IF_FREE : RT_READ_TICK;
+	if (role <= RT_RX_BYTES && needs(rates, RATE_TX_UTIL + role))
+		return RT_READ_TICK;
+	if (role == RT_LINK_STATE && (needs(rates, RATE_STATE) || rates->rows.judge.n_gates ||
+				      judge_names(&rates->rows.judge, "active_ports")))
+		return RT_READ_SLOW;
+	if (role == RT_LINK_RATE && (needs(rates, RATE_TX_UTIL) || needs(rates, RATE_RX_UTIL)))
+		return RT_READ_SLOW;
+	if (shows_clears(counter) && judge_tests_counters(&rates->rows.judge, TABLE(rate_columns)))
+		return RT_READ_SLOW;
+	return RT_READ_NEVER;
+}
+
+static int add_extra(struct rates *rates, const char *base)
+{
+	struct extra extra = { .class = rt_class_parse(base) };
+	struct rt_counter counter;
+
+	rt_catalogue_describe(&counter, base, RT_SOURCE_HW, true);
+	if (counter.kind == RT_KIND_LEVEL)
+		return fail("%s is a gauge or a setting, and has no rate", base);
+	if ((extra.class >= 0 && extra.class < RT_CLASS_ERRORS) || rt_role_of(base) == RT_RX_DROPS)
+		return STATUS_FINE;
+	for (size_t i = 0; i < rates->n_extras; i++)
+		if (strcmp(rates->extras[i].base, base) == 0)
+			return STATUS_FINE;
+	RT_COPY(extra.base, base);
+	snprintf(extra.name, sizeof(extra.name), "%s" RATE_SUFFIX, extra.base);
+	MUST_GROW(rates->extras, rates->n_extras);
+	rates->extras[rates->n_extras++] = extra;
+	return STATUS_FINE;
+}
+
+static bool is_known(const struct rates *rates, const char *name)
+{
+	return !strpbrk(name, "*?[") && (rt_class_parse(name) >= 0 || rt_catalogue_knows(name) ||
+					 offered_has(&rates->offered, name));
+}
+
+static int find_extras(struct rates *rates)
+{
+	const struct options *options = rates->rows.options;
+	int status = named_check(options->counters, &rates->offered);
+	const char *list = options->counters;
+	char item[RT_NAME_MAX * 2];
+
+	while (!status && rt_list_next(&list, item, sizeof(item))) {
+		if (is_known(rates, item))
+			status = add_extra(rates, item);
+		for (size_t i = 0; !status && i < rates->offered.count; i++) {
+			const struct rt_counter *counter = &rates->offered.counters[i];
+
+			if (counter->kind != RT_KIND_LEVEL && named_by_item(item, counter))
+				status = add_extra(rates, counter->name);
+		}
+	}
+	for (list = options->fields; !status && rt_list_next(&list, item, sizeof(item));)
+		if (cut_rate_suffix(item) && is_known(rates, item))
+			status = add_extra(rates, item);
+	return status;
+}
+
+int rates_begin(struct rates *rates)
+{
+	struct vocabulary vocabulary = { .census = !rates->hosts,
+					 .deltas = true,
+					 .has_counter = offered_has,
+					 .context = &rates->offered };
+	size_t count;
+
+	if (find_extras(rates))
+		return STATUS_TROUBLE;
+	count = RATE_COLUMNS + rates->n_extras;
+	rates->cells = must_alloc(count, sizeof(*rates->cells));
+	rates->columns = must_alloc(count, sizeof(*rates->columns));
+	memcpy(rates->columns, rate_columns, sizeof(rate_columns));
+	if (rates->hosts)
+		rates->columns[COL_HOST].title = "HOST";
+	for (size_t i = 0; i < rates->n_extras; i++)
+		rates->columns[RATE_COLUMNS + i] =
+			(struct column){ rates->extras[i].name, rates->extras[i].name, COL_REAL,
+					 UNIT_COUNT };
+	vocabulary.table = (struct table){ rates->columns, count };
+	return rows_begin(&rates->rows, &vocabulary);
+}
+
+/* Without a delta, a counter that the port has given before is in doubt; any other is absent. */
+static struct cell rate_cell(const struct rt_meter *meter, int id, bool gbps)
+{
+	const struct rt_delta *delta = rt_meter_delta(meter, id);
+
+	if (rt_likely(delta && rt_delta_has_rate(delta)))
+		return cell_real(gbps ? rt_delta_gbps(delta) : rt_delta_per_sec(delta));
+	if (id < 0 && meter->port->role[RT_UNREAD] >= 0)
+		return CELL_DOUBT;
+	return id >= 0 && (meter->readings[id].seen || !meter->samples || rt_meter_silent(meter)) ?
+		       CELL_DOUBT :
+		       CELL_NONE;
+}
+
+static bool is_staggered(const struct rt_counter *counter)
+{
+	return counter->lane == RT_LANE_SLOW && counter->kind != RT_KIND_LEVEL;
+}
+
+struct rt_sum rates_sum(const struct rt_meter *meter, enum rt_class class)
+{
+	struct rt_sum sum = rt_meter_sum(meter, class);
+
+	/* Part of a class is no rate of the class, nor are rises over different intervals. */
+	for (size_t id = 0; id < meter->port->n_counters; id++)
+		if (rt_class_includes(meter->port, class, id))
+			sum.exact &= !rt_meter_misses(meter, id) &&
+				     !is_staggered(&meter->port->counters[id]);
+	return sum;
+}
+
+static struct cell sum_cell(const struct rt_meter *meter, enum rt_class class)
+{
+	struct rt_sum sum = rates_sum(meter, class);
+
+	if (sum.exact && sum.dt_ns)
+		return cell_real(sum.per_sec);
+	return sum.exact ? CELL_NONE : CELL_DOUBT;
+}
+
+/* That of the first counter, which is a traffic total if any was read. */
+static struct cell interval_cell(const struct rt_meter *meter)
+{
+	rt_bits_for_each(id, meter->fresh, meter->port->n_counters)
+		if (meter->port->counters[id].lane != RT_LANE_SLOW &&
+		    rt_meter_delta(meter, (int)id) && meter->readings[id].delta.dt_ns)
+			return cell_uint(meter->readings[id].delta.dt_ns);
+	return meter->dt_ns ? cell_uint(meter->dt_ns) : CELL_DOUBT;
+}
+
+void rates_fill(struct cell *cells, const struct rt_meter *meter)
+{
+	const int16_t *roles = meter->port->role;
+	uint64_t state = RT_STATE_ACTIVE, mbps = 0;
+
+	cells[RATE_DT] = interval_cell(meter);
+	if (meter->dt_ns && rt_meter_level(meter, RT_LINK_STATE, &state))
+		cells[RATE_STATE] = cell_state_name(rt_state_name(state));
+	else
+		cells[RATE_STATE] = roles[RT_LINK_STATE] < 0 ? CELL_NONE : CELL_DOUBT;
+	for (int role = 0; role < RT_TOTALS; role++)
+		cells[RATE_TX_GBPS + role] = rate_cell(meter, roles[role], role <= RT_RX_BYTES);
+	rt_meter_level(meter, RT_LINK_RATE, &mbps);
+	for (int side = 0; side < 2; side++) {
+		struct cell *util = &cells[RATE_TX_UTIL + side];
+
+		*util = cells[RATE_TX_GBPS + side];
+		if (util->state == CELL_KNOWN && mbps)
+			*util = cell_real(util->real * 1e5 / (double)mbps);
+		else if (util->state == CELL_KNOWN) /* a link that is down has no rate */
+			*util = state == RT_STATE_ACTIVE && roles[RT_LINK_RATE] >= 0 ? CELL_DOUBT :
+										       CELL_NONE;
+	}
+}
+
+static struct subject fill_row(struct rates *rates, struct rated_port *rated, uint64_t wall_ns,
+			       const char *silence)
+{
+	const struct rt_meter *meter = &rated->meter;
+	struct cell *cells = rates->cells;
+
+	cells_of_port(cells, meter->port, wall_ns);
+	rates_fill(cells, meter);
+	for (size_t i = 0; i < rates->n_extras; i++)
+		cells[RATE_COLUMNS + i] =
+			rates->extras[i].class >= 0 ?
+				sum_cell(meter, (enum rt_class)rates->extras[i].class) :
+				rate_cell(meter, rated->extra_ids[i], false);
+	return (struct subject){
+		cells, meter, rated->term_ids, rates->census, silence, rated->key
+	};
+}
+
+static void take_sample(struct rates *rates, struct rated_port *rated,
+			const struct rt_sample *sample)
+{
+	struct subject subject;
+
+	rt_meter_update(&rated->meter, sample);
+	subject = fill_row(rates, rated, sample->wall_ns,
+			   sample->late || rt_meter_silent(&rated->meter) ?
+				   "the device did not answer" :
+				   NULL);
+	if (sample->late ? sample->tick : rated->meter.samples > 1)
+		rows_put(&rates->rows, &subject);
+	else if (!sample->late)
+		judge_note_losses(&rates->rows.judge, &subject);
+}
+
+static void end_port(struct rates *rates, struct rated_port *rated, enum rt_end end,
+		     uint64_t wall_ns)
+{
+	struct subject subject = fill_row(rates, rated, wall_ns, NULL);
+
+	rt_meter_end(&rated->meter, end);
+	/* If the stream goes on without the port, then its fields are unknown too. */
+	if (end == RT_END_VANISHED || end == RT_END_DROPPED)
+		subject = fill_row(rates, rated, wall_ns,
+				   end == RT_END_VANISHED ? "the port has gone" :
+							    "the port was not followed throughout");
+	if (end == RT_END_VANISHED)
+		rows_put(&rates->rows, &subject);
+	else
+		judge_note_losses(&rates->rows.judge, &subject);
+}
+
+static void add_port(struct rates *rates, struct rt_port *port)
+{
+	struct rated_port *rated = must_alloc(1, sizeof(*rated));
+
+	must_work(rt_meter_init(&rated->meter, port));
+	rated->term_ids = judge_bind(&rates->rows.judge, port);
+	rated->extra_ids = must_alloc(rates->n_extras, sizeof(*rated->extra_ids));
+	for (size_t i = 0; i < rates->n_extras; i++)
+		rated->extra_ids[i] = rt_port_find(port, rates->extras[i].base);
+	MUST_GROW(rates->ports, rates->n_ports);
+	rated->place = rates->n_ports++;
+	rated->key = ++rates->ports_added;
+	port->user = rates->ports[rated->place] = rated;
+}
+
+static void drop_port(struct rates *rates, struct rated_port *rated)
+{
+	rates->ports[rated->place] = rates->ports[--rates->n_ports];
+	rates->ports[rated->place]->place = rated->place;
+	rt_meter_free(&rated->meter);
+	free(rated->term_ids);
+	free(rated->extra_ids);
+	free(rated);
+}
+
+static void close_tick(struct rates *rates)
+{
+	rates->census = (struct census){ 0 };
+	for (size_t i = 0; i < rates->n_ports; i++)
+		census_add(&rates->census, &rates->ports[i]->meter);
+	judge_test(&rates->rows.judge, &(struct subject){ .census = rates->census }, LEVEL_HOST,
+		   own_host_name());
+}
+
+void rates_take(struct rates *rates, const struct rt_item *item)
+{
+	struct rated_port *rated = item->port ? item->port->user : NULL;
+	const struct rt_sample *sample = &item->sample;
+
+	if (rt_likely(item->type == RT_ITEM_SAMPLE && rated)) {
+		take_sample(rates, rated, sample);
+	} else if (item->type == RT_ITEM_ADDED && item->port) {
+		add_port(rates, item->port);
+	} else if (item->type == RT_ITEM_REMOVED && rated) {
+		end_port(rates, rated, item->end, sample->wall_ns);
+		drop_port(rates, rated);
+	} else if (item->type == RT_ITEM_TICK && !rates->hosts &&
+		   (rates->rows.judge.n_gates || rates->rows.judge.n_filters)) {
+		close_tick(rates);
+	}
+}
+
+void rates_finish(struct rates *rates)
+{
+	for (size_t i = 0; i < rates->n_ports; i++)
+		end_port(rates, rates->ports[i], RT_END_WHOLE, 0);
+}
+
+int rates_close(struct rates *rates, int status)
+{
+	status = rows_close(&rates->rows, status);
+	while (rates->n_ports)
+		drop_port(rates, rates->ports[0]);
+	free(rates->ports);
+	free(rates->offered.counters);
+	free(rates->extras);
+	free(rates->columns);
+	free(rates->cells);
+	return status;
+}

@@ -1,0 +1,59 @@
+/* The rows of `watch`: a port and interval each, made from any stream of samples. */
+#pragma once
+
+#include "cmd/stream/counter_filter.h"
+#include "cmd/stream/rows.h"
+#include "libcore/counter/stream.h"
+#include "libcore/sample/plan.h"
+
+enum {
+	RATE_DT = COMMON_COLUMNS,
+	RATE_STATE,
+	RATE_TX_GBPS, /* the five totals, in the order of their roles */
+	RATE_RX_GBPS,
+	RATE_TX_PPS,
+	RATE_RX_PPS,
+	RATE_DROPS,
+	RATE_TX_UTIL,
+	RATE_RX_UTIL,
+	RATE_COLUMNS,
+};
+
+/* A NAME_per_sec column: of a counter, or of a class's sum. */
+struct extra {
+	char base[RT_NAME_MAX];
+	char name[RT_NAME_MAX + sizeof(RATE_SUFFIX)];
+	int class;
+};
+
+struct rates {
+	struct rows rows;
+	struct offered offered;
+	struct extra *extras;
+	size_t n_extras;
+	struct column *columns;
+	struct cell *cells;
+	struct rated_port **ports;
+	size_t n_ports;
+	uint64_t ports_added;
+	struct census census;
+	bool hosts; /* rows may be of several hosts, so the table names them */
+};
+
+int rates_open(struct rates *rates, const struct options *options);
+/* Tells what must be read for these rows, and notes that the counter exists. An rt_want_fn. */
+enum rt_cadence rates_want(void *rates, const struct rt_counter *counter);
+/* Fixes the columns, from the counters seen so far. */
+int rates_begin(struct rates *rates);
+/* Uses port->user. */
+void rates_take(struct rates *rates, const struct rt_item *item);
+/* For a stream that has ended with a last sample of everything, and has not removed its ports. */
+void rates_finish(struct rates *rates);
+int rates_close(struct rates *rates, int status);
+
+/* Fills in the columns from RATE_DT to RATE_RX_UTIL, from a meter's latest sample. */
+void rates_fill(struct cell *cells, const struct rt_meter *meter);
+/* A class's sum, which is exact only if all of the class was read. */
+struct rt_sum rates_sum(const struct rt_meter *meter, enum rt_class class);
+
+extern const struct column rate_columns[RATE_COLUMNS];

@@ -1,0 +1,180 @@
+#include "cmd/stream/snapshots.h"
+
+#include "cmd/stream/counter_filter.h"
+#include "libcore/analysis/snapshot_builder.h"
+
+const struct column snapshot_columns[SNAP_COLUMNS] = {
+	COMMON_COLUMNS_TITLED(NULL, NULL),
+	{ "counter", "COUNTER", COL_TEXT },
+	{ "class", "CLASS", COL_TEXT, UNIT_PLAIN, CLASS_VALUES },
+	{ "value", "VALUE", COL_UINT },
+	{ "saturated", "SATURATED", COL_BOOL },
+	{ "boot_id", NULL, COL_TEXT },
+	{ "mono_ns", NULL, COL_UINT },
+	{ "kind", NULL, COL_TEXT, UNIT_PLAIN, "counts,wraps,saturates,level" },
+	{ "bits", NULL, COL_UINT },
+	{ "scale", NULL, COL_UINT },
+	{ "guid", NULL, COL_TEXT },
+	{ "dev_index", NULL, COL_UINT },
+	{ "host_ports", NULL, COL_UINT },
+	{ "netdev", NULL, COL_TEXT },
+	{ "value_mod", NULL, COL_UINT },
+	{ "format", NULL, COL_UINT },
+	{ "registration", NULL, COL_TEXT },
+};
+
+/* Those two would cost a query each, and say nothing of a port's health that its state does not. */
+static bool snapshot_keeps(const struct rt_counter *counter)
+{
+	enum rt_role role = counter->class == RT_CLASS_LINK ? rt_role_of(counter->name) : RT_ROLES;
+
+	return role != RT_LINK_PHYS_STATE && role != RT_LINK_LID;
+}
+
+static enum rt_cadence want(void *context, const struct rt_counter *counter)
+{
+	(void)context;
+	return snapshot_keeps(counter) ? RT_READ_TICK : RT_READ_NEVER;
+}
+
+enum rt_cadence recording_cadence(const char *named, const struct rt_counter *counter)
+{
+	enum rt_role role = rt_role_of(counter->name);
+
+	if (!snapshot_keeps(counter))
+		return RT_READ_NEVER;
+	if (counter->class != RT_CLASS_LINK && named_by(named, counter))
+		return RT_READ_TICK;
+	if (role < RT_TOTALS)
+		return role == RT_RX_DROPS ? RT_READ_IF_FREE : RT_READ_TICK;
+	return RT_READ_SLOW;
+}
+
+/* A snapshot that lacks values, for any reason but the device's refusal, is exit 3 by itself. */
+static void note_gaps(const struct live *live, const struct rt_item *item, struct judge *judge)
+{
+	const struct rt_port *port = item->port;
+	int err = rt_sampler_unlisted(live->sampler, port, &(const char *){ NULL });
+
+	if (item->sample.late || err == -ETIMEDOUT)
+		judge_doubt(judge, "%s/%u " TIMED_OUT, port->device, port->number);
+	else if (item->sample.short_end || rt_is_shortage(err))
+		judge_doubt(judge, "%s/%u was not read whole, for want of descriptors or memory",
+			    port->device, port->number);
+}
+
+int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, struct judge *judge,
+		  bool lenient)
+{
+	struct rt_gathering gathering = { .last = snapshot };
+	struct live live = { .lenient = lenient };
+	struct rt_item item;
+	int got = 0, status = live_open(&live, options,
+					&(struct rt_sampler_config){
+						.want = want, .once = true, .thorough = true });
+
+	while (!status && ((got = live_next(&live, &item, RT_NEVER)) > 0 || got == -EAGAIN)) {
+		if (got < 0)
+			continue;
+		must_work(rt_gather(&gathering, &item));
+		if (item.type == RT_ITEM_SAMPLE)
+			note_gaps(&live, &item, judge);
+	}
+	for (size_t i = 0; i < snapshot->n_ports; i++) {
+		struct rt_held_port *held = snapshot->ports[i];
+
+		held->host_ports = (int64_t)live.host_ports;
+		for (size_t id = 0; id < held->n_entries; id++)
+			if (!held->entries[id].known)
+				held->entries[id].mono_ns = held->mono_ns;
+	}
+	rt_gathering_free(&gathering);
+	rt_snapshot_finish(snapshot);
+	live_close(&live);
+	return got ? STATUS_TROUBLE : status;
+}
+
+bool snapshots_have(const void *context, const char *name)
+{
+	for (const struct rt_snapshot *const *snapshot = context; *snapshot; snapshot++)
+		if (rt_map_get(&(*snapshot)->counter_index, name, strlen(name)) >= 0)
+			return true;
+	return false;
+}
+
+struct cell value_cell(const struct rt_counter *counter, const struct rt_entry *entry)
+{
+	uint64_t value;
+
+	if (!entry)
+		return CELL_NONE;
+	if (!entry->known || __builtin_mul_overflow(entry->raw, counter->scale, &value))
+		return CELL_DOUBT;
+	return cell_uint(value);
+}
+
+void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct rt_counter *counter,
+		   const struct rt_entry *entry, uint64_t wall_ns, int64_t host_ports)
+{
+	struct cell value = value_cell(counter, entry);
+	bool known = value.state == CELL_KNOWN;
+
+	cells_of_port(cells, port, wall_ns);
+	cells[SNAP_COUNTER] = cell_text(counter->name);
+	cells[SNAP_CLASS] = cell_text(rt_class_name(counter->class));
+	cells[SNAP_VALUE] = known ? value : CELL_NONE;
+	cells[SNAP_SATURATED] =
+		known ? cell_uint(rt_counter_saturated(counter, entry->raw)) : CELL_NONE;
+	cells[SNAP_BOOT_ID] = cell_text(port->boot_id);
+	cells[SNAP_MONO_NS] = cell_uint(entry->mono_ns);
+	cells[SNAP_KIND] = cell_text(rt_kind_name(counter->kind));
+	cells[SNAP_BITS] = cell_uint(counter->bits);
+	cells[SNAP_SCALE] = cell_uint(counter->scale);
+	cells[SNAP_GUID] = cell_text(port->guid);
+	cells[SNAP_DEV_INDEX] = cell_maybe(port->dev_index);
+	cells[SNAP_HOST_PORTS] = cell_maybe(host_ports);
+	cells[SNAP_NETDEV] = cell_text(port->netdev);
+	cells[SNAP_VALUE_MOD] = known && value.uint >= RT_EXACT_IN_DOUBLE ?
+					cell_uint(value.uint % RT_VALUE_MODULUS) :
+					CELL_NONE;
+	cells[SNAP_FORMAT] = cell_uint(RT_SNAPSHOT_FORMAT);
+	cells[SNAP_REGISTRATION] = cell_text(port->registration);
+}
+
+void snapshot_doubt(struct cell *cells)
+{
+	cells[SNAP_VALUE] = cells[SNAP_SATURATED] = CELL_DOUBT;
+}
+
+void snapshot_doubt_rows(struct judge *judge, const struct rt_port *port)
+{
+	if (judge_has_level(judge, LEVEL_ROW))
+		judge_doubt(
+			judge,
+			"%s %s/%u has counters that could not be listed, and so have no row to test",
+			port->host, port->device, port->number);
+}
+
+void snapshot_fill_held(struct cell *cells, const struct rt_snapshot *snapshot,
+			const struct rt_held_port *held, size_t index)
+{
+	const struct rt_entry *entry = &held->entries[index];
+
+	snapshot_fill(cells, &held->port, &snapshot->counters[entry->counter], entry,
+		      held->wall_ns + (entry->mono_ns - held->mono_ns), held->host_ports);
+	if (!entry->known && !rt_snapshot_answered(snapshot, held))
+		snapshot_doubt(cells);
+}
+
+void snapshot_count(struct census *census, const struct rt_snapshot *snapshot,
+		    const struct rt_held_port *held)
+{
+	const struct rt_entry *state =
+		rt_snapshot_entry(snapshot, held, rt_role_name(RT_LINK_STATE));
+
+	census->ports++;
+	if (state && state->known)
+		census->active += state->raw == RT_STATE_ACTIVE;
+	else
+		census->unknown++;
+}

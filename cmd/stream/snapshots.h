@@ -1,0 +1,54 @@
+/* Snapshots, for commands: taken now, read from a file, and written as rows. */
+#pragma once
+
+#include "cmd/stream/live_sampler.h"
+#include "cmd/stream/rows.h"
+#include "libcore/store/snapshot.h"
+
+enum {
+	SNAP_COUNTER = COMMON_COLUMNS,
+	SNAP_CLASS,
+	SNAP_VALUE,
+	SNAP_SATURATED,
+	SNAP_BOOT_ID,
+	SNAP_MONO_NS,
+	SNAP_KIND,
+	SNAP_BITS,
+	SNAP_SCALE,
+	SNAP_GUID,
+	SNAP_DEV_INDEX,
+	SNAP_HOST_PORTS,
+	SNAP_NETDEV,
+	SNAP_VALUE_MOD,
+	SNAP_FORMAT,
+	SNAP_REGISTRATION,
+	SNAP_COLUMNS,
+};
+
+#define CLASS_VALUES "other,traffic,link,gauge,errors,app_errors,retransmits,congestion"
+
+extern const struct column snapshot_columns[SNAP_COLUMNS];
+
+/* How often a recording reads it, if `named` is the list from --counters. */
+enum rt_cadence recording_cadence(const char *named, const struct rt_counter *counter);
+/*
+ * Reads every counter of the selected ports. `judge` hears of those that did not answer.
+ * If `lenient`, a name in the selection may match nothing.
+ */
+int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, struct judge *judge,
+		  bool lenient);
+/* In the shape of vocabulary.has_counter, for a list of snapshots that ends in NULL. */
+bool snapshots_have(const void *context, const char *name);
+
+struct cell value_cell(const struct rt_counter *counter, const struct rt_entry *entry);
+/* One row. `entry->counter` is not looked at. */
+void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct rt_counter *counter,
+		   const struct rt_entry *entry, uint64_t wall_ns, int64_t host_ports);
+/* For a value that is missing because the whole device is silent, and not because it is refused. */
+void snapshot_doubt(struct cell *cells);
+/* For a port with unread counters: leaves the gates that are put to rows undecided. */
+void snapshot_doubt_rows(struct judge *judge, const struct rt_port *port);
+void snapshot_fill_held(struct cell *cells, const struct rt_snapshot *snapshot,
+			const struct rt_held_port *held, size_t index);
+void snapshot_count(struct census *census, const struct rt_snapshot *snapshot,
+		    const struct rt_held_port *held);

@@ -1,0 +1,82 @@
+#include "cmd/stream/tracing.h"
+
+#include "cmd/cli/log.h"
+#include "cmd/proc/child.h"
+#include "cmd/stream/live_sampler.h"
+#include "libcore/bpf/loader.h"
+
+#define MOST_RING ((uint64_t)1 << 30)
+
+static void missing(void *context, const char *what, const char *symbol, int error)
+{
+	struct judge *judge = context;
+
+	/* What the kernel lacks does not happen in it either. */
+	if (error != -ENOENT && judge->n_gates)
+		judge_doubt(judge, "%s was not traced, and cannot be judged", what);
+	say_warning("not tracing %s: %s: %s", what, symbol,
+		    error == -ENOENT ? "this kernel lacks it, or its module is not loaded" :
+				       strerror(-error));
+}
+
+RT_PRINTF(2, 0)
+static int log_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level == LIBBPF_WARN ? vfprintf(stderr, format, args) : 0;
+}
+
+static int explain(int err)
+{
+	if (err == -EPERM || err == -EACCES)
+		return fail(
+			"tracing needs root (CAP_BPF, CAP_PERFMON, and CAP_SYS_ADMIN to read the modules' "
+			"BTF) and a kernel that is not locked down; try sudo");
+	if (err == -ENOENT)
+		return fail("there is no RDMA stack to trace; " NO_DEVICE_HELP);
+	if (err == -ENODATA)
+		return fail(
+			"tracing needs the types of ib_core, and /sys/kernel/btf/ib_core is missing "
+			"(CONFIG_DEBUG_INFO_BTF_MODULES)");
+	return fail_with(err, "cannot load the trace probes (-v shows why)");
+}
+
+int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct options *options,
+		 struct judge *judge)
+{
+	struct rt_tracer_config config = {
+		.selection = options_selection(options),
+		.ring_size = options->ring_size ? options->ring_size : RT_TRACE_RING_SIZE,
+		.pid = options->command ? (uint32_t)job_pid() : (uint32_t)options->pid,
+		.children = options->command,
+		.only_failed = GIVEN(options, FAILED),
+		.missing = missing,
+		.context = judge,
+	};
+	int err;
+
+	if (options->transport && strcmp(options->transport, "ringbuf") != 0 &&
+	    strcmp(options->transport, "perf") != 0)
+		return fail("--transport is ringbuf or perf, not '%s'", options->transport);
+	if (options->transport)
+		config.transport =
+			*options->transport == 'p' ? RT_TRANSPORT_PERF : RT_TRANSPORT_RINGBUF;
+	if (options->ring_size > MOST_RING || options->pid > INT32_MAX)
+		return fail(options->pid > INT32_MAX ? "--pid is too large" :
+						       "--ring-size is at most 1G");
+	if (options->pid && options->command)
+		return fail("--pid and -- CMD exclude each other");
+	if (GIVEN(options, NO_BPF) || !host->root.live)
+		return fail("tracing takes BPF, which %s rules out",
+			    host->root.live ? "--no-bpf" : "a plain tree");
+	if (GIVEN(options, VERBOSE))
+		rt_probe_set_log(log_libbpf);
+	err = rt_tracer_open(tracer, host, &config);
+	return err ? explain(err) : STATUS_FINE;
+}
+
+const char *errno_name(int number, char *text, size_t size)
+{
+	/* The kernel has some of its own, such as ENOTSUPP, that the C library cannot name. */
+	snprintf(text, size, "E%d", number);
+	return strerrorname_np(number) ? strerrorname_np(number) : text;
+}

@@ -1,0 +1,14 @@
+/* The tracer, for a command: its options and its messages. */
+#pragma once
+
+#include "cmd/cond/conditions.h"
+#include "libcore/trace/tracer.h"
+#include "libcore/verbs/names.h"
+
+#define DETAIL_MAX 200
+
+/* Follows the job, if one has been started. Returns a status. */
+int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct options *options,
+		 struct judge *judge);
+/* Such as "ENOMEM". */
+const char *errno_name(int number, char *text, size_t size);

@@ -1,0 +1,281 @@
+#include "libcore/analysis/compare.h"
+
+#include "libcore/counter/identity.h"
+
+/* A port that one side lacks did not exist if that side is whole, or its host had fewer ports. */
+static bool truly_absent(const struct rt_side *lacking, const struct rt_side *having)
+{
+	if (!lacking->count)
+		return lacking->whole;
+	return !rt_side_is_partial(lacking) ||
+	       rt_side_host_ports(lacking) < rt_side_host_ports(having);
+}
+
+static bool differ(const char *a, const char *b)
+{
+	return a[0] && b[0] && strcmp(a, b) != 0;
+}
+
+static enum rt_fate fate_of(const struct rt_pair *pair, const struct rt_side *before,
+			    const struct rt_side *after)
+{
+	const struct rt_port *old, *new;
+
+	if (pair->after && pair->after->vanished)
+		return RT_FATE_VANISHED;
+	if (!pair->after)
+		return truly_absent(after, before) ? RT_FATE_VANISHED : RT_FATE_LEFT_OUT_AFTER;
+	if (!pair->before)
+		return truly_absent(before, after) ? RT_FATE_ADDED : RT_FATE_LEFT_OUT_BEFORE;
+	old = &pair->before->port;
+	new = &pair->after->port;
+	if (differ(old->boot_id, new->boot_id))
+		return RT_FATE_REBOOTED;
+	if (differ(old->guid, new->guid) || rt_port_reloaded(old, new))
+		return RT_FATE_RELOADED;
+	return RT_FATE_KEPT;
+}
+
+/* Returns whether the list is other than the last port's, which in a fleet it seldom is. */
+static bool place(struct rt_comparison *comparison, size_t id, const struct rt_counter *counter)
+{
+	struct rt_counter *own = &comparison->port.counters[id];
+	bool other = strcmp(own->name, counter->name) != 0;
+	int16_t whole = own->whole;
+
+	*own = *counter;
+	own->whole = whole;
+	return other;
+}
+
+static void merge_counters(struct rt_comparison *comparison, const struct rt_pair *pair,
+			   const struct rt_side *before, const struct rt_side *after)
+{
+	size_t n_after = pair->after ? pair->after->n_entries : 0, count = n_after;
+	struct rt_port *port = &comparison->port;
+	bool other = false;
+
+	for (size_t id = 0; id < n_after; id++) {
+		const struct rt_entry *entry = &pair->after->entries[id];
+
+		other |= place(comparison, id, &after->snapshot->counters[entry->counter]);
+		comparison->entries[id][0] = NULL;
+		comparison->entries[id][1] = entry;
+	}
+	for (size_t i = 0; pair->before && i < pair->before->n_entries; i++) {
+		const struct rt_entry *entry = &pair->before->entries[i];
+		const struct rt_counter *counter = &before->snapshot->counters[entry->counter];
+		size_t step = 0, id = count;
+
+		while (step < n_after &&
+		       strcmp(port->counters[(i + step) % n_after].name, counter->name) != 0)
+			step++;
+		if (step < n_after &&
+		    port->counters[(i + step) % n_after].scale == counter->scale &&
+		    port->counters[(i + step) % n_after].bits == counter->bits) {
+			id = (i + step) % n_after;
+		} else {
+			other |= place(comparison, count++, counter);
+			comparison->entries[id][1] = NULL;
+		}
+		comparison->entries[id][0] = entry;
+	}
+	other |= count != port->n_counters || !count;
+	port->n_counters = count;
+	if (other)
+		rt_port_index(port);
+}
+
+static bool known(const struct rt_entry *entry)
+{
+	return entry && entry->known;
+}
+
+/* Puts the earlier readings into the meter, and then gives it the later as a sample. */
+static void measure(struct rt_comparison *comparison, uint64_t mono_ns)
+{
+	uint64_t present[2 * RT_MAX_COUNTERS / 64], values[2 * RT_MAX_COUNTERS];
+	size_t count = comparison->port.n_counters;
+	struct rt_meter *meter = &comparison->meter;
+
+	memset(present, 0, rt_bits_words(count) * sizeof(*present));
+	for (size_t id = 0; id < count; id++) {
+		const struct rt_entry *old = comparison->entries[id][0],
+				      *new = comparison->entries[id][1];
+
+		meter->readings[id] =
+			known(old) ? (struct rt_reading){ old->raw, old->mono_ns, .seen = true } :
+				     (struct rt_reading){ 0 };
+		if (known(new)) {
+			rt_bits_set(present, id);
+			values[id] = new->raw;
+		}
+	}
+	comparison->port.joined = false;
+	meter->samples = meter->asked = 0;
+	rt_meter_update(meter, &(struct rt_sample){ .mono_ns = mono_ns,
+						    .stamp = { mono_ns },
+						    .present = present,
+						    .values = values });
+}
+
+static void settle(struct rt_comparison *comparison, size_t id)
+{
+	const struct rt_entry *old = comparison->entries[id][0], *new = comparison->entries[id][1];
+	struct rt_reading *reading = &comparison->meter.readings[id];
+	bool level = comparison->port.counters[id].kind == RT_KIND_LEVEL;
+	struct rt_delta *delta = &reading->delta;
+
+	if (!known(new)) {
+		*delta = (struct rt_delta){ .status = new ? RT_STATUS_UNKNOWN : RT_STATUS_REMOVED };
+		/* It counts as always refused only if both sides show it refused. */
+		reading->seen |= !(old && new) && !level && comparison->fate == RT_FATE_KEPT;
+	} else if (comparison->fate == RT_FATE_REBOOTED) {
+		*delta = (struct rt_delta){ .status = RT_STATUS_REBOOTED };
+	} else if (!old) {
+		/* One that is new and still 0 has counted nothing, and leaves no gate in doubt. */
+		reading->seen = !level && (new->raw || delta->status == RT_STATUS_RESET);
+		*delta = (struct rt_delta){ .status = RT_STATUS_ADDED };
+		if (!reading->seen)
+			rt_bits_clear(comparison->meter.fresh, id);
+	} else if (comparison->fate == RT_FATE_RELOADED && !level) {
+		*delta = (struct rt_delta){ .status = RT_STATUS_RESET };
+	} else if (known(old)) {
+		delta->dt_ns = new->mono_ns > old->mono_ns ? new->mono_ns - old->mono_ns : 0;
+	}
+}
+
+/* The two ends of a recording say less than the samples between them. */
+static void apply_rise(struct rt_comparison *comparison, size_t id, struct rt_delta rise,
+		       bool spans_window)
+{
+	struct rt_reading *reading = &comparison->meter.readings[id];
+	struct rt_delta *delta = &reading->delta;
+
+	if (!rise.status)
+		return;
+	if (spans_window && comparison->fate != RT_FATE_REBOOTED) {
+		*delta = rise;
+	} else {
+		delta->value = MAX(delta->value, rise.value);
+		if (!delta->status || (rt_delta_exact(delta) && !rt_delta_exact(&rise)))
+			delta->status = rt_delta_exact(&rise) ? RT_STATUS_UNREAD : rise.status;
+	}
+	reading->seen = true;
+	rt_bits_set(comparison->meter.fresh, id);
+}
+
+/* For a recording that began before the window: it cannot say on which side a thing happened. */
+static struct rt_delta unplaced(const struct rt_counter *counter, const struct rt_delta *rise)
+{
+	bool hides_something =
+		!rt_delta_exact(rise) || (counter->kind == RT_KIND_LEVEL && rise->value);
+
+	return (struct rt_delta){ .status = rise->status && hides_something ? RT_STATUS_UNREAD :
+									      RT_STATUS_UNKNOWN };
+}
+
+/* The later side is a recording, and what it saw on the way counts too. */
+static void apply_history(struct rt_comparison *comparison, const struct rt_pair *pair,
+			  const struct rt_snapshot *snapshot)
+{
+	const struct rt_history *history = &pair->after->history;
+	const struct rt_port *port = &comparison->port;
+	bool own_start = !pair->before || pair->before == history->origin;
+	bool within = own_start || comparison->fate == RT_FATE_REBOOTED ||
+		      pair->before->mono_ns <= history->first_ns;
+
+	for (size_t i = 0; i < history->n_rises; i++) {
+		const struct rt_rise *rise = &history->rises[i];
+		const char *name = snapshot->counters[rise->counter].name;
+		int id = i < port->n_counters && strcmp(port->counters[i].name, name) == 0 ?
+				 (int)i :
+				 rt_port_find(port, name);
+		/* Between recordings that were put together, only the two ends can tell. */
+		bool has_gaps = history->runs > 1 && rt_delta_exact(&rise->delta);
+
+		if (id >= 0)
+			apply_rise(comparison, (size_t)id,
+				   within ? rise->delta :
+					    unplaced(&port->counters[id], &rise->delta),
+				   own_start && !has_gaps);
+	}
+	if (within)
+		comparison->meter.departures =
+			MAX(comparison->meter.departures, history->departures);
+}
+
+int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
+	       const struct rt_side *before, const struct rt_side *after)
+{
+	const struct rt_held_port *newest = pair->after ? pair->after : pair->before;
+	struct rt_port *port = &comparison->port, last = *port;
+
+	if (!port->counters) {
+		last.n_counters = 2 * RT_MAX_COUNTERS;
+		last.counters = port->counters = calloc(last.n_counters, sizeof(*last.counters));
+		comparison->entries = calloc(last.n_counters, sizeof(*comparison->entries));
+		if (!last.counters || !comparison->entries ||
+		    rt_meter_init(&comparison->meter, &last))
+			return -ENOMEM;
+		comparison->meter.port = port;
+	}
+	*port = newest->port;
+	port->counters = last.counters;
+	port->n_counters = last.n_counters;
+	memcpy(port->role, last.role, sizeof(last.role));
+	comparison->fate = fate_of(pair, before, after);
+	comparison->answered =
+		(!pair->before || rt_snapshot_answered(before->snapshot, pair->before)) &&
+		(!pair->after || rt_snapshot_answered(after->snapshot, pair->after));
+	merge_counters(comparison, pair, before, after);
+	measure(comparison, newest->mono_ns);
+	for (size_t id = 0; id < port->n_counters; id++)
+		settle(comparison, id);
+	/* A device that registered anew has been away in between. */
+	comparison->meter.departures =
+		comparison->fate == RT_FATE_VANISHED || comparison->fate == RT_FATE_RELOADED;
+	if (pair->after && pair->after->history.runs)
+		apply_history(comparison, pair, after->snapshot);
+	return 0;
+}
+
+int rt_carry_over(const struct rt_comparison *comparison, const struct rt_pair *pair,
+		  struct rt_snapshot *after)
+{
+	const struct rt_port *port = &comparison->port;
+	struct rt_held_port *held = pair->after;
+	int unread = port->role[RT_UNREAD], err = 0;
+	size_t own = held ? held->n_entries : 0;
+	bool newly_unread = unread >= 0 && !comparison->entries[unread][0];
+
+	if (comparison->fate != RT_FATE_KEPT || !held)
+		return 0;
+	for (size_t id = 0; !err && id < (newly_unread ? port->n_counters : own); id++) {
+		const struct rt_entry *old = comparison->entries[id][0];
+		ssize_t counter = old ? rt_snapshot_counter(after, &port->counters[id]) : 0;
+
+		if (counter < 0)
+			err = (int)counter;
+		else if (old && id >= own)
+			err = rt_held_append(held,
+					     &(struct rt_entry){ old->raw, old->mono_ns,
+								 (uint32_t)counter, old->known });
+		else if (old && old->known && !held->entries[id].known)
+			held->entries[id] = (struct rt_entry){ old->raw, old->mono_ns,
+							       (uint32_t)counter, true };
+	}
+	/* Its list of counters is whole again, and is that of the earlier registration. */
+	if (newly_unread) {
+		held->entries[unread] = held->entries[--held->n_entries];
+		held->port = pair->before->port;
+	}
+	return err;
+}
+
+void rt_comparison_free(struct rt_comparison *comparison)
+{
+	rt_meter_free(&comparison->meter);
+	free(comparison->port.counters);
+	free(comparison->entries);
+}

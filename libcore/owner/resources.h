@@ -1,0 +1,36 @@
+/* A device's queue pairs, completion queues and memory regions, and whose they are, by netlink. */
+#pragma once
+
+#include "libcore/device/netlink.h"
+#include "libcore/util/map.h"
+#include "libcore/verbs/names.h"
+
+enum rt_resource_kind {
+	RT_CONTEXT,
+	RT_PD,
+	RT_CM_ID,
+	RT_CQ,
+	RT_MR,
+	RT_QP,
+	RT_RESOURCE_KINDS
+};
+
+/* Numbers are -1 where the kernel gives none. */
+struct rt_resource {
+	enum rt_resource_kind kind;
+	int64_t id, port, context, pd;
+	int64_t tid;	 /* its maker's, or else its context's; hidden by a pid namespace */
+	char kernel[32]; /* the module that owns it, or empty */
+	int64_t bytes, type, state, peer_qpn;
+	char peer[RT_ADDRESS_MAX]; /* only the connection manager knows it */
+};
+
+struct rt_resources {
+	struct rt_resource *all;
+	size_t count;
+	struct rt_map index;
+};
+
+/* This queries the card once for each queue pair, and so can sleep for long. */
+int rt_resources_read(struct rt_resources *resources, uint32_t dev_index);
+void rt_resources_free(struct rt_resources *resources);

@@ -1,0 +1,57 @@
+#include "libcore/sample/timing.h"
+
+#define POLLS_PER_PERIOD 50
+#define LEAST_JITTER (100 * RT_US)
+#define MOST_JITTER RT_MS
+
+bool rt_timing_skewed(struct rt_reaches reaches, uint64_t dt_ns, bool back_to_back)
+{
+	uint64_t less = MIN(reaches.last, reaches.now), more = MAX(reaches.last, reaches.now);
+	uint64_t usual = MIN(reaches.usual, less);
+	/* At short intervals some jitter is the scheduler's, and no other read would escape it. */
+	uint64_t jitter =
+		back_to_back ? MAX(dt_ns / 2, 2 * LEAST_JITTER) : MAX(dt_ns / 10, LEAST_JITTER);
+
+	if (dt_ns / 50 >= MOST_JITTER)
+		return more + less - 2 * usual > dt_ns / 50;
+	jitter = MIN(jitter, MOST_JITTER);
+	/* Two reads that are slow alike may have been held up on either side of their values. */
+	return more - less > jitter || (!back_to_back && more - usual > 2 * jitter);
+}
+
+uint64_t rt_timing_usual(uint64_t usual, uint64_t reach)
+{
+	return usual && usual < reach ? usual + (reach - usual) / 32 : reach;
+}
+
+uint64_t rt_timing_back_off(unsigned failures)
+{
+	return failures < 2 ? 0 : 250 * RT_MS << MIN(failures - 2, 7);
+}
+
+void rt_refresh_observe(struct rt_refresh *refresh, bool moved, uint64_t now)
+{
+	uint64_t period = refresh->period_ns, since = now - refresh->edge;
+
+	refresh->next_poll = now + period / POLLS_PER_PERIOD;
+	if (!refresh->stamp) {
+		refresh->stamp = refresh->edge = now;
+	} else if (moved) {
+		/*
+		 * The first values were stamped when we saw them, though they were one period older
+		 * than the first move. Later stamps are shifted alike, unless the source proves
+		 * fast.
+		 */
+		if (!refresh->edges && since < period)
+			refresh->shift = period - since;
+		else if (refresh->edges == 1 && since < period / 2)
+			refresh->shift = 0;
+		if (refresh->edges++ && since > period - period / 10)
+			refresh->next_poll = now + period - period / 10;
+		refresh->edge = now;
+		refresh->stamp = MAX(refresh->stamp + 1, now + refresh->shift);
+	} else if (since > period + period / 2) {
+		/* A whole refresh has passed and moved nothing: a true zero, up to a period ago. */
+		refresh->stamp = MAX(refresh->stamp, now + refresh->shift - period);
+	}
+}

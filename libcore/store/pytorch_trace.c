@@ -1,0 +1,238 @@
+#include "libcore/store/pytorch_trace.h"
+
+#include <math.h>
+
+#define TOKEN_MAX 128
+#define DEPTH_MAX 1024
+#define MAX_LEAD_NS ((int64_t)(60 * RT_SEC)) /* of an event at 0, before the other events */
+
+struct span {
+	int64_t first_ns, last_ns;
+	bool known;
+};
+
+struct scan {
+	struct rt_torch *torch;
+	struct rt_feed *feed;
+	rt_sink_fn *sink;
+	void *context;
+	const char *copied; /* the window has been passed on up to here */
+	char openers[DEPTH_MAX];
+	size_t depth, events_depth; /* the depth inside the array of events, while there */
+	bool begun, past_events, expect_key;
+	char key[24], text[24]; /* the latest of each, cut short */
+	struct {
+		double ts, dur;
+		bool timed, metadata;
+	} event;
+	struct span after_base, at_base; /* of the events whose ts is above 0, and of the rest */
+};
+
+static int pass_on(struct scan *scan)
+{
+	size_t length = (size_t)(scan->feed->at - scan->copied);
+	struct rt_bytes *tail = &scan->torch->tail;
+	const char *from = scan->copied;
+
+	scan->copied = scan->feed->at;
+	if (!scan->past_events)
+		return scan->sink(scan->context, from, length);
+	if (tail->used + length > RT_TORCH_TAIL_MAX)
+		return rt_feed_complain(scan->feed, "over %zu MiB follow its events",
+					RT_TORCH_TAIL_MAX >> 20);
+	rt_put_bytes(tail, from, length);
+	return tail->failed ? -ENOMEM : 0;
+}
+
+static inline int slide(struct scan *scan)
+{
+	int err;
+
+	if (rt_likely(rt_feed_left(scan->feed) >= TOKEN_MAX || scan->feed->ended))
+		return 0;
+	err = pass_on(scan);
+	if (!err)
+		err = rt_feed_need(scan->feed, TOKEN_MAX);
+	scan->copied = scan->feed->at;
+	return err;
+}
+
+static int invalid(struct scan *scan)
+{
+	if (!rt_feed_left(scan->feed))
+		return rt_feed_complain(scan->feed, scan->begun ? "it is cut off" : "it is empty");
+	return rt_feed_complain(scan->feed, "it is not a JSON trace (byte %llu)",
+				(unsigned long long)rt_feed_offset(scan->feed));
+}
+
+static bool in_event(const struct scan *scan)
+{
+	return scan->events_depth && scan->depth == scan->events_depth + 1;
+}
+
+static int string(struct scan *scan)
+{
+	struct rt_feed *feed = scan->feed;
+	char *kept = scan->expect_key ? scan->key : scan->text;
+
+	feed->at++;
+	memcpy(kept, feed->at, MIN(sizeof(scan->key), rt_feed_left(feed) + 1));
+	for (size_t length = 0;;) {
+		char *start = feed->at;
+		int err;
+
+		while (*feed->at != '"' && *feed->at != '\\' && *feed->at)
+			feed->at++;
+		length += (size_t)(feed->at - start);
+		if (*feed->at == '"') {
+			kept[MIN(length, sizeof(scan->key) - 1)] = '\0';
+			break;
+		}
+		err = slide(scan);
+		if (err || !*feed->at || (*feed->at == '\\' && !feed->at[1]))
+			return err ? err : invalid(scan);
+		if (*feed->at == '\\') {
+			feed->at += 2;
+			length += 2;
+		}
+	}
+	feed->at++;
+	return 0;
+}
+
+/* Times may be numbers, or strings that hold them. Only the base has to be exact. */
+static void value(struct scan *scan, const char *text)
+{
+	if (scan->depth == 1 && strcmp(scan->key, "baseTimeNanoseconds") == 0) {
+		long double base = strtold(text, NULL);
+
+		scan->torch->base_ns = base > 0 && base < 0x1p63L ? (uint64_t)base : 0;
+	} else if (!in_event(scan)) {
+		return;
+	} else if (strcmp(scan->key, "ts") == 0) {
+		scan->event.ts = strtod(text, NULL);
+		scan->event.timed = *text == '-' || (*text >= '0' && *text <= '9');
+	} else if (strcmp(scan->key, "dur") == 0) {
+		scan->event.dur = strtod(text, NULL);
+	} else if (strcmp(scan->key, "ph") == 0) {
+		scan->event.metadata = *text == 'M';
+	}
+}
+
+static void widen(struct span *span, int64_t first_ns, int64_t last_ns)
+{
+	span->first_ns = span->known ? MIN(span->first_ns, first_ns) : first_ns;
+	span->last_ns = span->known ? MAX(span->last_ns, last_ns) : last_ns;
+	span->known = true;
+}
+
+static void end_event(struct scan *scan)
+{
+	double first = scan->event.ts * 1000, last = first + MAX(scan->event.dur, 0) * 1000;
+
+	scan->torch->events++;
+	if (scan->event.timed && !scan->event.metadata && fabs(first) < 0x1p62 &&
+	    fabs(last) < 0x1p62)
+		widen(first > 0 ? &scan->after_base : &scan->at_base, (int64_t)first,
+		      (int64_t)last);
+	memset(&scan->event, 0, sizeof(scan->event));
+}
+
+/*
+ * The profiler gives a ts of 0 or less to an event whose time it has lost, which would stretch the
+ * trace back by weeks. Such events count only in a trace that really begins at its base.
+ */
+static void set_times(const struct scan *scan)
+{
+	struct span span = scan->after_base;
+
+	if (scan->at_base.known &&
+	    (!span.known || span.first_ns <= scan->at_base.first_ns + MAX_LEAD_NS))
+		widen(&span, scan->at_base.first_ns, scan->at_base.last_ns);
+	scan->torch->first_ns = span.first_ns;
+	scan->torch->last_ns = span.last_ns;
+	scan->torch->timed = span.known;
+}
+
+static int bracket(struct scan *scan, char c)
+{
+	if (c == '{' || c == '[') {
+		if (scan->depth == DEPTH_MAX)
+			return invalid(scan);
+		if (c == '[' && !scan->past_events && !scan->events_depth &&
+		    (!scan->depth || (scan->depth == 1 && strcmp(scan->key, "traceEvents") == 0)))
+			scan->events_depth = scan->depth + 1;
+		scan->openers[scan->depth++] = c;
+	} else if (!scan->depth || scan->openers[scan->depth - 1] != (c == '}' ? '{' : '[')) {
+		return invalid(scan);
+	} else {
+		if (in_event(scan))
+			end_event(scan);
+		if (scan->depth-- == scan->events_depth) {
+			int err = pass_on(scan);
+
+			if (err)
+				return err;
+			scan->events_depth = 0;
+			scan->past_events = true;
+		}
+	}
+	scan->expect_key = c == '{';
+	scan->feed->at++;
+	return 0;
+}
+
+static int token(struct scan *scan)
+{
+	struct rt_feed *feed = scan->feed;
+	char c = *feed->at;
+	size_t length;
+	int err;
+
+	if (c == ' ' || c == '\n' || c == '\t' || c == '\r') {
+		feed->at++;
+		return 0;
+	}
+	if (!scan->depth && (scan->begun || (c != '{' && c != '[')))
+		return invalid(scan);
+	scan->begun = true;
+	if (c == '{' || c == '[' || c == '}' || c == ']')
+		return bracket(scan, c);
+	if (c == ',' || c == ':') {
+		scan->expect_key = c == ',' && scan->openers[scan->depth - 1] == '{';
+		feed->at++;
+		return 0;
+	}
+	if (c == '"') {
+		err = string(scan);
+		if (!err && !scan->expect_key)
+			value(scan, scan->text);
+		return err;
+	}
+	for (length = 0; feed->at[length] > ' ' && !strchr(",]}\"[{:", feed->at[length]);)
+		length++;
+	if (!length || scan->expect_key)
+		return invalid(scan);
+	value(scan, feed->at);
+	feed->at += length;
+	return 0;
+}
+
+int rt_torch_copy(struct rt_torch *torch, struct rt_feed *feed, rt_sink_fn *sink, void *context)
+{
+	struct scan scan = { torch, feed, sink, context };
+	int err = rt_feed_need(feed, TOKEN_MAX);
+
+	*torch = (struct rt_torch){ 0 };
+	if (!err && strncmp(feed->at, "\xef\xbb\xbf", 3) == 0)
+		feed->at += 3;
+	scan.copied = feed->at;
+	while (!err && !(err = slide(&scan)) && rt_feed_left(feed))
+		err = token(&scan);
+	if (!err && (scan.depth || !scan.begun))
+		err = invalid(&scan);
+	if (!err && !scan.past_events)
+		err = rt_feed_complain(feed, "it has no traceEvents");
+	set_times(&scan);
+	return err ? err : pass_on(&scan);
+}

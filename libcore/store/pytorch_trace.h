@@ -1,0 +1,18 @@
+/* Copies a PyTorch profiler trace up to the end of its events, in constant memory. */
+#pragma once
+
+#include "libcore/store/recording.h"
+#include "libcore/util/bytes.h"
+
+#define RT_TORCH_TAIL_MAX ((size_t)32 << 20)
+
+struct rt_torch {
+	uint64_t base_ns;	   /* baseTimeNanoseconds, or 0 */
+	int64_t first_ns, last_ns; /* of its events, from the base */
+	uint64_t events;
+	bool timed;	      /* some event has a time */
+	struct rt_bytes tail; /* from the bracket that closes the events; the caller frees it */
+};
+
+/* What follows the events is held back, as the base may be in it. -EBADMSG: see `problem`. */
+int rt_torch_copy(struct rt_torch *torch, struct rt_feed *feed, rt_sink_fn *sink, void *context);

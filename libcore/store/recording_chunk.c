@@ -1,0 +1,203 @@
+#include "libcore/store/recording_chunk.h"
+
+#include <endian.h>
+#include <zlib.h>
+
+#define MAGIC "RDMATOP\x1a"
+#define SYNC "\x89RTC"
+#define LEVEL 1
+
+/* Both end in the CRC-32 of what comes before. All is little-endian. */
+struct file_header {
+	char magic[8];
+	uint16_t major, minor;
+	uint32_t check;
+};
+
+struct chunk_header {
+	char sync[4];
+	uint32_t type, length, payload_check;
+	uint32_t check;
+};
+
+static uint32_t checksum(const void *data, size_t length)
+{
+	return htole32((uint32_t)crc32_z(0, data, length));
+}
+
+void rt_chunk_put_file_header(struct rt_bytes *out)
+{
+	struct file_header header = { .major = htole16(RT_RECORDING_MAJOR),
+				      .minor = htole16(RT_RECORDING_MINOR) };
+
+	memcpy(header.magic, MAGIC, sizeof(header.magic));
+	header.check = checksum(&header, offsetof(struct file_header, check));
+	rt_put_bytes(out, &header, sizeof(header));
+}
+
+/* A flush ends zstd's block, and the next one gets entropy tables of its own. */
+static bool compress_parts(ZSTD_CCtx *zstd, ZSTD_outBuffer *packed,
+			   const struct rt_bytes *const *parts, size_t size)
+{
+	ZSTD_CCtx_reset(zstd, ZSTD_reset_session_only);
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, LEVEL);
+	ZSTD_CCtx_setPledgedSrcSize(zstd, size);
+	for (; *parts; parts++)
+		if ((*parts)->failed ||
+		    ZSTD_compressStream2(zstd, packed,
+					 &(ZSTD_inBuffer){ (*parts)->data, (*parts)->used },
+					 parts[1] ? ZSTD_e_flush : ZSTD_e_end))
+			return false;
+	return true;
+}
+
+int rt_chunk_put(struct rt_bytes *out, enum rt_chunk_type type, const struct rt_bytes *const *parts,
+		 ZSTD_CCtx *zstd)
+{
+	struct chunk_header header = { .type = htole32(type) };
+	ZSTD_outBuffer packed = { 0 };
+	size_t size = 0;
+
+	for (size_t i = 0; parts[i]; i++) {
+		size += parts[i]->used;
+		packed.size += ZSTD_compressBound(parts[i]->used);
+	}
+	if (packed.size > RT_CHUNK_MAX)
+		return -E2BIG;
+	if (!rt_bytes_room(out, sizeof(header) + packed.size))
+		return -ENOMEM;
+	packed.dst = out->data + out->used + sizeof(header);
+	if (!compress_parts(zstd, &packed, parts, size))
+		return -ENOMEM;
+	memcpy(header.sync, SYNC, sizeof(header.sync));
+	header.length = htole32((uint32_t)packed.pos);
+	header.payload_check = checksum(packed.dst, packed.pos);
+	header.check = checksum(&header, offsetof(struct chunk_header, check));
+	rt_put_bytes(out, &header, sizeof(header));
+	out->used += packed.pos;
+	return 0;
+}
+
+static bool begins(const struct rt_feed *feed, size_t offset, const char *sign)
+{
+	return rt_feed_left(feed) >= offset + strlen(sign) &&
+	       !memcmp(feed->at + offset, sign, strlen(sign));
+}
+
+/* Even one whose first bytes are damaged, or are all that there is of it. */
+bool rt_is_recording(struct rt_feed *feed)
+{
+	return rt_feed_need(feed, 64) == 0 && rt_feed_left(feed) &&
+	       (!memcmp(feed->at, MAGIC, MIN(rt_feed_left(feed), strlen(MAGIC))) ||
+		begins(feed, sizeof(struct file_header), SYNC));
+}
+
+static bool sound(const struct rt_feed *feed, const char *sign, void *header, size_t size)
+{
+	uint32_t check;
+
+	if (rt_feed_left(feed) < size || !begins(feed, 0, sign))
+		return false;
+	memcpy(header, feed->at, size);
+	memcpy(&check, feed->at + size - sizeof(check), sizeof(check));
+	return check == checksum(header, size - sizeof(check));
+}
+
+static bool at_file_header(const struct rt_feed *feed, struct file_header *header)
+{
+	return sound(feed, MAGIC, header, sizeof(*header));
+}
+
+static bool at_chunk_header(const struct rt_feed *feed, struct chunk_header *header)
+{
+	return sound(feed, SYNC, header, sizeof(*header)) &&
+	       le32toh(header->length) <= RT_CHUNK_MAX;
+}
+
+/*
+ * Moves on to the next sound header. What was passed over is a torn tail if the input ends, or
+ * another recording begins, before `reach`: where it would have ended, had it been whole.
+ */
+static int recover(struct rt_feed *feed, uint64_t reach)
+{
+	struct chunk_header chunk;
+	struct file_header file;
+
+	for (feed->at++;; feed->at++) {
+		int err = rt_feed_need(feed, sizeof(chunk));
+
+		if (err)
+			return err;
+		if (!rt_feed_left(feed) || at_file_header(feed, &file) || rt_feed_at_gzip(feed))
+			return rt_feed_offset(feed) < reach ? RT_GOT_TORN : RT_GOT_DAMAGE;
+		if (at_chunk_header(feed, &chunk))
+			return RT_GOT_DAMAGE;
+	}
+}
+
+static int unpack(struct rt_chunk *chunk, const void *packed, size_t length)
+{
+	unsigned long long size = ZSTD_getFrameContentSize(packed, length);
+
+	if (size > RT_CHUNK_MAX)
+		return RT_GOT_DAMAGE;
+	if (!chunk->zstd)
+		chunk->zstd = ZSTD_createDCtx();
+	chunk->payload.used = 0;
+	/* The spare bytes let a decoder load whole words. */
+	if (!chunk->zstd || !rt_bytes_room(&chunk->payload, size + 16))
+		return -ENOMEM;
+	chunk->payload.used = size;
+	memset(chunk->payload.data + size, 0, 16);
+	return ZSTD_decompressDCtx(chunk->zstd, chunk->payload.data, size, packed, length) == size ?
+		       RT_GOT_CHUNK :
+		       RT_GOT_DAMAGE;
+}
+
+int rt_chunk_get(struct rt_chunk *chunk, struct rt_feed *feed)
+{
+	for (;;) {
+		struct chunk_header header;
+		struct file_header file;
+		int err = rt_feed_need(feed, sizeof(header));
+		size_t length;
+
+		if (err || !rt_feed_left(feed))
+			return err ? err : RT_GOT_END;
+		if (rt_feed_at_gzip(feed)) {
+			err = rt_feed_enter_gzip(feed);
+			if (err)
+				return err;
+			continue;
+		}
+		chunk->offset = rt_feed_offset(feed);
+		if (at_file_header(feed, &file)) {
+			if (le16toh(file.major) > RT_RECORDING_MAJOR)
+				return rt_feed_complain(
+					feed, "its format, %u, is newer than this rdmatop can read",
+					le16toh(file.major));
+			feed->at += sizeof(file);
+			continue;
+		}
+		if (!at_chunk_header(feed, &header))
+			return recover(feed, chunk->offset + (*feed->at == *SYNC ? sizeof(header) :
+										   sizeof(file)));
+		length = le32toh(header.length);
+		err = rt_feed_need(feed, sizeof(header) + length);
+		if (err)
+			return err;
+		if (rt_feed_left(feed) < sizeof(header) + length ||
+		    checksum(feed->at + sizeof(header), length) != header.payload_check)
+			return recover(feed, chunk->offset + sizeof(header) + length);
+		feed->at += sizeof(header) + length;
+		chunk->type = le32toh(header.type);
+		if (chunk->type >= RT_CHUNK_PORTS && chunk->type <= RT_CHUNK_REGISTRATIONS)
+			return unpack(chunk, feed->at - length, length);
+	}
+}
+
+void rt_chunk_free(struct rt_chunk *chunk)
+{
+	ZSTD_freeDCtx(chunk->zstd);
+	free(chunk->payload.data);
+}

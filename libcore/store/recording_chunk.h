@@ -1,0 +1,41 @@
+/* The frame of a recording: its header, and checksummed, compressed chunks. */
+#pragma once
+
+#include <zstd.h>
+
+#include "libcore/store/recording.h"
+#include "libcore/util/bytes.h"
+
+#define RT_RECORDING_MAJOR 1
+#define RT_RECORDING_MINOR 1
+#define RT_CHUNK_MAX ((size_t)16 << 20) /* packed or not */
+
+enum rt_chunk_type {
+	RT_CHUNK_PORTS = 1,
+	RT_CHUNK_SAMPLES,
+	RT_CHUNK_NOTES,
+	RT_CHUNK_REGISTRATIONS,
+};
+
+void rt_chunk_put_file_header(struct rt_bytes *out);
+/* Appends a chunk whose payload is `parts`, up to a NULL. Each is compressed on its own terms. */
+int rt_chunk_put(struct rt_bytes *out, enum rt_chunk_type type, const struct rt_bytes *const *parts,
+		 ZSTD_CCtx *zstd);
+
+enum rt_chunk_outcome {
+	RT_GOT_END,
+	RT_GOT_CHUNK,
+	RT_GOT_TORN,
+	RT_GOT_DAMAGE
+};
+
+struct rt_chunk {
+	uint64_t offset; /* in the input; of the damage too */
+	uint32_t type;
+	struct rt_bytes payload;
+	ZSTD_DCtx *zstd;
+};
+
+/* Returns an outcome or -errno. It passes over file headers and unknown chunks. */
+int rt_chunk_get(struct rt_chunk *chunk, struct rt_feed *feed);
+void rt_chunk_free(struct rt_chunk *chunk);

@@ -1,0 +1,61 @@
+/* What is inside the chunks. Each thing's writing and reading stand side by side. */
+#pragma once
+
+#include "libcore/counter/stream.h"
+#include "libcore/store/recording_residuals.h"
+
+/* The first byte of an entry in a chunk of samples: a kind, and for a sample some flags. */
+enum {
+	RT_OP_SAMPLE,
+	RT_OP_TICK,
+	RT_OP_REMOVED,
+	RT_OP_VANISHED,
+	RT_OP_MASK = 3,
+	RT_OP_END = RT_OP_TICK | 4, /* of a recording that was not cut short */
+	RT_OP_LATE = 4,
+	RT_OP_PRESENCE = 8, /* the presence bits differ from the last sample's, and follow */
+	RT_OP_STILL = 16,   /* no value has moved */
+	RT_OP_MISSED = 32,
+	RT_OP_STAMPS = 64, /* some lane's stamp is not the sample's time */
+	RT_OP_SHORT_END = 128,
+};
+
+/* Every chunk begins with this. */
+struct rt_preamble {
+	uint64_t recording; /* random, so that the chunks of two recordings cannot be confused */
+	uint64_t mono_ns, wall_ns, interval_ns;
+	char host[RT_HOST_MAX];
+};
+
+/* What writer and reader both remember of a port, within one chunk. */
+struct rt_track {
+	uint64_t mono_ns, dt_ns;
+	uint64_t read_ns, read_dt_ns; /* the same, of the samples that have the first counter */
+	uint64_t *present, *values, *rises;
+	uint64_t per_byte[2]; /* packets, each way, in fixed point */
+	bool paired;	      /* the first four counters are the bytes and the packets */
+	size_t n_counters;
+	size_t n_present; /* this and the next are the reader's */
+	bool usual;	  /* those four are present, and no other */
+	uint64_t chunk;	  /* the number of the chunk that this is about */
+};
+
+void rt_put_preamble(struct rt_bytes *out, const struct rt_preamble *preamble);
+void rt_get_preamble(struct rt_cursor *in, struct rt_preamble *preamble);
+void rt_put_port(struct rt_bytes *out, const struct rt_port *port);
+/* NULL if the cursor has failed, or memory has. */
+struct rt_port *rt_get_port(struct rt_cursor *in, const char *host);
+void rt_put_note(struct rt_bytes *out, const struct rt_note *note);
+void rt_get_note(struct rt_cursor *in, struct rt_note *note);
+
+int rt_track_init(struct rt_track *track, const struct rt_port *port);
+void rt_track_free(struct rt_track *track);
+/* Each chunk starts from nothing, so that it can be read without the others. */
+void rt_track_restart(struct rt_track *track, uint64_t chunk);
+
+/* Structure goes to `control`, where it compresses to nearly nothing. */
+void rt_put_sample(struct rt_bytes *control, struct rt_noise_writer *noise, struct rt_track *track,
+		   const struct rt_port *port, const struct rt_sample *sample);
+/* After its first byte `op` and the port's id. Too little noise fails `control`. */
+void rt_get_sample(struct rt_cursor *control, struct rt_noise_reader *noise, struct rt_track *track,
+		   unsigned op, struct rt_sample *sample);

@@ -1,0 +1,224 @@
+#include <sys/random.h>
+
+#include "libcore/store/recording_chunk.h"
+#include "libcore/store/recording_codec.h"
+
+#define CHUNK_FULL ((size_t)1 << 20)
+#define CLOCK_STEP (200 * RT_US)
+/* Without its description a port's samples mean nothing, so damage must not find the only copy. */
+#define COPIES 2
+#define DESCRIBE_EVERY (60 * RT_SEC)
+
+struct recorded {
+	const struct rt_port *port;
+	struct rt_track track;
+	struct recorded *next;
+};
+
+struct rt_recorder {
+	struct rt_recorder_config config;
+	struct rt_preamble preamble;
+	struct recorded *ports;
+	struct rt_bytes described, registrations, control, notes, lead, out;
+	struct rt_noise_writer noise;
+	uint64_t chunk, tick, first_tick, now, described_at;
+	ZSTD_CCtx *zstd;
+	int error;
+};
+
+int rt_recorder_open(struct rt_recorder **out, const struct rt_recorder_config *config)
+{
+	struct rt_recorder *recorder = calloc(1, sizeof(*recorder));
+	struct rt_preamble *preamble;
+
+	if (!recorder || !(recorder->zstd = ZSTD_createCCtx())) {
+		free(recorder);
+		return -ENOMEM;
+	}
+	recorder->config = *config;
+	recorder->chunk = 1;
+	preamble = &recorder->preamble;
+	*preamble = (struct rt_preamble){ .interval_ns = config->interval_ns };
+	if (getrandom(&preamble->recording, sizeof(preamble->recording), GRND_NONBLOCK) < 0)
+		preamble->recording = rt_clock(CLOCK_REALTIME);
+	RT_COPY(preamble->host, config->host);
+	rt_chunk_put_file_header(&recorder->out);
+	*out = recorder;
+	return 0;
+}
+
+static void pack(struct rt_recorder *recorder, enum rt_chunk_type type, const struct rt_bytes *body)
+{
+	const struct rt_bytes *parts[] = { &recorder->lead, body, NULL, NULL, NULL };
+
+	if (!body->used || recorder->error)
+		return;
+	recorder->lead.used = 0;
+	rt_put_preamble(&recorder->lead, &recorder->preamble);
+	if (type == RT_CHUNK_SAMPLES) {
+		rt_put_varint(&recorder->lead, recorder->first_tick);
+		rt_put_varint(&recorder->lead, body->used);
+		rt_put_varint(&recorder->lead, recorder->noise.widths.used);
+		parts[2] = &recorder->noise.widths;
+		parts[3] = &recorder->noise.bits;
+	}
+	recorder->error = rt_chunk_put(&recorder->out, type, parts, recorder->zstd);
+}
+
+static void pack_descriptions(struct rt_recorder *recorder)
+{
+	for (int copy = 0; copy < COPIES; copy++) {
+		pack(recorder, RT_CHUNK_PORTS, &recorder->described);
+		pack(recorder, RT_CHUNK_REGISTRATIONS, &recorder->registrations);
+	}
+	recorder->described.used = recorder->registrations.used = 0;
+}
+
+static void describe(struct rt_recorder *recorder, const struct rt_port *port)
+{
+	rt_put_port(&recorder->described, port);
+	if (port->registration[0]) {
+		rt_put_varint(&recorder->registrations, port->generation);
+		rt_put_string(&recorder->registrations, port->registration);
+	}
+	if (recorder->described.used > CHUNK_FULL)
+		pack_descriptions(recorder);
+}
+
+int rt_recorder_flush(struct rt_recorder *recorder)
+{
+	pack_descriptions(recorder);
+	pack(recorder, RT_CHUNK_SAMPLES, &recorder->control);
+	pack(recorder, RT_CHUNK_NOTES, &recorder->notes);
+	if (recorder->out.used && !recorder->error)
+		recorder->error = recorder->config.sink(recorder->config.context,
+							recorder->out.data, recorder->out.used);
+	recorder->control.used = recorder->notes.used = recorder->out.used = 0;
+	rt_noise_clear(&recorder->noise);
+	recorder->first_tick = recorder->tick;
+	recorder->chunk++;
+	if (!recorder->described_at)
+		recorder->described_at = recorder->now;
+	if (recorder->now - recorder->described_at > DESCRIBE_EVERY) {
+		for (const struct recorded *recorded = recorder->ports; recorded;
+		     recorded = recorded->next)
+			describe(recorder, recorded->port);
+		recorder->described_at = recorder->now;
+	}
+	return recorder->error;
+}
+
+int rt_recorder_finish(struct rt_recorder *recorder)
+{
+	rt_put_varint(&recorder->control, RT_OP_END);
+	rt_put_varint(&recorder->control, 0);
+	return rt_recorder_flush(recorder);
+}
+
+/* A chunk has one offset between the clocks, so a step of the wall clock ends it. */
+static void note_clocks(struct rt_recorder *recorder, uint64_t mono_ns, uint64_t wall_ns)
+{
+	struct rt_preamble *preamble = &recorder->preamble;
+	uint64_t drift = (wall_ns - mono_ns) - (preamble->wall_ns - preamble->mono_ns);
+
+	if ((recorder->control.used || recorder->notes.used) && drift + CLOCK_STEP > 2 * CLOCK_STEP)
+		rt_recorder_flush(recorder);
+	if (!recorder->control.used && !recorder->notes.used) {
+		preamble->mono_ns = mono_ns;
+		preamble->wall_ns = wall_ns;
+	}
+	recorder->now = MAX(recorder->now, mono_ns);
+}
+
+static void add_port(struct rt_recorder *recorder, struct rt_port *port)
+{
+	struct recorded *recorded = calloc(1, sizeof(*recorded));
+
+	if (!recorded || rt_track_init(&recorded->track, port)) {
+		free(recorded);
+		recorder->error = -ENOMEM;
+		return;
+	}
+	recorded->port = port;
+	recorded->next = recorder->ports;
+	port->user = recorder->ports = recorded;
+	describe(recorder, port);
+}
+
+static void forget_port(struct rt_recorder *recorder, struct recorded *recorded)
+{
+	struct recorded **link = &recorder->ports;
+
+	while (*link != recorded)
+		link = &(*link)->next;
+	*link = recorded->next;
+	rt_track_free(&recorded->track);
+	free(recorded);
+}
+
+static void put_about_port(struct rt_recorder *recorder, const struct rt_item *item)
+{
+	struct recorded *recorded = item->port->user;
+
+	if (item->type == RT_ITEM_SAMPLE) {
+		note_clocks(recorder, item->sample.mono_ns, item->sample.wall_ns);
+		if (recorded->track.chunk != recorder->chunk)
+			rt_track_restart(&recorded->track, recorder->chunk);
+		rt_put_sample(&recorder->control, &recorder->noise, &recorded->track, item->port,
+			      &item->sample);
+	} else if (item->type == RT_ITEM_REMOVED) {
+		note_clocks(recorder, item->sample.mono_ns, item->sample.wall_ns);
+		rt_put_varint(&recorder->control,
+			      item->end == RT_END_VANISHED ? RT_OP_VANISHED : RT_OP_REMOVED);
+		rt_put_varint(&recorder->control, item->port->generation);
+		rt_put_varint(&recorder->control, item->sample.mono_ns);
+		forget_port(recorder, recorded);
+	} else if (item->type == RT_ITEM_ADDED || item->type == RT_ITEM_RENAMED) {
+		/* Descriptions precede a chunk's samples, and these are from before the change. */
+		if (recorder->control.used)
+			rt_recorder_flush(recorder);
+		if (item->type == RT_ITEM_ADDED)
+			add_port(recorder, item->port);
+		else
+			describe(recorder, item->port);
+	}
+}
+
+int rt_recorder_put(struct rt_recorder *recorder, const struct rt_item *item)
+{
+	if (recorder->error)
+		return recorder->error;
+	if (item->port) {
+		put_about_port(recorder, item);
+	} else if (item->type == RT_ITEM_NOTE) {
+		note_clocks(recorder, item->note->mono_ns, item->note->wall_ns);
+		rt_put_note(&recorder->notes, item->note);
+	} else if (item->type == RT_ITEM_TICK) {
+		rt_put_varint(&recorder->control, RT_OP_TICK);
+		rt_put_varint(&recorder->control, item->sample.tick - recorder->tick);
+		recorder->tick = item->sample.tick + 1;
+	}
+	if (recorder->control.used + recorder->noise.widths.used + recorder->noise.bits.used +
+		    recorder->notes.used >
+	    CHUNK_FULL)
+		rt_recorder_flush(recorder);
+	return recorder->error;
+}
+
+void rt_recorder_close(struct rt_recorder *recorder)
+{
+	if (!recorder)
+		return;
+	while (recorder->ports)
+		forget_port(recorder, recorder->ports);
+	free(recorder->described.data);
+	free(recorder->registrations.data);
+	free(recorder->control.data);
+	free(recorder->noise.widths.data);
+	free(recorder->noise.bits.data);
+	free(recorder->notes.data);
+	free(recorder->lead.data);
+	free(recorder->out.data);
+	ZSTD_freeCCtx(recorder->zstd);
+	free(recorder);
+}

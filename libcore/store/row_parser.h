@@ -1,0 +1,43 @@
+/*
+ * Splits a file of rows into fields: tab-separated lines under a header, or flat JSON objects,
+ * however jq has laid them out. Lines may carry the "host: " that pdsh, clush and srun put first.
+ *
+ * It does not build on jansson's trees, which hold no integer above 2^63 - 1 and take most of the
+ * time that jq would. jansson does decode every string that has an escape in it.
+ */
+#pragma once
+
+#include "libcore/store/input_buffer.h"
+
+#define RT_ROW_MAX ((size_t)64 << 10)
+#define RT_FIELDS_MAX 64
+
+/* `text` is terminated, and NULL for an unknown value. It is valid until the next row. */
+struct rt_field {
+	char *text;
+	bool given;
+};
+
+struct rt_fields {
+	struct rt_feed *feed;
+	const char *const *names;
+	size_t n_names;
+	struct rt_field values[RT_FIELDS_MAX]; /* by position in `names` */
+	uint64_t line;			       /* where the row began */
+	bool json;
+
+	uint64_t next_line;
+	char prefix[64]; /* the last one */
+	uint64_t prefix_line;
+	unsigned depth; /* of the arrays around the rows */
+	int columns[RT_FIELDS_MAX],
+		keys[RT_FIELDS_MAX];   /* of the last header and object, in `names` */
+	size_t n_columns;	       /* of the header */
+	size_t lengths[RT_FIELDS_MAX]; /* of `names` */
+};
+
+/* The last two of `names` have values of fixed width, so a line may end in them without a LF. */
+void rt_fields_init(struct rt_fields *fields, struct rt_feed *feed, const char *const *names,
+		    size_t n_names);
+/* 1 with a row, 0 at the end, or -errno; after -EBADMSG see feed->problem. */
+int rt_fields_next(struct rt_fields *fields);

@@ -1,0 +1,225 @@
+#include "libcore/trace/tracer.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include "libcore/ring/kernel.h"
+#include "libcore/ring/mirror.h"
+#include "libcore/trace/hooks.h"
+#include "trace.skel.h"
+
+#define NAP (20 * RT_MS)
+/* An event is stamped a moment before it can be read, so another CPU's may get here first. */
+#define HOLD (40 * RT_MS)
+#define LONGEST_CALL \
+	(3 * RT_SEC) /* that is waited for at the end; registering much memory is slow */
+#define LEAST_CPU_RING ((size_t)512 << 10)
+
+struct rt_tracer {
+	struct rt_host *host;
+	struct rt_tracer_config config;
+	struct trace_bpf *bpf;
+	struct rt_hooks hooks;
+	struct rt_kring ring;
+	struct trace_event *held;
+	size_t n_held;
+	uint64_t lost, dropped, last_ns, next_rescan; /* lost: so far as it has been told */
+	bool disordered;
+};
+
+/* Tells the kernel about each port that exists now. Others go by default until the next time. */
+static void choose_ports(struct rt_tracer *tracer)
+{
+	const struct rt_selection *selection = &tracer->config.selection;
+	int map = bpf_map__fd(tracer->bpf->maps.ports);
+	struct rt_sites all;
+	bool any = false;
+
+	tracer->next_rescan = rt_now() + RT_SEC;
+	if (!selection->ports && !selection->exclude)
+		return;
+	rt_host_refresh(tracer->host);
+	rt_scan(&tracer->host->root, &all);
+	for (size_t i = 0; i < all.count; i++) {
+		const struct rt_site *site = &all.sites[i];
+		struct trace_port key = {
+			(uint32_t)rt_host_index(tracer->host, site->device.name, NULL), site->number
+		};
+		bool chosen = false;
+
+		/* One that was chosen stays so under a new name. */
+		bpf_map_lookup_elem(map, &key, &chosen);
+		chosen = rt_selects(selection, site) || (chosen && !rt_excludes(selection, site));
+		any = chosen || (any && !site->first);
+		bpf_map_update_elem(map, &key, &chosen, BPF_ANY);
+		bpf_map_update_elem(map, &(struct trace_port){ key.dev_index }, &any, BPF_ANY);
+	}
+	free(all.sites);
+}
+
+static int load(struct rt_tracer *tracer)
+{
+	const struct rt_tracer_config *config = &tracer->config;
+	size_t size = rt_page_size(), cpus = (size_t)MAX(libbpf_num_possible_cpus(), 1);
+	bool perf =
+		config->transport == RT_TRANSPORT_PERF ||
+		(!config->transport && libbpf_probe_bpf_map_type(BPF_MAP_TYPE_RINGBUF, NULL) != 1);
+	struct trace_bpf *bpf = tracer->bpf = trace_bpf__open();
+	struct rt_pid_namespace space;
+	int err = bpf ? rt_pid_namespace(&space) : rt_errno();
+
+	if (err)
+		return err;
+	while (size < config->ring_size)
+		size *= 2;
+	bpf->rodata->use_perf = perf;
+	bpf->rodata->only_failed = config->only_failed;
+	bpf->rodata->only_pid = config->pid;
+	bpf->rodata->follow_children = config->children;
+	bpf->rodata->by_default = !config->selection.ports;
+	bpf->rodata->namespace_inode = space.inode;
+	bpf->rodata->wake_at = size / 4;
+	bpf_map__set_max_entries(bpf->maps.ring, (uint32_t)size);
+	bpf_map__set_autocreate(perf ? bpf->maps.ring : bpf->maps.perf_rings, false);
+	if (!config->children)
+		bpf_map__set_max_entries(bpf->maps.children, 1);
+	err = trace_bpf__load(bpf);
+	malloc_trim(0); /* libbpf has read megabytes of the kernel's types */
+	if (err)
+		return access("/sys/kernel/btf/ib_core", F_OK) && err != -EPERM ? -ENODATA : err;
+	return rt_kring_open(&tracer->ring,
+			     bpf_map__fd(perf ? bpf->maps.perf_rings : bpf->maps.ring),
+			     MAX(size / cpus, MIN(size, LEAST_CPU_RING)));
+}
+
+int rt_tracer_open(struct rt_tracer **out, struct rt_host *host,
+		   const struct rt_tracer_config *config)
+{
+	struct rt_probe_scope scope;
+	struct rt_tracer *tracer;
+	int err;
+
+	/* Nothing less may read the types of a module. */
+	if (!rt_probe_permitted(true))
+		return -EPERM;
+	if (faccessat(host->root.fd, RT_CLASS_DIR, F_OK, 0))
+		return -ENOENT;
+	tracer = calloc(1, sizeof(*tracer));
+	if (!tracer)
+		return -ENOMEM;
+	tracer->host = host;
+	tracer->config = *config;
+	rt_probe_enter(&scope);
+	err = load(tracer);
+	rt_probe_leave(&scope);
+	if (!err) {
+		choose_ports(tracer);
+		rt_probe_enter(&scope);
+		err = rt_hooks_attach(&tracer->hooks, tracer->bpf->obj, config);
+		rt_probe_leave(&scope);
+	}
+	if (err)
+		rt_tracer_close(tracer);
+	else
+		*out = tracer;
+	return err;
+}
+
+static void hold(void *context, const void *data, size_t length)
+{
+	struct rt_tracer *tracer = context;
+	struct trace_event *event;
+
+	if (length < sizeof(*event) || RT_GROW(tracer->held, tracer->n_held)) {
+		tracer->dropped++;
+		return;
+	}
+	event = memcpy(&tracer->held[tracer->n_held++], data, sizeof(*event));
+	tracer->disordered |= event > tracer->held && event[-1].mono_ns > event->mono_ns;
+}
+
+static int by_time(const void *a, const void *b)
+{
+	uint64_t x = ((const struct trace_event *)a)->mono_ns,
+		 y = ((const struct trace_event *)b)->mono_ns;
+
+	return (x > y) - (x < y);
+}
+
+static void hand_over(struct rt_tracer *tracer, uint64_t before, rt_event_fn *fn, void *context)
+{
+	uint64_t now = rt_now(), lost = __atomic_load_n(&tracer->bpf->bss->lost, __ATOMIC_RELAXED) +
+					tracer->dropped;
+	size_t count = 0;
+
+	rt_kring_drain(&tracer->ring, hold, tracer);
+	if (lost != tracer->lost)
+		hold(tracer,
+		     &(struct trace_event){ now, .bytes = lost - tracer->lost, .kind = TRACE_LOST,
+					    .qpn = TRACE_UNKNOWN },
+		     sizeof(struct trace_event));
+	tracer->lost = lost;
+	if (tracer->disordered)
+		qsort(tracer->held, tracer->n_held, sizeof(*tracer->held), by_time);
+	tracer->disordered = false;
+	for (; count < tracer->n_held && tracer->held[count].mono_ns < before; count++) {
+		/* A virtual CPU can be away for longer than the hold. */
+		tracer->last_ns = tracer->held[count].mono_ns =
+			MAX(tracer->held[count].mono_ns, tracer->last_ns);
+		fn(context, &tracer->held[count]);
+	}
+	if (count)
+		memmove(tracer->held, tracer->held + count,
+			(tracer->n_held -= count) * sizeof(*tracer->held));
+}
+
+void rt_tracer_poll(struct rt_tracer *tracer, uint64_t deadline, rt_event_fn *fn, void *context)
+{
+	rt_kring_wait(&tracer->ring, MIN(deadline, rt_now() + NAP));
+	hand_over(tracer, rt_now() - HOLD, fn, context);
+	if (rt_now() >= tracer->next_rescan)
+		choose_ports(tracer);
+}
+
+/* Calls whose return was never seen. */
+static uint64_t unreturned(const struct rt_tracer *tracer)
+{
+	int map = bpf_map__fd(tracer->bpf->maps.calls);
+	struct trace_call_key key;
+	struct trace_call call;
+	uint64_t count = 0;
+
+	for (void *last = NULL; bpf_map_get_next_key(map, last, &key) == 0; last = &key)
+		count += bpf_map_lookup_elem(map, &key, &call) == 0 && call.wanted;
+	return count;
+}
+
+void rt_tracer_finish(struct rt_tracer *tracer, rt_event_fn *fn, void *context)
+{
+	/* Nobody drains while the probes are detached, so new events are turned off first. */
+	__atomic_store_n(&tracer->bpf->bss->stopped, true, __ATOMIC_RELAXED);
+	for (uint64_t start = rt_now();
+	     rt_now() < start + (unreturned(tracer) ? LONGEST_CALL : NAP);)
+		rt_tracer_poll(tracer, rt_now() + NAP, fn, context);
+	rt_hooks_detach(&tracer->hooks);
+	tracer->dropped += unreturned(tracer);
+	hand_over(tracer, RT_NEVER, fn, context);
+}
+
+const char *rt_tracer_transport(const struct rt_tracer *tracer)
+{
+	return tracer->ring.perf ? "perf" : "ringbuf";
+}
+
+void rt_tracer_close(struct rt_tracer *tracer)
+{
+	if (!tracer)
+		return;
+	rt_hooks_detach(&tracer->hooks);
+	rt_kring_close(&tracer->ring);
+	trace_bpf__destroy(tracer->bpf);
+	free(tracer->held);
+	free(tracer);
+}

@@ -1,0 +1,60 @@
+/* Sleeping on a word, which may lie in memory that processes share. */
+#pragma once
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libcore/util/base.h"
+
+/* Sleeps while *word is `expected`. Returns 0 (look again), -ETIMEDOUT or -EINTR. */
+static inline int rt_futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline)
+{
+	struct timespec until = rt_timespec(deadline);
+
+	if (syscall(SYS_futex, word, FUTEX_WAIT_BITSET, expected,
+		    deadline == RT_NEVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY) == 0)
+		return 0;
+	return errno == EAGAIN ? 0 : -errno;
+}
+
+static inline void rt_futex_wake(_Atomic uint32_t *word)
+{
+	syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}
+
+/* Returns -EAGAIN to sleep until the bell rings, or -EBUSY if it may never ring. */
+typedef int rt_bell_fn(void *context);
+
+#define RT_BELL_RECHECK (20 * RT_MS)
+
+/*
+ * A doorbell. The sleeper arms it and then looks at its condition; the other side makes that true
+ * and then rings. Both are read-modify-writes of one word, so whichever comes second sees what the
+ * first side did. Returns what `look` did, -ETIMEDOUT or -EINTR.
+ */
+static inline int rt_bell_wait(_Atomic uint32_t *bell, rt_bell_fn *look, void *context,
+			       uint64_t deadline)
+{
+	uint64_t until;
+	int err;
+
+	do {
+		atomic_exchange(bell, 1);
+		err = look(context);
+		if (err != -EAGAIN && err != -EBUSY)
+			break;
+		until = err == -EBUSY ? rt_now() + RT_BELL_RECHECK : deadline;
+		err = rt_futex_wait(bell, 1, MIN(until, deadline));
+	} while (!err || (err == -ETIMEDOUT && until < deadline));
+	atomic_exchange(bell, 0);
+	return err;
+}
+
+static inline void rt_bell_ring(_Atomic uint32_t *bell)
+{
+	if (atomic_exchange(bell, 0))
+		rt_futex_wake(bell);
+}

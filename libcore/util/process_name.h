@@ -1,0 +1,18 @@
+/* A process's name, which may end in white space of its own. */
+#pragma once
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "libcore/util/base.h"
+
+/* Reads a `comm` file of /proc. The name is empty if that fails. */
+static inline void rt_read_comm(int dir, const char *path, char *comm, size_t size)
+{
+	int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? 0 : read(fd, comm, size);
+
+	comm[MAX(length, 1) - 1] = '\0';
+	if (fd >= 0)
+		close(fd);
+}

@@ -1,0 +1,68 @@
+/*
+ * The shared memory in which a job's processes count what they post. It outlives them, so a job
+ * that is killed keeps its totals. It is a sparse memfd: a header, and blocks of slots that each
+ * process takes as it needs them. The reader trusts none of it.
+ */
+#pragma once
+
+#include <assert.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "libcore/util/base.h"
+
+#define RT_BOARD_VARIABLE "RDMATOP_VERBS"
+#define RT_BOARD_MAGIC UINT64_C(0x3164726f62747472)
+#define RT_BOARD_BLOCK ((size_t)64 << 10) /* a multiple of every page size */
+#define RT_BOARD_BLOCKS 16384		  /* the first is the header */
+#define RT_BLOCK_SLOTS 16
+#define RT_SIZE_BUCKETS 124
+#define RT_STATUSES 32
+#define RT_NO_QPN UINT32_MAX
+
+enum rt_verb {
+	RT_VERB_SEND,
+	RT_VERB_WRITE,
+	RT_VERB_READ,
+	RT_VERB_ATOMIC,
+	RT_VERBS
+};
+
+struct rt_board_header {
+	uint64_t magic;
+	_Atomic uint64_t blocks; /* taken, the header among them; it goes on past the last */
+	_Atomic uint64_t
+		uncounted; /* queue pairs without a slot, and batches counted though they failed */
+};
+
+struct rt_posted {
+	struct {
+		_Atomic uint64_t messages, bytes;
+	} verbs[RT_VERBS];
+	_Atomic uint64_t sizes[RT_SIZE_BUCKETS];
+};
+
+/* A queue pair, or with RT_NO_QPN a device's completion errors that name none. */
+struct rt_board_slot {
+	alignas(4096) _Atomic uint64_t created_ns; /* set last; 0 while the slot is free */
+	_Atomic uint64_t destroyed_ns;
+	uint32_t pid, qpn, type, port, mtu, peer_qpn, peer_lid;
+	uint8_t peer_gid[16];
+	char comm[16], device[64];
+	/* The thread that posts first has counters to itself, and needs no atomic additions. */
+	alignas(64) struct rt_posted own;
+	alignas(64) struct rt_posted shared;
+	_Atomic uint32_t largest[RT_SIZE_BUCKETS];
+	_Atomic uint64_t errors[RT_STATUSES];
+};
+
+static_assert(sizeof(struct rt_board_slot) * RT_BLOCK_SLOTS == RT_BOARD_BLOCK,
+	      "the layout is shared");
+
+/* Four to an octave. */
+static inline unsigned rt_size_bucket(uint32_t size)
+{
+	unsigned shift = 29 - (unsigned)__builtin_clz(size | 4);
+
+	return 4 * shift + (size >> shift);
+}
