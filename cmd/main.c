@@ -45,12 +45,12 @@ static int run(const struct command *command, int argc, char **argv)
 	if (!status && GIVEN(&options, HELP))
 		options_help(command);
 	else if (!status)
-		status = output_check(&options) ? STATUS_TROUBLE : command->main(&options);
+		status = output_check(&options) ? EXIT_ERROR : command->main(&options);
 	options_free(&options);
 	/* Even a mistake in the options must not pass for a status of the command's. */
 	for (int i = 1; command->runs && i < argc; i++)
 		if (strcmp(argv[i], "--") == 0)
-			return job_status(status);
+			return child_status(status);
 	return status;
 }
 
@@ -67,7 +67,7 @@ static int dispatch(int argc, char **argv)
 		return run(&top_command, argc, argv);
 	if (!word) {
 		usage(stderr);
-		return STATUS_TROUBLE;
+		return EXIT_ERROR;
 	}
 	command = find(word);
 	if (command)
@@ -82,12 +82,12 @@ static int dispatch(int argc, char **argv)
 		options_help(find(argv[2]));
 	else
 		usage(stdout);
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 int main(int argc, char **argv)
 {
-	int status = argc ? process_prepare() : STATUS_TROUBLE;
+	int status = argc ? process_prepare() : EXIT_ERROR;
 
 	process_exit(status ? status : dispatch(argc, argv));
 }

@@ -17,8 +17,8 @@ static int mark_main(const struct options *options)
 	/* A job must not fail for the sake of its labels. */
 	err = marks_send(text, now);
 	if (err && err != -ENOENT && err != -ESHUTDOWN)
-		say_warning("the mark cannot reach the recording: %s", strerror(-err));
-	return STATUS_FINE;
+		log_warn("the mark cannot reach the recording: %s", strerror(-err));
+	return EXIT_OK;
 }
 
 const struct command mark_command = {

@@ -59,7 +59,7 @@ static const struct column qp_columns[QP_COLUMNS] = {
 	OWNER_COLUMN,
 };
 
-static void put_use(struct rows *rows, const struct rt_use *use, uint64_t wall_ns)
+static void put_use(struct rows *rows, const struct rt_process_usage *use, uint64_t wall_ns)
 {
 	const struct rt_owner *owner = use->owner;
 	const struct rt_resource *qp = use->qp;
@@ -73,7 +73,7 @@ static void put_use(struct rows *rows, const struct rt_use *use, uint64_t wall_n
 		cells[QPN] = cell_maybe(qp->id);
 		cells[TYPE] = cell_text(rt_qp_type_name((uint64_t)qp->type));
 		cells[STATE] = cell_text(rt_qp_state_name((uint64_t)qp->state));
-		cells[PEER_QPN] = qp->peer_qpn > 0 ? cell_maybe(qp->peer_qpn) : CELL_NONE;
+		cells[PEER_QPN] = qp->peer_qpn > 0 ? cell_maybe(qp->peer_qpn) : ABSENT_CELL;
 		cells[PEER] = cell_text(qp->peer);
 	} else {
 		cells[QPS] = cell_uint(use->qps);
@@ -84,41 +84,41 @@ static void put_use(struct rows *rows, const struct rt_use *use, uint64_t wall_n
 	cells[qp ? QP_OWNER : USE_OWNER] = cell_text(owner->kernel  ? "kernel" :
 						     owner->pid < 0 ? "hidden" :
 								      "process");
-	rows_put(rows, &(struct subject){ .cells = cells });
+	rows_put(rows, &(struct eval_input){ .cells = cells });
 }
 
-static int survey_and_put(struct rows *rows, struct rt_host *host)
+static int query_and_put(struct rows *rows, struct rt_host *host)
 {
 	const struct options *options = rows->options;
 	struct rt_selection selection = options_selection(options);
 	uint64_t wall_ns = rt_clock(CLOCK_REALTIME);
 	bool qps = GIVEN(options, QPS);
-	struct rt_survey survey;
-	int err = rt_survey_begin(&survey, host, &selection);
+	struct rt_resource_query query;
+	int err = rt_resource_query_begin(&query, host, &selection);
 
 	if (!err)
-		err = rt_survey_end(&survey, rt_now() + options->timeout);
-	for (size_t i = 0; !err && i < survey.n_devices; i++) {
-		const char *name = survey.devices[i].sites->device.name;
-		int error = survey.devices[i].error;
+		err = rt_resource_query_end(&query, rt_now() + options->timeout);
+	for (size_t i = 0; !err && i < query.n_devices; i++) {
+		const char *name = query.devices[i].addrs->device.name;
+		int error = query.devices[i].error;
 
 		if (error == -ETIMEDOUT)
-			judge_doubt(&rows->judge, "%s " TIMED_OUT, name);
+			conditions_undecided(&rows->conditions, "%s " TIMED_OUT, name);
 		else if (error)
-			judge_doubt(&rows->judge, "cannot tell who uses %s: %s", name,
-				    error == -ENODEV ? "netlink does not show it here" :
-						       strerror(-error));
+			conditions_undecided(&rows->conditions, "cannot tell who uses %s: %s", name,
+					     error == -ENODEV ? "netlink does not show it here" :
+								strerror(-error));
 		else if (GIVEN(options, VERBOSE))
-			say("%s: %zu resources from netlink", name,
-			    survey.devices[i].resources.count);
+			log_info("%s: %zu resources from netlink", name,
+				 query.devices[i].resources.count);
 	}
-	for (size_t i = 0; !err && i < (qps ? survey.n_qps : survey.n_uses); i++)
+	for (size_t i = 0; !err && i < (qps ? query.n_qps : query.n_uses); i++)
 		if (!options->pid ||
-		    (qps ? survey.qps : survey.uses)[i].owner->pid == (int64_t)options->pid)
-			put_use(rows, &(qps ? survey.qps : survey.uses)[i], wall_ns);
-	if (rt_survey_free(&survey))
+		    (qps ? query.qps : query.uses)[i].owner->pid == (int64_t)options->pid)
+			put_use(rows, &(qps ? query.qps : query.uses)[i], wall_ns);
+	if (rt_resource_query_free(&query))
 		process_note_stuck();
-	return err ? fail_with(err, "cannot list the ports' users") : STATUS_FINE;
+	return err ? fail_with(err, "cannot list the ports' users") : EXIT_OK;
 }
 
 static int ps_main(const struct options *options)
@@ -127,9 +127,9 @@ static int ps_main(const struct options *options)
 	struct rows rows;
 	int status = rows_open(&rows, options, false);
 
-	rows.judge.empty_is_fine = true;
+	rows.conditions.empty_is_fine = true;
 	if (!status)
-		status = rows_begin(&rows, &(struct vocabulary){ GIVEN(options, QPS) ?
+		status = rows_begin(&rows, &(struct name_scope){ GIVEN(options, QPS) ?
 									 TABLE(qp_columns) :
 									 TABLE(use_columns) });
 	if (!status)
@@ -137,7 +137,7 @@ static int ps_main(const struct options *options)
 	if (!status && !host.root.live)
 		status = fail("ps asks the running kernel, and %s is a plain tree", options->sysfs);
 	if (!status)
-		status = survey_and_put(&rows, &host);
+		status = query_and_put(&rows, &host);
 	rt_host_close(&host);
 	return rows_close(&rows, status);
 }

@@ -10,7 +10,7 @@
 #include "cmd/stream/snapshots.h"
 #include "cmd/stream/tracing.h"
 
-#define TEND_EVERY (20 * RT_MS)
+#define PERIODIC_WORK_NS (20 * RT_MS)
 #define PROGRESS_EVERY (250 * RT_MS)
 #define RECORDING_OPTIONS (OPT(EVENTS) | OPT(VERBS))
 #define ROW_OPTIONS (OPT(FIELDS) | OPT(NO_HEADER) | OPT(QUIET) | OPT(WHERE) | OPT(FAIL_IF))
@@ -23,24 +23,24 @@ struct followed {
 struct record {
 	const struct options *options;
 	struct live live;
-	struct offered offered;
+	struct available_counters available_counters;
 	bool to_rows, progress, released;
 	struct rows rows;
-	struct taping taping;
+	struct recording_file recording_file;
 	struct rt_mpsc marks;
 	struct preload preload;
 	struct rt_tracer *tracer;
 	struct followed *ports; /* by generation */
 	size_t n_ports;
 	uint64_t intervals, intervals_ns;
-	uint64_t samples, missed, first_ns, last_ns, tended, shown;
+	uint64_t samples, missed, first_ns, last_ns, periodic_work_ns, shown;
 };
 
 static enum rt_cadence want(void *context, const struct rt_counter *counter)
 {
 	struct record *record = context;
 
-	offered_add(&record->offered, counter);
+	available_counters_add(&record->available_counters, counter);
 	return recording_cadence(record->options->counters, counter);
 }
 
@@ -66,8 +66,8 @@ static void put_rows(struct record *record, const struct rt_port *port,
 		snapshot_fill(cells, port, counter, &entry, sample->wall_ns,
 			      (int64_t)record->live.host_ports);
 		if (silent && !entry.known)
-			snapshot_doubt(cells);
-		rows_put(&record->rows, &(struct subject){ .cells = cells });
+			snapshot_mark_unknown(cells);
+		rows_put(&record->rows, &(struct eval_input){ .cells = cells });
 	}
 }
 
@@ -75,7 +75,7 @@ static struct followed *followed_of(struct record *record, const struct rt_port 
 {
 	for (; record->n_ports <= port->generation;
 	     record->ports[record->n_ports++] = (struct followed){ 0 })
-		MUST_GROW(record->ports, record->n_ports);
+		XGROW(record->ports, record->n_ports);
 	return &record->ports[port->generation];
 }
 
@@ -102,10 +102,10 @@ static void take(struct record *record, const struct rt_item *item)
 	if (followed)
 		count(record, followed, sample);
 	if (!record->to_rows)
-		taping_put(&record->taping, item);
+		recording_file_put(&record->recording_file, item);
 	else if (followed)
 		put_rows(record, item->port, sample,
-			 !sample->tick || sample->short_end || followed->unanswered == 1);
+			 !sample->tick || sample->final_incomplete || followed->unanswered == 1);
 }
 
 static void note_silent_ports(struct record *record)
@@ -116,12 +116,13 @@ static void note_silent_ports(struct record *record)
 
 		record->missed += unanswered;
 		if (unanswered)
-			judge_doubt(&record->rows.judge, "%s/%u " TIMED_OUT " at the end",
-				    port->device, port->number);
+			conditions_undecided(&record->rows.conditions,
+					     "%s/%u " TIMED_OUT " at the end", port->device,
+					     port->number);
 	}
 }
 
-static void note_event(void *taping, const struct trace_event *event)
+static void note_event(void *recording_file, const struct trace_event *event)
 {
 	char name[48], detail[DETAIL_MAX], text[DETAIL_MAX + 128], code[16], qpn[24] = "";
 	int error = rt_event_errno(event);
@@ -133,11 +134,12 @@ static void note_event(void *taping, const struct trace_event *event)
 		 errno_name(error, code, sizeof(code)));
 	snprintf(text, sizeof(text), "%s%s%s%s", event->device, qpn,
 		 event->device[0] && detail[0] ? ": " : "", detail);
-	taping_note(taping,
-		    &(struct rt_note){
-			    RT_NOTE_EVENT, event->mono_ns, .duration_ns = event->latency_ns,
-			    .bytes = event->kind == TRACE_LOST ? 0 : event->bytes,
-			    .pid = event->pid, .name = name, .comm = event->comm, .detail = text });
+	recording_file_note(
+		recording_file,
+		&(struct rt_note){ RT_NOTE_EVENT, event->mono_ns, .duration_ns = event->latency_ns,
+				   .bytes = event->kind == TRACE_LOST ? 0 : event->bytes,
+				   .pid = event->pid, .name = name, .comm = event->comm,
+				   .detail = text });
 }
 
 static void describe(const struct record *record, char *text, size_t size)
@@ -157,14 +159,14 @@ static void describe(const struct record *record, char *text, size_t size)
 }
 
 /* What is due between ticks. Returns whether there is any point in going on. */
-static bool tend(struct record *record, bool last)
+static bool do_periodic_work(struct record *record, bool last)
 {
 	uint64_t now = rt_now();
 	char text[200];
 
-	if (now - record->tended < TEND_EVERY && !last)
+	if (now - record->periodic_work_ns < PERIODIC_WORK_NS && !last)
 		return true;
-	record->tended = now;
+	record->periodic_work_ns = now;
 	if (record->progress && now - record->shown >= PROGRESS_EVERY) {
 		describe(record, text, sizeof(text));
 		fprintf(stderr, "\r\033[K%.79s\r", text);
@@ -174,14 +176,14 @@ static bool tend(struct record *record, bool last)
 		writer_flush(&record->rows.writer);
 		return last || !rows_give_up(&record->rows, options_bounded(record->options));
 	}
-	marks_drain(&record->marks, taping_note, &record->taping);
+	marks_drain(&record->marks, recording_file_note, &record->recording_file);
 	if (record->tracer && last)
-		rt_tracer_finish(record->tracer, note_event, &record->taping);
+		rt_tracer_finish(record->tracer, note_event, &record->recording_file);
 	else if (record->tracer)
-		rt_tracer_poll(record->tracer, 0, note_event, &record->taping);
-	preload_series(&record->preload, taping_note, &record->taping);
-	taping_tend(&record->taping);
-	return !record->taping.error;
+		rt_tracer_poll(record->tracer, 0, note_event, &record->recording_file);
+	preload_series(&record->preload, recording_file_note, &record->recording_file);
+	recording_file_flush_if_due(&record->recording_file);
+	return !record->recording_file.error;
 }
 
 static int sample(struct record *record)
@@ -192,34 +194,35 @@ static int sample(struct record *record)
 	char text[200];
 	int got;
 
-	while ((got = live_next(live, &item, record->tended + 2 * TEND_EVERY)) > 0 ||
+	while ((got = live_next(live, &item, record->periodic_work_ns + 2 * PERIODIC_WORK_NS)) >
+		       0 ||
 	       got == -EAGAIN) {
 		if (got > 0)
 			take(record, &item);
 		if (got > 0 && item.type != RT_ITEM_TICK)
 			continue;
-		if (!tend(record, false))
+		if (!do_periodic_work(record, false))
 			break;
 		/* The first tick is the baseline. */
 		if (job && got > 0 && !record->released) {
-			job_release();
+			child_release();
 			record->released = true;
 		}
-		if (live->over || (job ? !job_running() : process_stopping()))
+		if (live->over || (job ? !child_running() : process_stopping()))
 			live_finish(live);
 	}
 	if (job && !record->released)
-		job_release();
+		child_release();
 	if (!got)
 		note_silent_ports(record);
-	record->taping.whole = !live_check_scan(live, live->judge) && !got;
-	tend(record, true);
+	record->recording_file.whole = !live_check_scan(live, live->conditions) && !got;
+	do_periodic_work(record, true);
 	if (record->progress)
 		fputs("\r\033[K", stderr);
 	describe(record, text, sizeof(text));
 	if (!GIVEN(record->options, NO_WARN) && !(record->to_rows && rows_broken(&record->rows)))
-		say("recorded %s", text);
-	return got < 0 && got != -EAGAIN ? STATUS_TROUBLE : STATUS_FINE;
+		log_info("recorded %s", text);
+	return got < 0 && got != -EAGAIN ? EXIT_ERROR : EXIT_OK;
 }
 
 static int open_destination(struct record *record)
@@ -232,15 +235,15 @@ static int open_destination(struct record *record)
 	if (record->to_rows) {
 		record->rows.mode = GIVEN(options, FORCE) ? OUTPUT_STREAM : OUTPUT_NEW;
 		return rows_begin(&record->rows,
-				  &(struct vocabulary){ TABLE(snapshot_columns),
-							.has_counter = offered_has,
-							.context = &record->offered });
+				  &(struct name_scope){ TABLE(snapshot_columns),
+							.has_counter = available_counters_have,
+							.context = &record->available_counters });
 	}
 	if (options->given & ROW_OPTIONS)
 		return fail("a recording has no rows to shape or judge; use 'rdmatop report' or "
 			    "'rdmatop export' on it, or add --json or --tsv");
-	return taping_open(&record->taping, options->output, GIVEN(options, FORCE),
-			   record->live.config.interval_ns);
+	return recording_file_open(&record->recording_file, options->output, GIVEN(options, FORCE),
+				   record->live.config.interval_ns);
 }
 
 /* A FIFO is opened while signals still end us, and no file is made for a tracer that fails. */
@@ -248,13 +251,13 @@ static int open_job_and_destination(struct record *record)
 {
 	const struct options *options = record->options;
 	bool traced = GIVEN(options, EVENTS) && !record->to_rows;
-	int status = traced ? STATUS_FINE : open_destination(record);
+	int status = traced ? EXIT_OK : open_destination(record);
 
 	if (!status && options->command)
-		status = job_start(options->command);
+		status = child_start(options->command);
 	if (!status && traced)
 		status = tracing_open(&record->tracer, &record->live.host, options,
-				      &record->rows.judge);
+				      &record->rows.conditions);
 	return status || !traced ? status : open_destination(record);
 }
 
@@ -264,7 +267,7 @@ static int record_main(const struct options *options)
 				 .to_rows = !options->output ||
 					    options->given & (OPT(JSON) | OPT(TSV)) };
 	struct rt_sampler_config config = {
-		.want = want, .context = &record, .ticks = 1, .thorough = true
+		.want = want, .context = &record, .ticks = 1, .with_optional_counters = true
 	};
 	int status = rows_open(&record.rows, options, true);
 
@@ -274,9 +277,9 @@ static int record_main(const struct options *options)
 		status = live_open(&record.live, options, &config);
 	if (!status)
 		status = live_require_traffic(&record.live, options->counters);
-	record.live.judge = &record.rows.judge;
+	record.live.conditions = &record.rows.conditions;
 	if (!status)
-		status = named_check(options->counters, &record.offered);
+		status = counter_filter_check(options->counters, &record.available_counters);
 	if (!status && options->command && !record.to_rows)
 		marks_open(&record.marks);
 	if (!status && GIVEN(options, VERBS))
@@ -290,10 +293,10 @@ static int record_main(const struct options *options)
 	rt_tracer_close(record.tracer);
 	preload_close(&record.preload);
 	marks_close(&record.marks);
-	status = rows_close(&record.rows, taping_close(&record.taping, status));
+	status = rows_close(&record.rows, recording_file_close(&record.recording_file, status));
 	live_close(&record.live);
 	free(record.ports);
-	free(record.offered.counters);
+	free(record.available_counters.counters);
 	return status;
 }
 

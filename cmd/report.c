@@ -7,7 +7,7 @@
 #include "libcore/util/map.h"
 
 #define SLOW_SHARE 0.8
-#define LEAST_PEERS 3
+#define MIN_PEERS 3
 #define STROKES 16
 
 enum {
@@ -85,8 +85,8 @@ static void index_port(struct report *report, const struct reported *reported)
 {
 	char key[RT_PORT_KEY_MAX];
 
-	must_work(rt_map_put(&report->index, key, rt_port_key(&reported->port, key),
-			     reported->place));
+	die_on_oom(rt_map_put(&report->index, key, rt_port_key(&reported->port, key),
+			      reported->place));
 }
 
 /* A port that returns, or that is in several files, is one row. The index keeps former names too.
@@ -99,12 +99,12 @@ static struct reported *find(struct report *report, const struct rt_port *port)
 
 	if (index >= 0 && rt_port_compare(&report->ports[index]->port, port) == 0)
 		return report->ports[index];
-	reported = must_alloc(1, sizeof(*reported));
+	reported = xcalloc(1, sizeof(*reported));
 	reported->port = *port;
 	reported->port.counters = NULL;
 	reported->place = report->count;
 	index_port(report, reported);
-	MUST_GROW(report->ports, report->count);
+	XGROW(report->ports, report->count);
 	return report->ports[report->count++] = reported;
 }
 
@@ -119,62 +119,63 @@ static int check_span(const struct span *a, const struct span *b, const struct r
 	if (a->boot == b->boot)
 		return a->first.mono_ns < b->last.mono_ns && b->first.mono_ns < a->last.mono_ns ?
 			       refuse_overlap(port) :
-			       STATUS_FINE;
+			       EXIT_OK;
 	if (rt_boots_overlap(a->last, b->last) ||
 	    (a->first.wall_ns < b->last.wall_ns && b->first.wall_ns < a->last.wall_ns))
-		return refuse_namesakes(port->host);
-	return STATUS_FINE;
+		return refuse_same_hostname(port->host);
+	return EXIT_OK;
 }
 
 /* Refuses a run that cannot be added to the others of its row. */
-static int add_span(const struct rt_run *run)
+static int add_span(const struct rt_summary_segment *segment)
 {
-	struct reported *reported = rt_container_of(run->summary, struct reported, summary);
-	const struct rt_meter *meter = &run->meter;
+	struct reported *reported = rt_container_of(segment->summary, struct reported, summary);
+	const struct rt_meter *meter = &segment->meter;
 	const char *boot = meter->port->boot_id;
-	uint64_t wall_ns = run->summary->wall_ns;
+	uint64_t wall_ns = segment->summary->wall_ns;
 	struct span span = { rt_hash(RT_HASH_START, boot, strlen(boot)),
 			     { meter->asked, wall_ns - (meter->answered - meter->asked) },
 			     { meter->answered, wall_ns } };
-	int status = STATUS_FINE;
+	int status = EXIT_OK;
 
 	if (!meter->samples)
 		return status;
 	for (size_t i = 0; !status && i < reported->n_spans; i++)
 		status = check_span(&reported->spans[i], &span, meter->port);
-	MUST_GROW(reported->spans, reported->n_spans);
+	XGROW(reported->spans, reported->n_spans);
 	reported->spans[reported->n_spans++] = span;
 	return status;
 }
 
 static int read_all(struct report *report, struct inputs *inputs)
 {
-	int status = STATUS_FINE;
+	int status = EXIT_OK;
 	struct rt_item item;
 
 	while (inputs_next(inputs, &item)) {
-		struct rt_run *run = item.port ? item.port->user : NULL;
+		struct rt_summary_segment *segment = item.port ? item.port->user : NULL;
 
-		if (rt_likely(item.type == RT_ITEM_SAMPLE && run)) {
-			int err = rt_run_add(run, &item.sample);
+		if (rt_likely(item.type == RT_ITEM_SAMPLE && segment)) {
+			int err = rt_segment_add(segment, &item.sample);
 
 			if (rt_unlikely(err == -ERANGE))
 				status = status ? status : refuse_overlap(item.port);
 			else if (rt_unlikely(err))
-				must_work(err);
+				die_on_oom(err);
 		} else if (item.type == RT_ITEM_ADDED && item.port) {
-			item.port->user = run = must_alloc(1, sizeof(*run));
-			must_work(rt_run_begin(run, &find(report, item.port)->summary, item.port));
-		} else if (item.type == RT_ITEM_RENAMED && run) {
+			item.port->user = segment = xcalloc(1, sizeof(*segment));
+			die_on_oom(rt_segment_begin(segment, &find(report, item.port)->summary,
+						    item.port));
+		} else if (item.type == RT_ITEM_RENAMED && segment) {
 			struct reported *reported =
-				rt_container_of(run->summary, struct reported, summary);
+				rt_container_of(segment->summary, struct reported, summary);
 
 			RT_COPY(reported->port.device, item.port->device);
 			index_port(report, reported);
-		} else if (item.type == RT_ITEM_REMOVED && run) {
-			status = status ? status : add_span(run);
-			rt_run_end(run, item.end);
-			free(run);
+		} else if (item.type == RT_ITEM_REMOVED && segment) {
+			status = status ? status : add_span(segment);
+			rt_segment_end(segment, item.end);
+			free(segment);
 		}
 	}
 	return status;
@@ -208,7 +209,7 @@ static int by_name(const void *a, const void *b)
 }
 
 /* `peers` are the busy ports of one link layer, from slow to fast. */
-static void judge_peers(struct reported **peers, size_t count, int side)
+static void compare_peers(struct reported **peers, size_t count, int side)
 {
 	double median =
 		(busy_gbps(peers[(count - 1) / 2], side) + busy_gbps(peers[count / 2], side)) / 2;
@@ -216,11 +217,11 @@ static void judge_peers(struct reported **peers, size_t count, int side)
 	for (size_t i = 0; i < count; i++) {
 		struct cell *slow = &peers[i]->slow;
 
-		if (count >= LEAST_PEERS)
+		if (count >= MIN_PEERS)
 			*slow = cell_uint(slow->uint ||
 					  busy_gbps(peers[i], side) < SLOW_SHARE * median);
 		else if (slow->state != CELL_KNOWN)
-			*slow = CELL_DOUBT;
+			*slow = UNKNOWN_CELL;
 	}
 }
 
@@ -236,7 +237,7 @@ static void find_slow(struct report *report)
 			while (end < report->count &&
 			       !strcmp(ports[end]->port.link_layer, ports[start]->port.link_layer))
 				end++;
-			judge_peers(ports + start, end - start, side);
+			compare_peers(ports + start, end - start, side);
 		}
 	}
 	if (report->count)
@@ -252,13 +253,14 @@ static bool is_lossy(const struct rt_flow *flow)
 static void fill_flow(struct cell *cells, const struct rt_flow *flow)
 {
 	for (int column = 0; column < FLOW_COLUMNS; column++)
-		cells[column] = is_lossy(flow) ? CELL_DOUBT : CELL_NONE;
+		cells[column] = is_lossy(flow) ? UNKNOWN_CELL : ABSENT_CELL;
 	if (!flow->ns)
 		return;
 	cells[BYTES] =
 		is_lossy(flow) ? cell_at_least(flow->total.value) : cell_uint(flow->total.value);
 	cells[MEAN] = cell_real(gbps(flow->bytes, flow->ns));
-	cells[BUSY] = flow->busy_ns ? cell_real(gbps(flow->busy_bytes, flow->busy_ns)) : CELL_NONE;
+	cells[BUSY] =
+		flow->busy_ns ? cell_real(gbps(flow->busy_bytes, flow->busy_ns)) : ABSENT_CELL;
 	cells[P50] = cell_real(rt_histogram_quantile(&flow->gbps, 0.5));
 	cells[P99] = cell_real(rt_histogram_quantile(&flow->gbps, 0.99));
 	cells[PEAK] = cell_real(flow->gbps.most);
@@ -267,7 +269,7 @@ static void fill_flow(struct cell *cells, const struct rt_flow *flow)
 static struct cell sum_cell(const struct rt_sum *sum)
 {
 	if (!sum->members)
-		return CELL_NONE;
+		return ABSENT_CELL;
 	return sum->exact ? cell_uint(sum->least) : cell_at_least(sum->least);
 }
 
@@ -302,11 +304,11 @@ static void put_port(struct rows *rows, const struct reported *reported, double 
 	const struct rt_summary *summary = &reported->summary;
 	char picture[STROKES * SPARK_BYTES + 16], *at = picture;
 	struct cell cells[COLUMNS];
-	struct subject subject = { .cells = cells };
+	struct eval_input eval_input = { .cells = cells };
 
 	cells_of_port(cells, &reported->port, summary->wall_ns);
 	if (!summary->samples)
-		cells[COL_TS] = CELL_DOUBT;
+		cells[COL_TS] = UNKNOWN_CELL;
 	cells[SAMPLES] = cell_uint(summary->samples);
 	cells[MISSED] = cell_uint(summary->missed);
 	for (int side = 0; side < 2; side++)
@@ -314,8 +316,8 @@ static void put_port(struct rows *rows, const struct reported *reported, double 
 	cells[BUSY_PCT] =
 		summary->judged_ns ?
 			cell_real(100 * (double)summary->busy_ns / (double)summary->judged_ns) :
-			CELL_NONE;
-	cells[BURSTS] = summary->judged_ns ? cell_uint(summary->bursts) : CELL_NONE;
+			ABSENT_CELL;
+	cells[BURSTS] = summary->judged_ns ? cell_uint(summary->bursts) : ABSENT_CELL;
 	cells[SLOW] = reported->slow;
 	cells[ERRORS] = sum_cell(&summary->classes[RT_CLASS_ERRORS]);
 	for (int each = RT_CLASS_APP_ERRORS; each < RT_CLASSES; each++)
@@ -323,7 +325,7 @@ static void put_port(struct rows *rows, const struct reported *reported, double 
 	/* A port that never gave two samples was stuck, and nothing about it can be ruled out. */
 	for (int column = FLOWS; summary->samples < 2 && column < PICTURE; column++)
 		if (column != LINK_CHANGES || !summary->departures)
-			cells[column] = CELL_DOUBT;
+			cells[column] = UNKNOWN_CELL;
 	*at = '\0';
 	for (size_t i = 0; rows->format == FORMAT_TABLE && summary->bin_ns[0] && i < STROKES; i++)
 		at = spark_put(at, stroke_gbps(summary, i), top);
@@ -331,12 +333,12 @@ static void put_port(struct rows *rows, const struct reported *reported, double 
 		stpcpy(at, " << SLOW");
 	cells[PICTURE] = cell_text(picture);
 	if (doubtful(summary))
-		subject.silence = "a counter was reset, saturated or not read throughout";
-	judge_test(&rows->judge, &subject, LEVEL_PORT | LEVEL_ROW, NULL);
+		eval_input.unknown_reason = "a counter was reset, saturated or not read throughout";
+	conditions_test(&rows->conditions, &eval_input, SCOPE_PORT | SCOPE_ROW, NULL);
 	/* For a gate there may have been more, but a port that went away must show as a change. */
 	if (summary->departures)
 		cells[LINK_CHANGES].state = CELL_KNOWN;
-	rows_print(rows, &subject);
+	rows_print(rows, &eval_input);
 }
 
 static int report_main(const struct options *options)
@@ -351,11 +353,11 @@ static int report_main(const struct options *options)
 		return fail("report takes one or more recordings; see 'rdmatop report --help'");
 	inputs_open(&inputs, options, options->arguments);
 	status = rows_open(&rows, options, false);
-	inputs.judge = &rows.judge;
+	inputs.conditions = &rows.conditions;
 	if (!status)
 		status = rows_begin(
 			&rows,
-			&(struct vocabulary){
+			&(struct name_scope){
 				{ columns, rows.format == FORMAT_TABLE ? COLUMNS : PICTURE } });
 	if (!status)
 		status = read_all(&report, &inputs);
@@ -374,7 +376,7 @@ static int report_main(const struct options *options)
 	rt_map_free(&report.index);
 	inputs_close(&inputs);
 	status = rows_close(&rows, status);
-	return inputs.damaged ? STATUS_TROUBLE : status;
+	return inputs.damaged ? EXIT_ERROR : status;
 }
 
 const struct command report_command = {

@@ -7,7 +7,7 @@
 #include "cmd/stream/tracing.h"
 #include "libcore/owner/resource_query.h"
 
-#define SURVEY_TIMEOUT_NS RT_SEC
+#define QUERY_TIMEOUT_NS RT_SEC
 
 enum {
 	EVENT = COMMON_COLUMNS,
@@ -47,7 +47,7 @@ struct trace {
 
 static struct cell unless_zero(uint64_t value)
 {
-	return value ? cell_uint(value) : CELL_NONE;
+	return value ? cell_uint(value) : ABSENT_CELL;
 }
 
 static bool enough(const struct trace *trace)
@@ -75,14 +75,14 @@ static void put_event(void *context, const struct trace_event *event)
 	cells[EVENT] = cell_text(rt_event_name(event->kind));
 	cells[PID] = unless_zero(event->pid);
 	cells[COMM] = cell_text(event->comm);
-	cells[QPN] = event->qpn == TRACE_UNKNOWN ? CELL_NONE : cell_uint(event->qpn);
-	cells[BYTES] = lost ? CELL_NONE : unless_zero(event->bytes);
+	cells[QPN] = event->qpn == TRACE_UNKNOWN ? ABSENT_CELL : cell_uint(event->qpn);
+	cells[BYTES] = lost ? ABSENT_CELL : unless_zero(event->bytes);
 	cells[LATENCY] = unless_zero(event->latency_ns);
-	cells[ERROR] = error ? cell_text(errno_name(error, name, sizeof(name))) : CELL_NONE;
+	cells[ERROR] = error ? cell_text(errno_name(error, name, sizeof(name))) : ABSENT_CELL;
 	cells[DETAIL] = cell_text(detail);
 	cells[ERRNO] = unless_zero((uint64_t)error);
 	cells[COUNT] = cell_uint(lost ? event->bytes : 1);
-	rows_put(&trace->rows, &(struct subject){ .cells = cells });
+	rows_put(&trace->rows, &(struct eval_input){ .cells = cells });
 }
 
 static void put_events(void *context, uint64_t deadline)
@@ -99,16 +99,16 @@ static pid_t find_holder(void *context)
 {
 	struct trace *trace = context;
 	struct rt_selection selection = options_selection(trace->rows.options);
-	struct rt_survey survey;
+	struct rt_resource_query query;
 	pid_t holder = 0;
-	int err = rt_survey_begin(&survey, &trace->host, &selection);
+	int err = rt_resource_query_begin(&query, &trace->host, &selection);
 
 	if (!err)
-		err = rt_survey_end(&survey, rt_now() + SURVEY_TIMEOUT_NS);
-	for (size_t i = 0; !err && !holder && i < survey.n_uses; i++)
-		if (survey.uses[i].qps && job_includes((pid_t)survey.uses[i].owner->pid))
-			holder = (pid_t)survey.uses[i].owner->pid;
-	if (rt_survey_free(&survey))
+		err = rt_resource_query_end(&query, rt_now() + QUERY_TIMEOUT_NS);
+	for (size_t i = 0; !err && !holder && i < query.n_uses; i++)
+		if (query.uses[i].qps && child_includes((pid_t)query.uses[i].owner->pid))
+			holder = (pid_t)query.uses[i].owner->pid;
+	if (rt_resource_query_free(&query))
 		process_note_stuck();
 	return holder;
 }
@@ -118,24 +118,25 @@ static void follow(struct trace *trace)
 	const struct options *options = trace->rows.options;
 	uint64_t end = options->duration ? rt_now() + options->duration : RT_NEVER;
 
-	say("ready: tracing through %s", rt_tracer_transport(trace->tracer));
+	log_info("ready: tracing through %s", rt_tracer_transport(trace->tracer));
 	if (options->command)
-		job_release();
+		child_release();
 	do {
 		put_events(trace, end);
 	} while (rt_now() < end && !enough(trace) &&
 		 !rows_give_up(&trace->rows, options_bounded(options)) &&
-		 (options->command ? job_running() : !process_stopping()));
-	if (options->command && !job_running())
-		stragglers_check(&trace->rows.judge,
+		 (options->command ? child_running() : !process_stopping()));
+	if (options->command && !child_running())
+		stragglers_check(&trace->rows.conditions,
 				 &(struct straggler_ops){ find_holder, put_events }, trace);
 	rt_tracer_finish(trace->tracer, put_event, trace);
-	if (trace->lost && trace->rows.judge.n_gates)
-		judge_doubt(&trace->rows.judge, "%llu events were lost, and cannot be judged",
-			    (unsigned long long)trace->lost);
+	if (trace->lost && trace->rows.conditions.n_gates)
+		conditions_undecided(&trace->rows.conditions,
+				     "%llu events were lost, and cannot be judged",
+				     (unsigned long long)trace->lost);
 	if (trace->lost)
-		say_warning("%llu events were lost; try a larger --ring-size",
-			    (unsigned long long)trace->lost);
+		log_warn("%llu events were lost; try a larger --ring-size",
+			 (unsigned long long)trace->lost);
 }
 
 static int trace_main(const struct options *options)
@@ -143,19 +144,19 @@ static int trace_main(const struct options *options)
 	struct trace trace = { .host.root.fd = -1, .host_name = own_host_name() };
 	int status = rows_open(&trace.rows, options, true);
 
-	trace.rows.judge.empty_is_fine = true;
+	trace.rows.conditions.empty_is_fine = true;
 	if (options->command)
-		job_adopt_orphans();
+		child_adopt_orphans();
 	else
 		process_catch_stop();
 	if (!status)
 		status = live_open_selected(&trace.host, options);
 	if (!status && options->command)
-		status = job_start(options->command);
+		status = child_start(options->command);
 	if (!status)
-		status = tracing_open(&trace.tracer, &trace.host, options, &trace.rows.judge);
+		status = tracing_open(&trace.tracer, &trace.host, options, &trace.rows.conditions);
 	if (!status)
-		status = rows_begin(&trace.rows, &(struct vocabulary){ TABLE(columns) });
+		status = rows_begin(&trace.rows, &(struct name_scope){ TABLE(columns) });
 	if (!status)
 		follow(&trace);
 	rt_tracer_close(trace.tracer);

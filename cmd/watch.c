@@ -26,22 +26,22 @@ static int follow(struct live *live, struct rates *rates)
 			writer_flush(&rows->writer);
 			flushed = rt_now();
 		}
-		if (rows->judge.failed || rows_give_up(rows, options_bounded(rows->options)))
+		if (rows->conditions.failed || rows_give_up(rows, options_bounded(rows->options)))
 			break;
 		if (!live->over && !process_stopping())
 			continue;
 		/* A gate is not passed on readings that are up to a second old. */
-		if (!rows->judge.n_gates)
+		if (!rows->conditions.n_gates)
 			break;
 		live_finish(live);
 	}
-	if (!got && !rows->judge.failed)
+	if (!got && !rows->conditions.failed)
 		rates_finish(rates);
-	live_check_scan(live, &rows->judge);
+	live_check_scan(live, &rows->conditions);
 	if (missed && !rows_broken(rows))
-		say_warning("%llu port ticks were missed; the rates span them",
-			    (unsigned long long)missed);
-	return got < 0 && got != -EAGAIN ? STATUS_TROUBLE : STATUS_FINE;
+		log_warn("%llu port ticks were missed; the rates span them",
+			 (unsigned long long)missed);
+	return got < 0 && got != -EAGAIN ? EXIT_ERROR : EXIT_OK;
 }
 
 static int watch_main(const struct options *options)
@@ -53,13 +53,13 @@ static int watch_main(const struct options *options)
 
 	process_catch_stop();
 	if (!status)
-		status = live_open(
-			&live, options,
-			&(struct rt_sampler_config){ .want = rates_want,
-						     .context = &rates,
-						     .ticks = options->fail_if.count != 0,
-						     .timeout_ns = LAST_READ_TIMEOUT,
-						     .thorough = counters || options->fields });
+		status = live_open(&live, options,
+				   &(struct rt_sampler_config){
+					   .want = rates_want,
+					   .context = &rates,
+					   .ticks = options->fail_if.count != 0,
+					   .timeout_ns = LAST_READ_TIMEOUT,
+					   .with_optional_counters = counters || options->fields });
 	if (!status)
 		status = live_require_traffic(&live, options->counters);
 	if (!status)

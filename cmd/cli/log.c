@@ -7,14 +7,14 @@
 #define MESSAGE_MAX 2048
 
 static bool muted;
-static say_sink *redirected;
+static log_sink *redirected;
 
-void say_mute_warnings(bool mute)
+void log_mute_warnings(bool mute)
 {
 	muted = mute;
 }
 
-void say_redirect(say_sink *sink)
+void log_redirect(log_sink *sink)
 {
 	redirected = sink;
 }
@@ -32,7 +32,7 @@ RT_PRINTF(3, 0) static void emit(const char *kind, int err, const char *format, 
 		fprintf(stderr, "rdmatop: %s%s\n", kind, line);
 }
 
-void say(const char *format, ...)
+void log_info(const char *format, ...)
 {
 	va_list args;
 
@@ -41,7 +41,7 @@ void say(const char *format, ...)
 	va_end(args);
 }
 
-void say_warning(const char *format, ...)
+void log_warn(const char *format, ...)
 {
 	va_list args;
 
@@ -51,7 +51,7 @@ void say_warning(const char *format, ...)
 	va_end(args);
 }
 
-void say_error(int err, const char *format, ...)
+void log_error(int err, const char *format, ...)
 {
 	va_list args;
 
@@ -72,45 +72,45 @@ static _Noreturn void out_of_memory(void)
 	exit(fail("out of memory"));
 }
 
-void *must(void *allocated)
+void *xcheck(void *allocated)
 {
 	if (!allocated)
 		out_of_memory();
 	return allocated;
 }
 
-void must_work(int err)
+void die_on_oom(int err)
 {
 	if (err)
 		out_of_memory();
 }
 
-char *must_vformat(const char *format, va_list args)
+char *xvasprintf(const char *format, va_list args)
 {
 	char *text;
 
-	must_work(vasprintf(&text, format, args) < 0);
+	die_on_oom(vasprintf(&text, format, args) < 0);
 	return text;
 }
 
-char *must_format(const char *format, ...)
+char *xasprintf(const char *format, ...)
 {
 	va_list args;
 	char *text;
 
 	va_start(args, format);
-	text = must_vformat(format, args);
+	text = xvasprintf(format, args);
 	va_end(args);
 	return text;
 }
 
-void *must_alloc(size_t count, size_t size)
+void *xcalloc(size_t count, size_t size)
 {
-	return must(calloc(count ? count : 1, size));
+	return xcheck(calloc(count ? count : 1, size));
 }
 
-void *must_grow(void *array, size_t count, size_t item_size)
+void *xgrow(void *array, size_t count, size_t item_size)
 {
-	must_work(rt_grow(&array, count, item_size));
+	die_on_oom(rt_grow(&array, count, item_size));
 	return array;
 }

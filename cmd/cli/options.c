@@ -76,7 +76,7 @@ static bool takes(const struct command *command, int id)
 
 static void join(char **list, const char *more)
 {
-	char *joined = must_format("%s%s%s", *list ? *list : "", *list ? "," : "", more);
+	char *joined = xasprintf("%s%s%s", *list ? *list : "", *list ? "," : "", more);
 
 	free(*list);
 	*list = joined;
@@ -84,7 +84,7 @@ static void join(char **list, const char *more)
 
 static void append(struct texts *texts, const char *text)
 {
-	MUST_GROW(texts->all, texts->count);
+	XGROW(texts->all, texts->count);
 	texts->all[texts->count++] = text;
 }
 
@@ -128,7 +128,7 @@ static int store(struct options *options, int id, const char *value)
 		return fail("--%s: '%s' is not a size such as 4096, 64K or 8M", spec->name, value);
 	else if (spec->kind == NUMBER && (rt_parse_number(value, number) || !*number))
 		return fail("--%s: '%s' is not a whole number above 0", spec->name, value);
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 static void build_tables(const struct command *command, char *letters, struct option *longs)
@@ -168,7 +168,7 @@ static int take_argument(struct options *options, const struct command *command,
 		return store(options, OPT_PORTS, word);
 	}
 	append(&options->arguments, word);
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 static const char *from_environment(const char *name)
@@ -196,7 +196,7 @@ static uint64_t format_named_by(const char *path)
 
 static int finish(struct options *options, const struct command *command, char **rest, bool dashes)
 {
-	int status = STATUS_FINE;
+	int status = EXIT_OK;
 
 	if (command->runs && dashes && !*rest)
 		return fail("no command follows --");
@@ -215,7 +215,7 @@ static int finish(struct options *options, const struct command *command, char *
 		options->sysfs = from_environment("RDMATOP_SYSFS");
 	if (!options->exclude && from_environment("RDMATOP_EXCLUDE"))
 		join(&options->exclude, from_environment("RDMATOP_EXCLUDE"));
-	say_mute_warnings(GIVEN(options, NO_WARN));
+	log_mute_warnings(GIVEN(options, NO_WARN));
 	return status;
 }
 

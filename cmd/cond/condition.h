@@ -48,17 +48,17 @@ struct condition {
 };
 
 /* A host's selected ports. */
-struct census {
+struct port_counts {
 	size_t ports, active, unknown;
 };
 
-struct subject {
+struct eval_input {
 	const struct cell *cells;     /* or NULL, to judge a host */
 	const struct rt_meter *meter; /* or NULL */
 	const int *ids;		      /* of the counters that the terms name, in the meter's port */
-	struct census census;
-	const char *silence; /* why the port's counters are all unknown, or NULL */
-	uint64_t key;	     /* in a stream: the same for one port, whatever its name; else 0 */
+	struct port_counts port_counts;
+	const char *unknown_reason; /* why the port's counters are all unknown, or NULL */
+	uint64_t key; /* in a stream: the same for one port, whatever its name; else 0 */
 };
 
 /* In the order in which they decide a conjunction. */
@@ -70,9 +70,9 @@ enum truth {
 };
 
 /* What a name stands for besides fields. */
-struct vocabulary {
+struct name_scope {
 	struct table table;
-	bool census, deltas;
+	bool port_counts, deltas;
 	bool (*has_counter)(const void *context, const char *name);
 	const void *context;
 };
@@ -83,7 +83,7 @@ static inline bool is_glob(const char *value)
 	return strpbrk(value, "*?");
 }
 
-static inline bool names_census(const char *name)
+static inline bool names_port_count(const char *name)
 {
 	return strcmp(name, "ports") == 0 || strcmp(name, "active_ports") == 0;
 }
@@ -93,10 +93,11 @@ bool cut_rate_suffix(char *name);
 /* `option` is for messages. Both return a status. */
 int condition_parse(struct condition *condition, const char *option, const char *text);
 int condition_resolve(struct condition *condition, const char *option,
-		      const struct vocabulary *vocabulary, int *n_ids);
+		      const struct name_scope *name_scope, int *n_ids);
 void condition_free(struct condition *condition);
-enum truth condition_test(const struct condition *condition, const struct subject *subject);
+enum truth condition_test(const struct condition *condition, const struct eval_input *eval_input);
 /* A bit for each status by which a counter behind it has lost events, for good. */
-unsigned condition_losses(const struct condition *condition, const struct subject *subject);
+unsigned condition_losses(const struct condition *condition, const struct eval_input *eval_input);
 /* The values behind a result, such as "errors is 3 (symbol_error +3)". */
-void condition_explain(const struct condition *condition, const struct subject *subject, FILE *out);
+void condition_explain(const struct condition *condition, const struct eval_input *eval_input,
+		       FILE *out);

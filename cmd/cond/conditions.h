@@ -5,56 +5,56 @@
 #include "cmd/cond/condition.h"
 
 /* What a gate is put to. One that names a field beyond the common four is put to rows. */
-enum level {
-	LEVEL_HOST = 1,
-	LEVEL_PORT = 2,
-	LEVEL_ROW = 4
+enum scope {
+	SCOPE_HOST = 1,
+	SCOPE_PORT = 2,
+	SCOPE_ROW = 4
 };
 
 struct gate {
 	struct condition condition;
-	enum level level;
+	enum scope scope;
 	bool tested;
 };
 
-struct judge {
+struct conditions {
 	struct condition *filters;
 	struct gate *gates;
 	size_t n_filters, n_gates;
 	int n_ids;
 	struct table table;
 	bool allow_unknown, failed;
-	bool empty_is_fine;   /* rows are events or processes, of which there may be none */
-	struct doubt *doubts; /* what has been said already, or may yet be cleared up */
-	size_t n_doubts, said;
+	bool empty_is_fine;	      /* rows are events or processes, of which there may be none */
+	struct undecided *undecideds; /* what has been said already, or may yet be cleared up */
+	size_t n_undecideds, n_messages;
 	bool ongoing; /* subjects return, and a missing reading is made good by the next */
 };
 
 /* Parsing comes first, so that a command can ask what to read. Both return a status. */
-int judge_open(struct judge *judge, const struct options *options);
-int judge_resolve(struct judge *judge, const struct vocabulary *vocabulary);
+int conditions_open(struct conditions *conditions, const struct options *options);
+int conditions_resolve(struct conditions *conditions, const struct name_scope *name_scope);
 /* Gives the verdict, combined with `status`. */
-int judge_close(struct judge *judge, int status);
+int conditions_close(struct conditions *conditions, int status);
 
 /* Whether a term is `name` itself, or its rate. */
-bool judge_names(const struct judge *judge, const char *name);
+bool conditions_names(const struct conditions *conditions, const char *name);
 /* Whether a term is that counter, or a class that it has a part in. */
-bool judge_needs(const struct judge *judge, const struct rt_counter *counter);
+bool conditions_needs(const struct conditions *conditions, const struct rt_counter *counter);
 /* Whether a gate names anything but these fields and the counts of ports, and so a counter. */
-bool judge_tests_counters(const struct judge *judge, struct table fields);
+bool conditions_tests_counters(const struct conditions *conditions, struct table fields);
 /* Whether some gate is put to subjects of one of these levels. */
-bool judge_has_level(const struct judge *judge, unsigned levels);
+bool conditions_have_scope(const struct conditions *conditions, unsigned scopes);
 /* For subject.ids. The caller frees it. */
-int *judge_bind(const struct judge *judge, const struct rt_port *port);
+int *conditions_bind(const struct conditions *conditions, const struct rt_port *port);
 
-bool judge_keeps(const struct judge *judge, const struct subject *subject);
-/* `levels` is a set of enum level. A host is named by `host`; other subjects by their cells. */
-void judge_test(struct judge *judge, const struct subject *subject, unsigned levels,
-		const char *host);
+bool conditions_keeps(const struct conditions *conditions, const struct eval_input *eval_input);
+/* `scopes` is a set of enum level. A host is named by `host`; other subjects by their cells. */
+void conditions_test(struct conditions *conditions, const struct eval_input *eval_input,
+		     unsigned scopes, const char *host);
 /* For a port at either end of its window, where nothing can hold but evidence can be lost. */
-void judge_note_losses(struct judge *judge, const struct subject *subject);
+void conditions_note_losses(struct conditions *conditions, const struct eval_input *eval_input);
 /* Something is unknown, whatever the conditions: exit 3, with the message. */
-void judge_doubt(struct judge *judge, const char *format, ...) RT_PRINTF(2, 3);
+void conditions_undecided(struct conditions *conditions, const char *format, ...) RT_PRINTF(2, 3);
 /* Part of the window has gone unseen: a doubt if there are gates, else a warning. NULL has none. */
-void judge_gap(struct judge *judge, const char *format, ...) RT_PRINTF(2, 3);
-void census_add(struct census *census, const struct rt_meter *meter);
+void conditions_note_gap(struct conditions *conditions, const char *format, ...) RT_PRINTF(2, 3);
+void port_counts_add(struct port_counts *port_counts, const struct rt_meter *meter);

@@ -6,7 +6,7 @@
 
 #include "libcore/counter/catalogue.h"
 
-#define MOST_NAMED 8
+#define MAX_NAMED 8
 
 /* What is known of a number: it lies from `least` to `most`. */
 struct range {
@@ -37,16 +37,16 @@ static bool is_rise(const struct term *term)
 	return term->kind == TERM_COUNTER || term->kind == TERM_CLASS;
 }
 
-static bool concerns(const struct term *term, const struct subject *subject, size_t id)
+static bool concerns(const struct term *term, const struct eval_input *eval_input, size_t id)
 {
 	return term->kind == TERM_CLASS ?
-		       rt_class_includes(subject->meter->port, (enum rt_class)term->index, id) :
-		       subject->ids[term->index] == (int)id;
+		       rt_class_includes(eval_input->meter->port, (enum rt_class)term->index, id) :
+		       eval_input->ids[term->index] == (int)id;
 }
 
-static struct range range_of_rise(const struct term *term, const struct subject *subject)
+static struct range range_of_rise(const struct term *term, const struct eval_input *eval_input)
 {
-	const struct rt_meter *meter = subject->meter;
+	const struct rt_meter *meter = eval_input->meter;
 	struct rt_sum sum = { .exact = true };
 	const struct rt_delta *delta;
 	struct range range;
@@ -57,12 +57,12 @@ static struct range range_of_rise(const struct term *term, const struct subject 
 	missing = meter->departures;
 	if (term->kind == TERM_CLASS)
 		sum = rt_meter_sum(meter, (enum rt_class)term->index);
-	else if ((delta = rt_meter_delta(meter, subject->ids[term->index])))
+	else if ((delta = rt_meter_delta(meter, eval_input->ids[term->index])))
 		sum = (struct rt_sum){ delta->value, delta->dt_ns, 1, rt_delta_exact(delta),
 				       delta->dt_ns ? rt_delta_per_sec(delta) : 0 };
 	for (size_t id = 0; id < meter->port->n_counters; id++)
-		missing |= concerns(term, subject, id) &&
-			   (subject->silence || rt_meter_misses(meter, id));
+		missing |= concerns(term, eval_input, id) &&
+			   (eval_input->unknown_reason || rt_meter_misses(meter, id));
 	if (!sum.members && !missing)
 		return (struct range){ CELL_ABSENT };
 	range = exactly((long double)sum.least);
@@ -73,21 +73,23 @@ static struct range range_of_rise(const struct term *term, const struct subject 
 	return range;
 }
 
-static struct range range_of(const struct term *term, const struct subject *subject)
+static struct range range_of(const struct term *term, const struct eval_input *eval_input)
 {
-	const struct census *census = &subject->census;
+	const struct port_counts *port_counts = &eval_input->port_counts;
 
 	switch (term->kind) {
 	case TERM_FIELD:
-		return subject->cells ? range_of_cell(term->column, &subject->cells[term->index]) :
-					(struct range){ CELL_ABSENT };
+		return eval_input->cells ?
+			       range_of_cell(term->column, &eval_input->cells[term->index]) :
+			       (struct range){ CELL_ABSENT };
 	case TERM_PORTS:
-		return exactly(census->ports);
+		return exactly(port_counts->ports);
 	case TERM_ACTIVE_PORTS:
-		return (struct range){ census->unknown ? CELL_UNKNOWN : CELL_KNOWN, census->active,
-				       census->active + census->unknown };
+		return (struct range){ port_counts->unknown ? CELL_UNKNOWN : CELL_KNOWN,
+				       port_counts->active,
+				       port_counts->active + port_counts->unknown };
 	default:
-		return range_of_rise(term, subject);
+		return range_of_rise(term, eval_input);
 	}
 }
 
@@ -109,10 +111,12 @@ static bool matches(const char *value, const char *text)
 	       (is_glob(value) && fnmatch(value, text, FNM_NOESCAPE) == 0);
 }
 
-static enum truth test_term(const struct term *term, const struct subject *subject, bool filter)
+static enum truth test_term(const struct term *term, const struct eval_input *eval_input,
+			    bool filter)
 {
-	struct range range = range_of(term, subject);
-	struct range value = term->other ? range_of(term->other, subject) : exactly(term->number);
+	struct range range = range_of(term, eval_input);
+	struct range value =
+		term->other ? range_of(term->other, eval_input) : exactly(term->number);
 	bool equal = term->comparison == CMP_EQ, same, apart;
 
 	if (term->null)
@@ -121,8 +125,8 @@ static enum truth test_term(const struct term *term, const struct subject *subje
 		return TRUTH_LEFT_OUT;
 	if (filter && term->kind == TERM_FIELD && range.state != CELL_KNOWN)
 		return TRUTH_UNDECIDED;
-	if (is_text(term) && subject->cells && range.state == CELL_KNOWN)
-		return truth_of(matches(term->value, subject->cells[term->index].text) == equal,
+	if (is_text(term) && eval_input->cells && range.state == CELL_KNOWN)
+		return truth_of(matches(term->value, eval_input->cells[term->index].text) == equal,
 				true);
 	switch (term->comparison) {
 	case CMP_LT:
@@ -140,12 +144,12 @@ static enum truth test_term(const struct term *term, const struct subject *subje
 	}
 }
 
-enum truth condition_test(const struct condition *condition, const struct subject *subject)
+enum truth condition_test(const struct condition *condition, const struct eval_input *eval_input)
 {
 	enum truth truth = TRUTH_TRUE;
 
 	for (size_t i = 0; i < condition->n_terms; i++) {
-		enum truth part = test_term(&condition->terms[i], subject, condition->filter);
+		enum truth part = test_term(&condition->terms[i], eval_input, condition->filter);
 
 		/* This outranks false, so that a gate that tested nothing is found out. */
 		if (part == TRUTH_LEFT_OUT)
@@ -156,24 +160,24 @@ enum truth condition_test(const struct condition *condition, const struct subjec
 }
 
 /* A field does not name its counter, so the traffic totals and the state stand for it. */
-static bool is_behind(const struct term *term, const struct subject *subject, size_t id)
+static bool is_behind(const struct term *term, const struct eval_input *eval_input, size_t id)
 {
 	for (int role = 0; term->kind == TERM_FIELD && role <= RT_LINK_STATE; role++)
-		if (subject->meter->port->role[role] == (int)id)
+		if (eval_input->meter->port->role[role] == (int)id)
 			return true;
-	return is_rise(term) && concerns(term, subject, id);
+	return is_rise(term) && concerns(term, eval_input, id);
 }
 
-unsigned condition_losses(const struct condition *condition, const struct subject *subject)
+unsigned condition_losses(const struct condition *condition, const struct eval_input *eval_input)
 {
 	unsigned losses =
-		subject->meter && subject->meter->departures ? 1U << RT_STATUS_REMOVED : 0;
+		eval_input->meter && eval_input->meter->departures ? 1U << RT_STATUS_REMOVED : 0;
 
-	for (size_t id = 0; subject->meter && id < subject->meter->port->n_counters; id++) {
-		const struct rt_delta *delta = rt_meter_delta(subject->meter, (int)id);
+	for (size_t id = 0; eval_input->meter && id < eval_input->meter->port->n_counters; id++) {
+		const struct rt_delta *delta = rt_meter_delta(eval_input->meter, (int)id);
 
 		for (size_t i = 0; delta && !rt_delta_exact(delta) && i < condition->n_terms; i++)
-			if (is_behind(&condition->terms[i], subject, id))
+			if (is_behind(&condition->terms[i], eval_input, id))
 				losses |= 1U << delta->status;
 	}
 	return losses;
@@ -192,19 +196,19 @@ static bool is_worth_naming(const struct term *term, const struct rt_meter *mete
 	return delta->value || !rose;
 }
 
-static void explain_counters(const struct term *term, const struct subject *subject, bool rose,
-			     FILE *out)
+static void explain_counters(const struct term *term, const struct eval_input *eval_input,
+			     bool rose, FILE *out)
 {
-	const struct rt_meter *meter = subject->meter;
+	const struct rt_meter *meter = eval_input->meter;
 	size_t named = 0;
 
 	for (size_t id = 0; id < meter->port->n_counters; id++) {
 		const struct rt_delta *delta = rt_meter_delta(meter, (int)id);
 		const struct rt_counter *counter = &meter->port->counters[id];
 
-		if (!concerns(term, subject, id) || !is_worth_naming(term, meter, id, rose))
+		if (!concerns(term, eval_input, id) || !is_worth_naming(term, meter, id, rose))
 			continue;
-		if (named++ == MOST_NAMED) {
+		if (named++ == MAX_NAMED) {
 			fputs(", ...", out);
 			break;
 		}
@@ -227,35 +231,36 @@ static void explain_counters(const struct term *term, const struct subject *subj
 }
 
 /* Returns whether its value is known. */
-static bool explain_term(const struct term *term, const struct subject *subject, FILE *out)
+static bool explain_term(const struct term *term, const struct eval_input *eval_input, FILE *out)
 {
-	struct range range = range_of(term, subject);
+	struct range range = range_of(term, eval_input);
 
 	fprintf(out, "%s is ", term->name);
 	if (range.state != CELL_KNOWN && !(range.least > 0))
 		fputs("unknown", out);
 	else if (term->column && term->column->type == COL_BOOL)
 		fputs(range.least > 0 ? "true" : "false", out);
-	else if (is_text(term) && subject->cells)
-		fputs(subject->cells[term->index].text, out);
+	else if (is_text(term) && eval_input->cells)
+		fputs(eval_input->cells[term->index].text, out);
 	else
 		fprintf(out, range.least == floorl(range.least) ? "%s%.0Lf" : "%s%.9Lg",
 			range.state == CELL_KNOWN ? "" : "at least ", range.least);
-	if (subject->meter && !subject->silence && is_rise(term))
-		explain_counters(term, subject, range.least > 0, out);
+	if (eval_input->meter && !eval_input->unknown_reason && is_rise(term))
+		explain_counters(term, eval_input, range.least > 0, out);
 	return range.state == CELL_KNOWN;
 }
 
-void condition_explain(const struct condition *condition, const struct subject *subject, FILE *out)
+void condition_explain(const struct condition *condition, const struct eval_input *eval_input,
+		       FILE *out)
 {
 	bool known = true;
 
 	for (size_t i = 0; i < condition->n_terms; i++) {
 		for (const struct term *side = &condition->terms[i]; side; side = side->other) {
 			fputs(side == condition->terms ? "" : ", ", out);
-			known &= explain_term(side, subject, out);
+			known &= explain_term(side, eval_input, out);
 		}
 	}
-	if (subject->silence && !known)
-		fprintf(out, " (%s)", subject->silence);
+	if (eval_input->unknown_reason && !known)
+		fprintf(out, " (%s)", eval_input->unknown_reason);
 }

@@ -24,7 +24,7 @@ static char *trimmed(const char *start, const char *end)
 		start++;
 	while (end > start && (end[-1] == ' ' || end[-1] == '\t'))
 		end--;
-	return must(strndup(start, (size_t)(end - start)));
+	return xcheck(strndup(start, (size_t)(end - start)));
 }
 
 static const char *parse_comparison(const char *at, enum comparison *comparison)
@@ -32,13 +32,14 @@ static const char *parse_comparison(const char *at, enum comparison *comparison)
 	static const struct {
 		const char *text;
 		enum comparison comparison;
-	} signs[] = { { "<=", CMP_LE }, { ">=", CMP_GE }, { "==", CMP_EQ },
-		      { "!=", CMP_NE }, { "<", CMP_LT },  { ">", CMP_GT } };
+	} required_counters[] = { { "<=", CMP_LE }, { ">=", CMP_GE }, { "==", CMP_EQ },
+				  { "!=", CMP_NE }, { "<", CMP_LT },  { ">", CMP_GT } };
 
-	for (size_t i = 0; i < RT_COUNT(signs); i++) {
-		if (strncmp(at, signs[i].text, strlen(signs[i].text)) == 0) {
-			*comparison = signs[i].comparison;
-			return at + strlen(signs[i].text);
+	for (size_t i = 0; i < RT_COUNT(required_counters); i++) {
+		if (strncmp(at, required_counters[i].text, strlen(required_counters[i].text)) ==
+		    0) {
+			*comparison = required_counters[i].comparison;
+			return at + strlen(required_counters[i].text);
 		}
 	}
 	return NULL;
@@ -54,7 +55,7 @@ static const char *parse_value(struct term *term, const char *at)
 		end = strchr(at + 1, *at);
 		if (!end)
 			return NULL;
-		term->value = must(strndup(at + 1, (size_t)(end - at - 1)));
+		term->value = xcheck(strndup(at + 1, (size_t)(end - at - 1)));
 		return end + 1 + strspn(end + 1, " \t");
 	}
 	end = at + strcspn(at, "&|<>=!");
@@ -83,11 +84,11 @@ int condition_parse(struct condition *condition, const char *option, const char 
 {
 	*condition = (struct condition){ .text = text, .filter = strcmp(option, "--where") == 0 };
 	for (const char *at = text;; at += 2) {
-		MUST_GROW(condition->terms, condition->n_terms);
+		XGROW(condition->terms, condition->n_terms);
 		condition->terms[condition->n_terms] = (struct term){ 0 };
 		at = parse_term(&condition->terms[condition->n_terms++], at);
 		if (at && !*at)
-			return STATUS_FINE;
+			return EXIT_OK;
 		if (at && *at == '|')
 			return fail("%s '%s': for 'or', repeat %s", option, text, option);
 		if (!at || strncmp(at, "&&", 2) != 0)
@@ -95,38 +96,38 @@ int condition_parse(struct condition *condition, const char *option, const char 
 	}
 }
 
-static bool is_counter(const struct vocabulary *vocabulary, const char *name)
+static bool is_counter(const struct name_scope *name_scope, const char *name)
 {
 	return rt_catalogue_knows(name) ||
-	       (vocabulary->has_counter && vocabulary->has_counter(vocabulary->context, name));
+	       (name_scope->has_counter && name_scope->has_counter(name_scope->context, name));
 }
 
 /* Returns whether it is a field, or a count of ports. */
-static bool resolve_field(struct term *term, const struct vocabulary *vocabulary)
+static bool resolve_field(struct term *term, const struct name_scope *name_scope)
 {
-	term->index = table_find(vocabulary->table, term->name);
+	term->index = table_find(name_scope->table, term->name);
 	if (term->index >= 0) {
 		term->kind = TERM_FIELD;
-		term->column = &vocabulary->table.columns[term->index];
+		term->column = &name_scope->table.columns[term->index];
 		return true;
 	}
 	term->kind = term->name[0] == 'p' ? TERM_PORTS : TERM_ACTIVE_PORTS;
-	return vocabulary->census && names_census(term->name);
+	return name_scope->port_counts && names_port_count(term->name);
 }
 
 /* Returns what is wrong with the name, or NULL. */
-static const char *resolve_name(struct term *term, const struct vocabulary *vocabulary, int *n_ids)
+static const char *resolve_name(struct term *term, const struct name_scope *name_scope, int *n_ids)
 {
 	int class = rt_class_parse(term->base);
-	bool known = class >= 0 || is_counter(vocabulary, term->base);
+	bool known = class >= 0 || is_counter(name_scope, term->base);
 	struct rt_counter counter;
 
 	/* A counter's rate is judged alike whether it is printed or not. */
-	if (!(known && term->rate && vocabulary->deltas) && resolve_field(term, vocabulary))
+	if (!(known && term->rate && name_scope->deltas) && resolve_field(term, name_scope))
 		return NULL;
 	if (!known)
 		return "is no field, counter or class";
-	if (!vocabulary->deltas)
+	if (!name_scope->deltas)
 		return "means a rise over time, which 'rdmatop diff' and 'rdmatop watch' judge";
 	term->kind = class < 0 ? TERM_COUNTER : TERM_CLASS;
 	term->index = class < 0 ? (*n_ids)++ : class;
@@ -160,7 +161,7 @@ static bool is_errno(char *value)
 }
 
 /* A misspelt value would make a gate that never holds. */
-static int resolve_text(struct term *term, const struct vocabulary *vocabulary, const char *option,
+static int resolve_text(struct term *term, const struct name_scope *name_scope, const char *option,
 			const char *text)
 {
 	const char *values = term->column->type == COL_BOOL ? "true,false" : term->column->values;
@@ -170,14 +171,14 @@ static int resolve_text(struct term *term, const struct vocabulary *vocabulary, 
 			    term->value, values);
 	term->number = strcmp(term->value, "true") == 0;
 	if (is_glob(term->value))
-		return STATUS_FINE;
-	if ((strcmp(term->name, "counter") == 0 && !is_counter(vocabulary, term->value)) ||
+		return EXIT_OK;
+	if ((strcmp(term->name, "counter") == 0 && !is_counter(name_scope, term->value)) ||
 	    (strcmp(term->name, "error") == 0 && !is_errno(term->value)))
 		return fail("%s '%s': there is no %s '%s'", option, text, term->name, term->value);
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
-static bool resolve_number(struct term *term, const struct vocabulary *vocabulary)
+static bool resolve_number(struct term *term, const struct name_scope *name_scope)
 {
 	struct term other = { 0 };
 	uint64_t ns;
@@ -196,14 +197,14 @@ static bool resolve_number(struct term *term, const struct vocabulary *vocabular
 		return true;
 	}
 	RT_COPY(other.name, term->value);
-	if (!resolve_field(&other, vocabulary) ||
+	if (!resolve_field(&other, name_scope) ||
 	    (other.column && (other.column->type == COL_TEXT || other.column->type == COL_BOOL)))
 		return false;
-	term->other = memcpy(must_alloc(1, sizeof(other)), &other, sizeof(other));
+	term->other = memcpy(xcalloc(1, sizeof(other)), &other, sizeof(other));
 	return true;
 }
 
-static int resolve_value(struct term *term, const struct vocabulary *vocabulary, const char *option,
+static int resolve_value(struct term *term, const struct name_scope *name_scope, const char *option,
 			 const char *text)
 {
 	bool words =
@@ -213,31 +214,31 @@ static int resolve_value(struct term *term, const struct vocabulary *vocabulary,
 		return fail("%s '%s': %s takes only == and !=", option, text,
 			    term->null ? "null" : term->name);
 	if (term->null)
-		return STATUS_FINE;
+		return EXIT_OK;
 	if (words)
-		return resolve_text(term, vocabulary, option, text);
-	if (!resolve_number(term, vocabulary))
+		return resolve_text(term, name_scope, option, text);
+	if (!resolve_number(term, name_scope))
 		return fail("%s '%s': '%s' is not a number, nor a field that has one", option, text,
 			    term->value);
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 int condition_resolve(struct condition *condition, const char *option,
-		      const struct vocabulary *vocabulary, int *n_ids)
+		      const struct name_scope *name_scope, int *n_ids)
 {
 	for (struct term *term = condition->terms; term < condition->terms + condition->n_terms;
 	     term++) {
-		const char *problem = resolve_name(term, vocabulary, n_ids);
+		const char *problem = resolve_name(term, name_scope, n_ids);
 		char names[1500];
 
 		if (problem)
 			return fail("%s '%s': %s %s; the fields are %s", option, condition->text,
 				    term->name, problem,
-				    table_names(vocabulary->table, names, sizeof(names)));
-		if (resolve_value(term, vocabulary, option, condition->text))
-			return STATUS_TROUBLE;
+				    table_names(name_scope->table, names, sizeof(names)));
+		if (resolve_value(term, name_scope, option, condition->text))
+			return EXIT_ERROR;
 	}
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 void condition_free(struct condition *condition)

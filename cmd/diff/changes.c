@@ -37,7 +37,7 @@ struct changes {
 
 int changes_begin(struct rows *rows, const struct rt_snapshot *const *snapshots)
 {
-	return rows_begin(rows, &(struct vocabulary){ TABLE(columns), true, true, snapshots_have,
+	return rows_begin(rows, &(struct name_scope){ TABLE(columns), true, true, snapshots_have,
 						      snapshots });
 }
 
@@ -50,13 +50,14 @@ static bool fill_counter(struct cell *cells, const struct rt_comparison *compari
 	/* A counter that is always refused is left out; a stuck port's is in doubt. */
 	bool refused = comparison->answered && !comparison->meter.readings[id].seen &&
 		       !(entries[1] && entries[1]->known);
-	struct cell nothing = refused || counter->kind == RT_KIND_LEVEL ? CELL_NONE : CELL_DOUBT;
+	struct cell nothing =
+		refused || counter->kind == RT_KIND_LEVEL ? ABSENT_CELL : UNKNOWN_CELL;
 	bool exact = rt_delta_exact(delta) && counter->kind != RT_KIND_LEVEL;
 
 	cells[COUNTER] = cell_text(counter->name);
 	cells[CLASS] = cell_text(rt_class_name(counter->class));
-	cells[BEFORE] = refused ? CELL_NONE : value_cell(counter, entries[0]);
-	cells[AFTER] = refused ? CELL_NONE : value_cell(counter, entries[1]);
+	cells[BEFORE] = refused ? ABSENT_CELL : value_cell(counter, entries[0]);
+	cells[AFTER] = refused ? ABSENT_CELL : value_cell(counter, entries[1]);
 	cells[DELTA] = exact	     ? cell_uint(delta->value) :
 		       nothing.state ? cell_at_least(delta->value) :
 				       nothing;
@@ -67,61 +68,62 @@ static bool fill_counter(struct cell *cells, const struct rt_comparison *compari
 	return !refused && (delta->value || delta->status != RT_STATUS_OK);
 }
 
-static const char *silence_of(const struct rt_comparison *comparison)
+static const char *unknown_reason_of(const struct rt_comparison *comparison)
 {
-	switch (comparison->fate) {
-	case RT_FATE_REBOOTED:
+	switch (comparison->change) {
+	case RT_PORT_REBOOTED:
 		return "the host has rebooted";
-	case RT_FATE_VANISHED:
+	case RT_PORT_VANISHED:
 		return "the port has gone";
-	case RT_FATE_LEFT_OUT_BEFORE:
+	case RT_PORT_LEFT_OUT_BEFORE:
 		return "the earlier snapshot leaves the port out";
-	case RT_FATE_LEFT_OUT_AFTER:
+	case RT_PORT_LEFT_OUT_AFTER:
 		return "the later snapshot leaves the port out";
 	default:
 		return comparison->answered ? NULL : "the device did not answer";
 	}
 }
 
-static void put_port(struct changes *changes, const struct rt_pair *pair, struct census census)
+static void put_port(struct changes *changes, const struct rt_pair *pair,
+		     struct port_counts port_counts)
 {
 	struct rt_comparison *comparison = &changes->comparison;
 	const struct rt_side *after = &changes->after;
-	struct judge *judge = &changes->rows->judge;
+	struct conditions *conditions = &changes->rows->conditions;
 	struct cell cells[COLUMNS] = { 0 };
-	struct subject subject = { cells, &comparison->meter, NULL, census };
+	struct eval_input eval_input = { cells, &comparison->meter, NULL, port_counts };
 	int *ids;
 
-	must_work(rt_compare(comparison, pair, &changes->before, after));
-	subject.ids = ids = judge_bind(judge, &comparison->port);
-	subject.silence = silence_of(comparison);
+	die_on_oom(rt_compare(comparison, pair, &changes->before, after));
+	eval_input.ids = ids = conditions_bind(conditions, &comparison->port);
+	eval_input.unknown_reason = unknown_reason_of(comparison);
 	cells_of_port(cells, &comparison->port,
 		      pair->after ? pair->after->wall_ns : changes->wall_ns);
-	judge_test(judge, &subject, LEVEL_PORT, NULL);
+	conditions_test(conditions, &eval_input, SCOPE_PORT, NULL);
 	if (comparison->port.role[RT_UNREAD] >= 0)
-		snapshot_doubt_rows(judge, &comparison->port);
+		snapshot_note_unread(conditions, &comparison->port);
 	for (size_t id = 0; id < comparison->port.n_counters; id++) {
 		bool shown =
 			fill_counter(cells, comparison, id) || GIVEN(changes->rows->options, ALL);
 
-		if (judge->n_gates)
-			judge_test(judge, &subject, LEVEL_ROW, NULL);
+		if (conditions->n_gates)
+			conditions_test(conditions, &eval_input, SCOPE_ROW, NULL);
 		if (shown)
-			rows_print(changes->rows, &subject);
+			rows_print(changes->rows, &eval_input);
 	}
 	if (changes->carry)
-		must_work(rt_carry_over(comparison, pair, changes->carry));
+		die_on_oom(rt_carry_over(comparison, pair, changes->carry));
 	free(ids);
 }
 
-static bool selected(const struct changes *changes, const struct rt_held_port *held)
+static bool selected(const struct changes *changes, const struct rt_snapshot_port *stored)
 {
-	struct rt_site site;
+	struct rt_port_addr addr;
 
-	if (!held)
+	if (!stored)
 		return false;
-	site = rt_site_of(&held->port);
-	return rt_selects(&changes->selection, &site);
+	addr = rt_port_addr_of(&stored->port);
+	return rt_selects(&changes->selection, &addr);
 }
 
 /* The ports that one side lacks may have come or gone, and so be on neither. */
@@ -129,13 +131,13 @@ static void note_partial_side(const struct changes *changes)
 {
 	const struct rt_side *before = &changes->before, *after = &changes->after;
 	const struct rt_side *partial = rt_side_is_partial(before) ? before : after;
-	struct judge *judge = &changes->rows->judge;
+	struct conditions *conditions = &changes->rows->conditions;
 
 	if (rt_side_is_partial(before) != rt_side_is_partial(after) && before->count &&
 	    after->count && !changes->selection.ports && !changes->selection.exclude &&
-	    judge_has_level(judge, LEVEL_PORT | LEVEL_ROW))
-		judge_doubt(
-			judge,
+	    conditions_have_scope(conditions, SCOPE_PORT | SCOPE_ROW))
+		conditions_undecided(
+			conditions,
 			"the %s snapshot has only %zu of the %zu ports of %s; if that is on purpose, "
 			"give diff the same -p or -x",
 			partial == before ? "earlier" : "later", partial->count,
@@ -146,39 +148,41 @@ static int put_host(struct changes *changes)
 {
 	const struct rt_side *before = &changes->before, *after = &changes->after;
 	const char *host = changes->host;
-	struct rt_pair *pairs = must_alloc(before->count + after->count, sizeof(*pairs));
+	struct rt_pair *pairs = xcalloc(before->count + after->count, sizeof(*pairs));
 	size_t count = rt_pair_ports(pairs, before, after), kept = 0;
-	struct census census = { 0 };
-	int status = STATUS_FINE;
+	struct port_counts port_counts = { 0 };
+	int status = EXIT_OK;
 
 	for (struct rt_pair *pair = pairs; pair < pairs + count; pair++) {
 		if (!selected(changes, pair->before) && !selected(changes, pair->after))
 			continue;
 		if (pair->after && !pair->after->vanished)
-			snapshot_count(&census, after->snapshot, pair->after);
+			snapshot_count(&port_counts, after->snapshot, pair->after);
 		if (pair->before && pair->after && pair->after->mono_ns < pair->before->mono_ns &&
 		    strcmp(pair->before->port.boot_id, pair->after->port.boot_id) == 0)
-			status = STATUS_TROUBLE;
+			status = EXIT_ERROR;
 		/* A port that the earlier snapshot left out has no rows, unless it was asked for.
 		 */
 		if (pair->before || changes->selection.ports || changes->carry || !before->count ||
-		    changes->rows->judge.n_gates || !rt_side_is_partial(before))
+		    changes->rows->conditions.n_gates || !rt_side_is_partial(before))
 			pairs[kept++] = *pair;
 	}
 	if (status)
-		say("the second snapshot of %s is older than the first; give the earlier one first",
-		    host);
+		log_info(
+			"the second snapshot of %s is older than the first; give the earlier one first",
+			host);
 	for (size_t i = 0; !status && i < kept; i++)
-		put_port(changes, &pairs[i], census);
+		put_port(changes, &pairs[i], port_counts);
 	note_partial_side(changes);
-	if (!after->count && !after->whole) {
-		say_warning("the later snapshot has nothing of %s", host);
-		if (changes->rows->judge.n_gates)
-			judge_doubt(&changes->rows->judge,
-				    "%s cannot be judged without a later snapshot", host);
+	if (!after->count && !after->complete) {
+		log_warn("the later snapshot has nothing of %s", host);
+		if (changes->rows->conditions.n_gates)
+			conditions_undecided(&changes->rows->conditions,
+					     "%s cannot be judged without a later snapshot", host);
 	} else {
-		judge_test(&changes->rows->judge, &(struct subject){ .census = census }, LEVEL_HOST,
-			   host);
+		conditions_test(&changes->rows->conditions,
+				&(struct eval_input){ .port_counts = port_counts }, SCOPE_HOST,
+				host);
 	}
 	free(pairs);
 	return status;
@@ -189,7 +193,7 @@ static struct rt_side next_host(const struct rt_side *side, const struct rt_snap
 {
 	return (struct rt_side){ snapshot,
 				 start < snapshot->n_ports ? &snapshot->ports[start] : NULL,
-				 rt_snapshot_host_size(snapshot, start), side->whole };
+				 rt_snapshot_host_size(snapshot, start), side->complete };
 }
 
 int changes_put(struct rows *rows, const struct rt_snapshot *before, struct rt_snapshot *after,
@@ -197,9 +201,9 @@ int changes_put(struct rows *rows, const struct rt_snapshot *before, struct rt_s
 {
 	struct changes changes = { rows, options_selection(rows->options),
 				   .carry = carry ? after : NULL };
-	int status = STATUS_FINE;
+	int status = EXIT_OK;
 
-	changes.before.whole = changes.after.whole = same_hosts;
+	changes.before.complete = changes.after.complete = same_hosts;
 	changes.wall_ns = after->n_ports ? after->ports[0]->wall_ns : rt_clock(CLOCK_REALTIME);
 	for (size_t old = 0, new = 0; !status && (old < before->n_ports || new < after->n_ports);) {
 		int order = old == before->n_ports ? 1 : -1;
@@ -217,7 +221,8 @@ int changes_put(struct rows *rows, const struct rt_snapshot *before, struct rt_s
 		status = put_host(&changes);
 	}
 	if (!before->n_ports && !after->n_ports)
-		judge_test(&rows->judge, &(struct subject){ 0 }, LEVEL_HOST, own_host_name());
+		conditions_test(&rows->conditions, &(struct eval_input){ 0 }, SCOPE_HOST,
+				own_host_name());
 	rt_comparison_free(&changes.comparison);
 	return status;
 }

@@ -16,27 +16,27 @@ struct diff {
 	bool recording; /* the last file was one */
 };
 
-static int replay(struct diff *diff, struct rt_gathering gathering, const char *path,
-		  struct rt_feed *feed)
+static int replay(struct diff *diff, struct rt_snapshot_builder builder, const char *path,
+		  struct rt_input_buffer *input)
 {
 	struct inputs inputs;
 	struct rt_item item;
 
-	inputs_adopt(&inputs, diff->options, &path, feed);
-	inputs.judge = &diff->rows.judge;
+	inputs_adopt(&inputs, diff->options, &path, input);
+	inputs.conditions = &diff->rows.conditions;
 	while (inputs_next(&inputs, &item)) {
-		int err = rt_gather(&gathering, &item);
+		int err = rt_snapshot_builder_add(&builder, &item);
 
 		if (err == -EEXIST)
-			inputs.status = refuse_namesakes(item.port->host);
+			inputs.status = refuse_same_hostname(item.port->host);
 		else if (err == -E2BIG)
-			inputs.status = feed_failure(&inputs.feed, path,
-						     rt_snapshot_too_large(&inputs.feed));
+			inputs.status = input_failure(&inputs.input, path,
+						      rt_snapshot_too_large(&inputs.input));
 		else
-			must_work(err);
+			die_on_oom(err);
 	}
 	inputs_close(&inputs);
-	rt_gathering_free(&gathering);
+	rt_snapshot_builder_free(&builder);
 	diff->damaged |= inputs.damaged;
 	return inputs.status;
 }
@@ -44,26 +44,26 @@ static int replay(struct diff *diff, struct rt_gathering gathering, const char *
 /* Gives the file's newest values, or for a recording that is `alone` also its oldest. */
 static int load(struct diff *diff, struct rt_snapshot *snapshot, const char *path, bool alone)
 {
-	struct rt_feed feed;
-	int err = rt_feed_open(&feed, path), status;
+	struct rt_input_buffer input;
+	int err = rt_input_open(&input, path), status;
 
 	if (!err)
-		err = rt_feed_need(&feed, 1);
-	diff->recording = !err && rt_is_recording(&feed);
+		err = rt_input_need(&input, 1);
+	diff->recording = !err && rt_is_recording(&input);
 	if (diff->recording && alone) {
-		status = replay(diff, (struct rt_gathering){ &diff->before, &diff->after }, path,
-				&feed);
+		status = replay(diff, (struct rt_snapshot_builder){ &diff->before, &diff->after },
+				path, &input);
 		rt_snapshot_finish(&diff->after);
 	} else if (diff->recording) {
-		status = replay(diff, (struct rt_gathering){ NULL, snapshot }, path, &feed);
+		status = replay(diff, (struct rt_snapshot_builder){ NULL, snapshot }, path, &input);
 	} else {
-		err = err ? err : rt_snapshot_read(snapshot, &feed);
-		status = err ? feed_failure(&feed, path, err) : STATUS_FINE;
+		err = err ? err : rt_snapshot_read(snapshot, &input);
+		status = err ? input_failure(&input, path, err) : EXIT_OK;
 		if (err == -ENOENT && !strpbrk(path, "./"))
-			say("if that is a command, it goes after --");
+			log_info("if that is a command, it goes after --");
 	}
 	rt_snapshot_finish(snapshot);
-	rt_feed_close(&feed);
+	rt_input_close(&input);
 	return status;
 }
 
@@ -71,17 +71,17 @@ static int load(struct diff *diff, struct rt_snapshot *snapshot, const char *pat
 static int check_ports(const struct diff *diff)
 {
 	const struct rt_snapshot *both[] = { &diff->after, &diff->before };
-	struct rt_sites sites = { 0 };
+	struct rt_port_addrs addrs = { 0 };
 	int status;
 
 	for (size_t side = 0; diff->options->ports && side < RT_COUNT(both); side++) {
 		for (size_t i = 0; i < both[side]->n_ports; i++) {
-			MUST_GROW(sites.sites, sites.count);
-			sites.sites[sites.count++] = rt_site_of(&both[side]->ports[i]->port);
+			XGROW(addrs.addrs, addrs.count);
+			addrs.addrs[addrs.count++] = rt_port_addr_of(&both[side]->ports[i]->port);
 		}
 	}
-	status = check_selection(diff->options, &sites);
-	free(sites.sites);
+	status = check_selection(diff->options, &addrs);
+	free(addrs.addrs);
 	return status;
 }
 
@@ -104,11 +104,11 @@ static int keep_own_host(struct diff *diff, const char *path)
 	bool found = !snapshot->n_ports;
 
 	for (size_t i = 0; i < snapshot->n_ports; i++) {
-		struct rt_held_port *held = snapshot->ports[i];
+		struct rt_snapshot_port *stored = snapshot->ports[i];
 
-		held->gone = strcmp(held->port.host, own) != 0;
-		other = held->gone ? held->port.host : other;
-		found |= !held->gone;
+		stored->gone = strcmp(stored->port.host, own) != 0;
+		other = stored->gone ? stored->port.host : other;
+		found |= !stored->gone;
 	}
 	if (!found)
 		return fail(
@@ -118,7 +118,7 @@ static int keep_own_host(struct diff *diff, const char *path)
 	if (other && GIVEN(diff->options, UPDATE))
 		return fail("%s also holds %s, which --update would lose", path, other);
 	rt_snapshot_finish(snapshot);
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 static int compare_with_now(struct diff *diff, const char *path)
@@ -127,9 +127,9 @@ static int compare_with_now(struct diff *diff, const char *path)
 
 	diff->same_hosts = true;
 	if (!status)
-		status = snapshot_take(&diff->after, diff->options, &diff->rows.judge, true);
+		status = snapshot_take(&diff->after, diff->options, &diff->rows.conditions, true);
 	if (!status && !diff->after.n_ports && !diff->before.n_ports)
-		say_warning("there is no RDMA device; " NO_DEVICE_HELP);
+		log_warn("there is no RDMA device; " NO_DEVICE_HELP);
 	return status ? status : compare(diff);
 }
 
@@ -163,8 +163,8 @@ static int update_locked(struct diff *diff, const char *pattern)
 	int status;
 
 	if (first) {
-		diff->rows.judge.empty_is_fine = true;
-		status = snapshot_take(&diff->after, diff->options, &diff->rows.judge, false);
+		diff->rows.conditions.empty_is_fine = true;
+		status = snapshot_take(&diff->after, diff->options, &diff->rows.conditions, false);
 		if (!status)
 			status = changes_begin(
 				&diff->rows, (const struct rt_snapshot *[]){ &diff->after, NULL });
@@ -177,9 +177,9 @@ static int update_locked(struct diff *diff, const char *pattern)
 	}
 	status = rows_close(&diff->rows, status);
 	if (diff->rows.undelivered)
-		say_warning("%s is left as it was, since the rows were not read", path);
+		log_warn("%s is left as it was, since the rows were not read", path);
 	free(path);
-	return status == STATUS_TROUBLE || diff->rows.undelivered ?
+	return status == EXIT_ERROR || diff->rows.undelivered ?
 		       status :
 		       save(&diff->after, pattern,
 			    first ? !rt_ends_with(pattern, ".tsv") : diff->before.json, status);
@@ -200,20 +200,20 @@ static int update(struct diff *diff, const char *pattern)
 static int around_command(struct diff *diff)
 {
 	const struct options *options = diff->options;
-	int status = snapshot_take(&diff->before, options, &diff->rows.judge, false);
+	int status = snapshot_take(&diff->before, options, &diff->rows.conditions, false);
 
 	if (!status)
 		status = changes_begin(&diff->rows,
 				       (const struct rt_snapshot *[]){ &diff->before, NULL });
 	if (!status)
-		status = job_start(options->command);
+		status = child_start(options->command);
 	if (status)
 		return status;
-	job_release();
-	job_wait();
-	say_mute_warnings(true); /* they would be the same again */
-	status = snapshot_take(&diff->after, options, &diff->rows.judge, true);
-	say_mute_warnings(GIVEN(options, NO_WARN));
+	child_release();
+	child_wait();
+	log_mute_warnings(true); /* they would be the same again */
+	status = snapshot_take(&diff->after, options, &diff->rows.conditions, true);
+	log_mute_warnings(GIVEN(options, NO_WARN));
 	return status ? status : changes_put(&diff->rows, &diff->before, &diff->after, true, false);
 }
 
@@ -251,7 +251,7 @@ static int diff_main(const struct options *options)
 		rows_close(&diff.rows, status);
 	rt_snapshot_free(&diff.before);
 	rt_snapshot_free(&diff.after);
-	return diff.damaged ? STATUS_TROUBLE : status;
+	return diff.damaged ? EXIT_ERROR : status;
 }
 
 const struct command diff_command = {

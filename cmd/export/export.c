@@ -9,19 +9,20 @@
 
 #define ROW_OPTIONS ((OPTS_ROWS & ~OPTS_SELECT & ~OPT(OUTPUT)))
 
-static void warn_of_sums(const char *list, const struct offered *offered)
+static void warn_of_sums(const char *list, const struct available_counters *available_counters)
 {
 	bool said[RT_CLASSES] = { 0 };
 
-	for (const struct rt_counter *counter = offered->counters;
-	     counter && counter < offered->counters + offered->count; counter++) {
+	for (const struct rt_counter *counter = available_counters->counters;
+	     counter && counter < available_counters->counters + available_counters->count;
+	     counter++) {
 		const char *name = rt_class_name(counter->class);
 
 		if (counter->class < RT_CLASS_ERRORS || counter->lane != RT_LANE_SLOW ||
 		    said[counter->class] || !rt_list_has(list, name))
 			continue;
 		said[counter->class] = true;
-		say_warning(
+		log_warn(
 			"%s" RATE_SUFFIX
 			" is unknown, unlike its counters' own rates: they were read at different times, without 'record --counters %s'",
 			name, name);
@@ -39,19 +40,20 @@ static int put_rows(struct inputs *inputs, struct rates *rates)
 
 	while ((more = inputs_next(inputs, &item)) && item.type == RT_ITEM_ADDED) {
 		for (size_t id = 0; id < item.port->n_counters; id++)
-			offered_add(&rates->offered, &item.port->counters[id]);
-		MUST_GROW(first, count);
+			available_counters_add(&rates->available_counters,
+					       &item.port->counters[id]);
+		XGROW(first, count);
 		first[count++] = item.port;
 	}
 	status = inputs->status ? inputs->status : rates_begin(rates);
-	warn_of_sums(inputs->options->counters, &rates->offered);
+	warn_of_sums(inputs->options->counters, &rates->available_counters);
 	for (size_t i = 0; more && !status && i < count; i++)
 		rates_take(rates, &(struct rt_item){ .type = RT_ITEM_ADDED, .port = first[i] });
 	free(first);
 	for (; more && !status && !rows_give_up(&rates->rows, true);
 	     more = inputs_next(inputs, &item)) {
 		rates_take(rates, &item);
-		if (item.type == RT_ITEM_TICK && rt_feed_may_wait(&inputs->feed))
+		if (item.type == RT_ITEM_TICK && rt_input_may_wait(&inputs->input))
 			writer_flush(&rates->rows.writer);
 	}
 	return status ? status : inputs->status;
@@ -62,11 +64,11 @@ static int export_rows(struct inputs *inputs)
 	struct rates rates;
 	int status = rates_open(&rates, inputs->options);
 
-	inputs->judge = &rates.rows.judge;
+	inputs->conditions = &rates.rows.conditions;
 	rates.hosts = true;
 	rates.rows.mode = OUTPUT_REPLACE;
 	status = rates_close(&rates, status ? status : put_rows(inputs, &rates));
-	inputs->judge = NULL;
+	inputs->conditions = NULL;
 	return status;
 }
 
@@ -76,20 +78,20 @@ static int copy_out(void *out, const void *data, size_t length)
 	return 0;
 }
 
-static int copy_trace(struct rt_torch *torch, const char *path, struct output *out)
+static int copy_trace(struct rt_pytorch_trace *torch, const char *path, struct output *out)
 {
-	struct rt_feed feed;
-	int err = rt_feed_open(&feed, path);
+	struct rt_input_buffer input;
+	int err = rt_input_open(&input, path);
 
 	if (!err)
-		err = rt_torch_copy(torch, &feed, copy_out, out);
+		err = rt_pytorch_trace_copy(torch, &input, copy_out, out);
 	if (!err && !torch->timed)
-		err = rt_feed_complain(&feed, "it has no event with a time to line up with");
-	rt_feed_close(&feed);
-	return err ? feed_failure(&feed, path, err) : STATUS_FINE;
+		err = rt_input_complain(&input, "it has no event with a time to line up with");
+	rt_input_close(&input);
+	return err ? input_failure(&input, path, err) : EXIT_OK;
 }
 
-static int check_overlap(const struct rt_torch *torch, const struct perfetto *perfetto,
+static int check_overlap(const struct rt_pytorch_trace *torch, const struct perfetto *perfetto,
 			 const char *path)
 {
 	int64_t first = (int64_t)(perfetto->first_ns - torch->base_ns);
@@ -99,7 +101,7 @@ static int check_overlap(const struct rt_torch *torch, const struct perfetto *pe
 	if (!perfetto->first_ns)
 		return fail("the recording has nothing to add to %s", path);
 	if (!early && first <= torch->last_ns)
-		return STATUS_FINE;
+		return EXIT_OK;
 	return fail("the times do not overlap: the recording %s %.3f s %s %s",
 		    early ? "ends" : "begins",
 		    (early ? (double)torch->first_ns - (double)last :
@@ -111,7 +113,7 @@ static int check_overlap(const struct rt_torch *torch, const struct perfetto *pe
 static int export_trace(struct inputs *inputs)
 {
 	const struct options *options = inputs->options;
-	struct rt_torch torch = { 0 };
+	struct rt_pytorch_trace torch = { 0 };
 	struct output out;
 	struct perfetto perfetto = { &out, options->counters };
 	struct rt_item item;
@@ -127,8 +129,8 @@ static int export_trace(struct inputs *inputs)
 		perfetto_take(&perfetto, &item);
 	status = worse(status, inputs->status);
 	if (!status)
-		status = named_check(options->counters, &perfetto.offered);
-	warn_of_sums(options->counters, &perfetto.offered);
+		status = counter_filter_check(options->counters, &perfetto.available_counters);
+	warn_of_sums(options->counters, &perfetto.available_counters);
 	perfetto_end(&perfetto);
 	if (!status && options->merge)
 		status = check_overlap(&torch, &perfetto, options->merge);
@@ -156,7 +158,7 @@ static int export_main(const struct options *options)
 	inputs_open(&inputs, options, options->arguments);
 	status = trace ? export_trace(&inputs) : export_rows(&inputs);
 	inputs_close(&inputs);
-	return inputs.damaged ? STATUS_TROUBLE : status;
+	return inputs.damaged ? EXIT_ERROR : status;
 }
 
 const struct command export_command = {

@@ -69,7 +69,7 @@ static char *put_time(struct perfetto *perfetto, char *at, uint64_t wall_ns)
 static void end_event(struct perfetto *perfetto, char *at)
 {
 	output_advance(perfetto->out, stpcpy(at, "}}"));
-	output_pause(perfetto->out);
+	output_flush_if_full(perfetto->out);
 }
 
 static uint64_t process_named(struct perfetto *perfetto, const char *label)
@@ -80,7 +80,7 @@ static uint64_t process_named(struct perfetto *perfetto, const char *label)
 	if (pid >= 0)
 		return (uint64_t)pid;
 	pid = FIRST_PID + (ssize_t)perfetto->processes.count;
-	must_work(rt_map_put(&perfetto->processes, label, strlen(label), (size_t)pid));
+	die_on_oom(rt_map_put(&perfetto->processes, label, strlen(label), (size_t)pid));
 	at = begin_event(perfetto, "M", "process_name", (uint64_t)pid, strlen(label));
 	end_event(perfetto, put_quoted(stpcpy(at, ",\"tid\":0,\"args\":{\"name\":"), label));
 	return (uint64_t)pid;
@@ -116,7 +116,7 @@ static struct track *add_track(struct tracked_port *tracked, int id, bool gbps, 
 {
 	struct track *track;
 
-	MUST_GROW(tracked->tracks, tracked->n_tracks);
+	XGROW(tracked->tracks, tracked->n_tracks);
 	track = &tracked->tracks[tracked->n_tracks++];
 	*track = (struct track){ id, .gbps = gbps };
 	snprintf(track->key, sizeof(track->key), "%s%s", key, suffix);
@@ -125,9 +125,9 @@ static struct track *add_track(struct tracked_port *tracked, int id, bool gbps, 
 
 static void add_port(struct perfetto *perfetto, struct rt_port *port)
 {
-	struct tracked_port *tracked = port->user = must_alloc(1, sizeof(*tracked));
+	struct tracked_port *tracked = port->user = xcalloc(1, sizeof(*tracked));
 
-	must_work(rt_meter_init(&tracked->meter, port));
+	die_on_oom(rt_meter_init(&tracked->meter, port));
 	tracked->pid = host_process(perfetto, port->host);
 	snprintf(tracked->name, sizeof(tracked->name), "%s/%u", port->device, port->number);
 	for (int role = 0; role < RT_TOTALS; role++)
@@ -136,7 +136,7 @@ static void add_port(struct perfetto *perfetto, struct rt_port *port)
 	for (size_t id = 0; id < port->n_counters; id++)
 		if (port->counters[id].kind != RT_KIND_LEVEL &&
 		    (int)id != port->role[RT_RX_DROPS] &&
-		    named_by(perfetto->counters, &port->counters[id]))
+		    counter_filter_matches(perfetto->counters, &port->counters[id]))
 			add_track(tracked, (int)id, false, port->counters[id].name, RATE_SUFFIX);
 	for (int each = RT_CLASS_ERRORS; each < RT_CLASSES; each++)
 		if (rt_list_has(perfetto->counters, rt_class_name(each)))
@@ -144,7 +144,7 @@ static void add_port(struct perfetto *perfetto, struct rt_port *port)
 				->class
 				= each;
 	for (size_t id = 0; perfetto->counters && id < port->n_counters; id++)
-		offered_add(&perfetto->offered, &port->counters[id]);
+		available_counters_add(&perfetto->available_counters, &port->counters[id]);
 }
 
 /* Returns the interval of the track's latest value, or 0 if it has none. */
@@ -223,9 +223,9 @@ static void put_series(struct perfetto *perfetto, const struct rt_note *note)
 	index = rt_map_get(&perfetto->series, &series, sizeof(series));
 	if (index < 0) {
 		index = (ssize_t)perfetto->n_open_series;
-		MUST_GROW(perfetto->open_series, perfetto->n_open_series);
+		XGROW(perfetto->open_series, perfetto->n_open_series);
 		perfetto->open_series[perfetto->n_open_series++] = series;
-		must_work(rt_map_put(&perfetto->series, &series, sizeof(series), (size_t)index));
+		die_on_oom(rt_map_put(&perfetto->series, &series, sizeof(series), (size_t)index));
 	}
 	perfetto->open_series[index].end_ns = note->wall_ns;
 	end_event(perfetto,
@@ -283,7 +283,7 @@ void perfetto_end(struct perfetto *perfetto)
 		close_track(perfetto, "verbs", series->pid, series->key, series->end_ns);
 	}
 	free(perfetto->open_series);
-	free(perfetto->offered.counters);
+	free(perfetto->available_counters.counters);
 	rt_map_free(&perfetto->processes);
 	rt_map_free(&perfetto->series);
 }

@@ -12,7 +12,7 @@ struct perfetto {
 	uint64_t base_ns;	    /* times are written from here */
 	bool comma;		    /* an event has gone before */
 	uint64_t first_ns, last_ns; /* wall time; 0 while there is nothing */
-	struct offered offered;
+	struct available_counters available_counters;
 	struct rt_map processes, series;
 	struct open_series *open_series;
 	size_t n_open_series;

@@ -68,22 +68,22 @@ static struct cell level_cell(const struct rt_meter *meter, enum rt_role role)
 	uint64_t level;
 
 	if (!rt_meter_level(meter, role, &level))
-		return meter->port->role[role] < 0 ? CELL_NONE : CELL_DOUBT;
+		return meter->port->role[role] < 0 ? ABSENT_CELL : UNKNOWN_CELL;
 	if (role == RT_LINK_RATE)
-		return level ? cell_real((double)level / 1000) : CELL_DOUBT;
+		return level ? cell_real((double)level / 1000) : UNKNOWN_CELL;
 	if (role == RT_LINK_LID) /* 0 is no address: the port has none, or has not been given one */
-		return level ? cell_uint(level) : CELL_NONE;
+		return level ? cell_uint(level) : ABSENT_CELL;
 	return cell_state_name(role == RT_LINK_STATE ? rt_state_name(level) :
 						       rt_phys_state_name(level));
 }
 
 static struct cell speed_cell(int64_t mts)
 {
-	return mts < 0 ? CELL_NONE : cell_real((double)mts / 1000);
+	return mts < 0 ? ABSENT_CELL : cell_real((double)mts / 1000);
 }
 
 static void put_port(struct rows *rows, struct live *live, const struct listed *listed,
-		     struct census census)
+		     struct port_counts port_counts)
 {
 	const struct rt_meter *meter = &listed->meter;
 	const struct rt_port *port = meter->port;
@@ -111,16 +111,17 @@ static void put_port(struct rows *rows, struct live *live, const struct listed *
 	for (int column = STATE; column < COLUMNS; column++)
 		if (port->role[RT_UNREAD] >= 0 && rt_meter_silent(meter) &&
 		    cells[column].state == CELL_ABSENT)
-			cells[column] = CELL_DOUBT;
+			cells[column] = UNKNOWN_CELL;
 	if (listed->late)
-		judge_doubt(&rows->judge, "%s/%u " TIMED_OUT, port->device, port->number);
-	rows_put(rows, &(struct subject){ .cells = cells, .census = census });
+		conditions_undecided(&rows->conditions, "%s/%u " TIMED_OUT, port->device,
+				     port->number);
+	rows_put(rows, &(struct eval_input){ .cells = cells, .port_counts = port_counts });
 }
 
 static int list_ports(struct rows *rows, struct live *live)
 {
 	struct listed *ports = NULL;
-	struct census census = { 0 };
+	struct port_counts port_counts = { 0 };
 	struct rt_item item;
 	int got;
 
@@ -129,52 +130,52 @@ static int list_ports(struct rows *rows, struct live *live)
 
 		if (got < 0 || item.type != RT_ITEM_SAMPLE)
 			continue;
-		MUST_GROW(ports, census.ports);
-		listed = &ports[census.ports];
-		must_work(rt_meter_init(&listed->meter, item.port));
+		XGROW(ports, port_counts.ports);
+		listed = &ports[port_counts.ports];
+		die_on_oom(rt_meter_init(&listed->meter, item.port));
 		rt_meter_update(&listed->meter, &item.sample);
 		listed->wall_ns = item.sample.wall_ns;
 		listed->late = item.sample.late;
-		census_add(&census, &listed->meter);
+		port_counts_add(&port_counts, &listed->meter);
 	}
-	for (size_t i = 0; i < census.ports; i++) {
-		put_port(rows, live, &ports[i], census);
+	for (size_t i = 0; i < port_counts.ports; i++) {
+		put_port(rows, live, &ports[i], port_counts);
 		rt_meter_free(&ports[i].meter);
 	}
-	judge_test(&rows->judge, &(struct subject){ .census = census }, LEVEL_HOST,
-		   live->host.name);
+	conditions_test(&rows->conditions, &(struct eval_input){ .port_counts = port_counts },
+			SCOPE_HOST, live->host.name);
 	free(ports);
-	return got ? STATUS_TROUBLE : STATUS_FINE;
+	return got ? EXIT_ERROR : EXIT_OK;
 }
 
 static void put_snapshot(struct rows *rows, const struct rt_snapshot *snapshot)
 {
 	bool prometheus = GIVEN(rows->options, PROMETHEUS), *keep = NULL;
 	struct cell cells[SNAP_COLUMNS];
-	struct subject subject = { .cells = cells };
+	struct eval_input eval_input = { .cells = cells };
 	size_t count = 0;
 
 	for (size_t port = 0; port < snapshot->n_ports; port++) {
-		const struct rt_held_port *held = snapshot->ports[port];
+		const struct rt_snapshot_port *stored = snapshot->ports[port];
 
-		snapshot_count(&subject.census, snapshot, held);
-		if (rt_snapshot_entry(snapshot, held, rt_role_name(RT_UNREAD)))
-			snapshot_doubt_rows(&rows->judge, &held->port);
+		snapshot_count(&eval_input.port_counts, snapshot, stored);
+		if (rt_snapshot_entry(snapshot, stored, rt_role_name(RT_UNREAD)))
+			snapshot_note_unread(&rows->conditions, &stored->port);
 	}
 	rows->writer.quiet |= prometheus;
 	rows->writer.header &= !prometheus;
 	for (size_t port = 0; port < snapshot->n_ports; port++) {
 		for (size_t i = 0; i < snapshot->ports[port]->n_entries; i++) {
 			snapshot_fill_held(cells, snapshot, snapshot->ports[port], i);
-			rows_put(rows, &subject);
-			MUST_GROW(keep, count);
-			keep[count++] = judge_keeps(&rows->judge, &subject);
+			rows_put(rows, &eval_input);
+			XGROW(keep, count);
+			keep[count++] = conditions_keeps(&rows->conditions, &eval_input);
 		}
 	}
 	if (prometheus && !GIVEN(rows->options, QUIET))
 		prometheus_write(&rows->out, snapshot, keep);
-	subject.cells = NULL;
-	judge_test(&rows->judge, &subject, LEVEL_HOST, own_host_name());
+	eval_input.cells = NULL;
+	conditions_test(&rows->conditions, &eval_input, SCOPE_HOST, own_host_name());
 	free(keep);
 }
 
@@ -188,13 +189,13 @@ static int list_counters(const struct options *options)
 	    options->given & (OPT(JSON) | OPT(TSV) | OPT(FIELDS)))
 		status = fail("--prometheus excludes --json, --tsv and --fields");
 	if (!status)
-		status = snapshot_take(&snapshot, options, &rows.judge, false);
+		status = snapshot_take(&snapshot, options, &rows.conditions, false);
 	if (!status)
-		status = rows_begin(&rows,
-				    &(struct vocabulary){ TABLE(snapshot_columns), .census = true,
-							  .has_counter = snapshots_have,
-							  .context = (const struct rt_snapshot *[]){
-								  &snapshot, NULL } });
+		status = rows_begin(
+			&rows, &(struct name_scope){ TABLE(snapshot_columns), .port_counts = true,
+						     .has_counter = snapshots_have,
+						     .context = (const struct rt_snapshot *[]){
+							     &snapshot, NULL } });
 	if (!status)
 		put_snapshot(&rows, &snapshot);
 	rt_snapshot_free(&snapshot);
@@ -208,7 +209,8 @@ static int list_links(const struct options *options)
 	int status = rows_open(&rows, options, false);
 
 	if (!status)
-		status = rows_begin(&rows, &(struct vocabulary){ TABLE(columns), .census = true });
+		status = rows_begin(&rows,
+				    &(struct name_scope){ TABLE(columns), .port_counts = true });
 	if (!status)
 		status = live_open(&live, options,
 				   &(struct rt_sampler_config){

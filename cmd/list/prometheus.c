@@ -66,7 +66,7 @@ static void end_sample(struct output *out, char *at, uint64_t value)
 	at = put_uint(stpcpy(at - 1, "} "), value);
 	*at++ = '\n';
 	output_advance(out, at);
-	output_pause(out);
+	output_flush_if_full(out);
 }
 
 static enum family family_of(const struct rt_counter *counter)
@@ -97,14 +97,14 @@ static bool value_in(enum family family, const struct rt_counter *counter,
 
 struct stored_port {
 	const struct rt_snapshot *snapshot;
-	const struct rt_held_port *held;
+	const struct rt_snapshot_port *stored;
 };
 
 static bool has_counter(const void *port, const char *name)
 {
 	const struct stored_port *stored = port;
 
-	return rt_snapshot_entry(stored->snapshot, stored->held, name) != NULL;
+	return rt_snapshot_entry(stored->snapshot, stored->stored, name) != NULL;
 }
 
 static void put_family(struct output *out, const struct rt_snapshot *snapshot, const bool *keep,
@@ -112,24 +112,24 @@ static void put_family(struct output *out, const struct rt_snapshot *snapshot, c
 {
 	put_heading(out, families[family].name, families[family].help);
 	for (size_t port = 0; port < snapshot->n_ports; port++) {
-		const struct rt_held_port *held = snapshot->ports[port];
+		const struct rt_snapshot_port *stored = snapshot->ports[port];
 
-		for (size_t i = 0; i < held->n_entries; i++) {
+		for (size_t i = 0; i < stored->n_entries; i++) {
 			const struct rt_counter *counter =
-				&snapshot->counters[held->entries[i].counter];
-			char whole[RT_NAME_MAX], *at;
+				&snapshot->counters[stored->entries[i].counter];
+			char parent[RT_NAME_MAX], *at;
 			uint64_t value;
 
-			if (!*keep++ || !value_in(family, counter, &held->entries[i], &value))
+			if (!*keep++ || !value_in(family, counter, &stored->entries[i], &value))
 				continue;
-			at = begin_sample(out, families[family].name, &held->port);
+			at = begin_sample(out, families[family].name, &stored->port);
 			if (family >= EVENTS)
 				at = put_label(put_label(at, "counter", counter->name), "class",
 					       rt_class_name(counter->class));
 			if (family == EVENTS &&
-			    rt_catalogue_whole(counter->name, has_counter,
-					       &(struct stored_port){ snapshot, held }, whole))
-				at = put_label(at, "part_of", whole);
+			    rt_catalogue_parent(counter->name, has_counter,
+						&(struct stored_port){ snapshot, stored }, parent))
+				at = put_label(at, "part_of", parent);
 			end_sample(out, at, value);
 		}
 	}

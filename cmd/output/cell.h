@@ -53,8 +53,8 @@ enum {
 	}
 
 #define STATE_VALUES "NOP,DOWN,INIT,ARMED,ACTIVE,ACTIVE_DEFER"
-#define CELL_NONE ((struct cell){ .state = CELL_ABSENT })
-#define CELL_DOUBT ((struct cell){ .state = CELL_UNKNOWN })
+#define ABSENT_CELL ((struct cell){ .state = CELL_ABSENT })
+#define UNKNOWN_CELL ((struct cell){ .state = CELL_UNKNOWN })
 
 static inline struct cell cell_text(const char *text)
 {
@@ -64,7 +64,7 @@ static inline struct cell cell_text(const char *text)
 /* A state that has no name is not absent: no condition may pass over it. */
 static inline struct cell cell_state_name(const char *name)
 {
-	return name ? cell_text(name) : CELL_DOUBT;
+	return name ? cell_text(name) : UNKNOWN_CELL;
 }
 
 static inline struct cell cell_uint(uint64_t value)
@@ -81,7 +81,7 @@ static inline struct cell cell_at_least(uint64_t least)
 /* For figures that are negative where there is none. */
 static inline struct cell cell_maybe(int64_t value)
 {
-	return value < 0 ? CELL_NONE : cell_uint((uint64_t)value);
+	return value < 0 ? ABSENT_CELL : cell_uint((uint64_t)value);
 }
 
 static inline struct cell cell_real(double value)

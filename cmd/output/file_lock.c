@@ -80,16 +80,16 @@ int file_lock(int *lock, const char *path, uint64_t timeout_ns)
 				"%s is still locked after %.0f s, and is left as it was; 'lslocks' shows who holds it or its folder",
 				path, (double)limit / RT_SEC);
 		if (waited >= SILENT_WAIT_NS && !said) {
-			say_warning("waiting for another process that has locked %s", path);
+			log_warn("waiting for another process that has locked %s", path);
 			said = true;
 		}
 		rt_sleep_until(rt_now() + RETRY_NS);
 	}
 	/* Some cluster file systems are mounted without locks, and one updater needs none. */
 	if (err)
-		say_warning("cannot lock %s, so two updates at once would count events twice: %s",
-			    path, strerror(-err));
-	return STATUS_FINE;
+		log_warn("cannot lock %s, so two updates at once would count events twice: %s",
+			 path, strerror(-err));
+	return EXIT_OK;
 }
 
 void file_unlock(int lock)

@@ -16,7 +16,7 @@ char *output_path(const char *pattern)
 {
 	char *path;
 	size_t length;
-	FILE *stream = must(open_memstream(&path, &length));
+	FILE *stream = xcheck(open_memstream(&path, &length));
 
 	for (const char *at = pattern; *at; at++) {
 		if (*at != '%' || !at[1] || !strchr("hp%", at[1]))
@@ -28,7 +28,7 @@ char *output_path(const char *pattern)
 				fputc(*c == '/' ? '_' : *c, stream);
 	}
 	fclose(stream);
-	return must(path);
+	return xcheck(path);
 }
 
 /* These names stand for a descriptor, which may be a log that is being appended to. Else -1. */
@@ -60,10 +60,10 @@ static int open_file(struct output *out, enum output_mode mode)
 
 static bool is_recording(const char *path)
 {
-	struct rt_feed feed;
-	bool found = rt_feed_open(&feed, path) == 0 && rt_is_recording(&feed);
+	struct rt_input_buffer input;
+	bool found = rt_input_open(&input, path) == 0 && rt_is_recording(&input);
 
-	rt_feed_close(&feed);
+	rt_input_close(&input);
 	return found;
 }
 
@@ -85,9 +85,9 @@ static int check_file(const struct options *options, const char *path)
 	if (named_descriptor(path) >= 0)
 		return fcntl(named_descriptor(path), F_GETFD) < 0 ?
 			       fail_with(-EBADF, "cannot write %s", path) :
-			       STATUS_FINE;
+			       EXIT_OK;
 	if (GIVEN(options, FORCE) || stat(path, &file) || !S_ISREG(file.st_mode))
-		return STATUS_FINE;
+		return EXIT_OK;
 	input = is_file(options->merge, &file);
 	for (size_t i = 0; i < options->arguments.count; i++)
 		input |= is_file(options->arguments.all[i], &file);
@@ -95,13 +95,13 @@ static int check_file(const struct options *options, const char *path)
 		return fail("%s is an input, which -o would destroy", path);
 	return is_recording(path) ?
 		       fail("%s is a recording, which only 'record --force' overwrites", path) :
-		       STATUS_FINE;
+		       EXIT_OK;
 }
 
 int output_check(const struct options *options)
 {
 	char *path = options->output ? output_path(options->output) : NULL;
-	int status = path ? check_file(options, path) : STATUS_FINE;
+	int status = path ? check_file(options, path) : EXIT_OK;
 
 	free(path);
 	return status;
@@ -111,9 +111,9 @@ int output_open(struct output *out, const char *pattern, enum output_mode mode, 
 {
 	*out = (struct output){ .fd = pattern ? named_descriptor(pattern) : otherwise };
 	if (out->fd >= 0 || !pattern) {
-		out->name = must(strdup(out->fd == STDOUT_FILENO ? "standard output" :
-					pattern			 ? pattern :
-								   "standard error"));
+		out->name = xcheck(strdup(out->fd == STDOUT_FILENO ? "standard output" :
+					  pattern		   ? pattern :
+								     "standard error"));
 	} else {
 		out->name = output_path(pattern);
 		out->fd = open_file(out, mode);
@@ -123,10 +123,10 @@ int output_open(struct output *out, const char *pattern, enum output_mode mode, 
 			return fail_with(rt_errno(), "cannot write %s", out->name);
 		out->owned = true;
 		if (rt_ends_with(out->name, ".gz"))
-			out->gzip = must(gzdopen(fcntl(out->fd, F_DUPFD_CLOEXEC, 0), "w1"));
+			out->gzip = xcheck(gzdopen(fcntl(out->fd, F_DUPFD_CLOEXEC, 0), "w1"));
 	}
 	out->terminal = isatty(out->fd);
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 void output_flush(struct output *out)
@@ -152,13 +152,13 @@ void output_flush(struct output *out)
 void output_enlarge(struct output *out, size_t length)
 {
 	out->size = MAX(2 * (out->used + length), 4096);
-	out->buffer = must(realloc(out->buffer, out->size));
+	out->buffer = xcheck(realloc(out->buffer, out->size));
 }
 
 void output_write(struct output *out, const void *data, size_t length)
 {
 	output_advance(out, mempcpy(output_room(out, length + 1), data, length));
-	output_pause(out);
+	output_flush_if_full(out);
 }
 
 void output_printf(struct output *out, const char *format, ...)
@@ -167,7 +167,7 @@ void output_printf(struct output *out, const char *format, ...)
 	char *text;
 
 	va_start(args, format);
-	text = must_vformat(format, args);
+	text = xvasprintf(format, args);
 	va_end(args);
 	output_write(out, text, strlen(text));
 	free(text);
@@ -177,11 +177,11 @@ int output_close(struct output *out, int status)
 {
 	bool replacing = out->replacement.target;
 
-	if (!replacing || status != STATUS_TROUBLE)
+	if (!replacing || status != EXIT_ERROR)
 		output_flush(out);
 	if (out->gzip && gzclose(out->gzip) != Z_OK && !out->error)
 		out->error = rt_errno();
-	if (replacing && status != STATUS_TROUBLE && !out->error)
+	if (replacing && status != EXIT_ERROR && !out->error)
 		out->error = replacement_install(&out->replacement, out->fd);
 	if (out->owned && close(out->fd) && !out->error)
 		out->error = rt_errno();

@@ -47,7 +47,7 @@ static inline void output_advance(struct output *out, const char *end)
 }
 
 /* Between lines: writes once enough has gathered. */
-static inline void output_pause(struct output *out)
+static inline void output_flush_if_full(struct output *out)
 {
 	if (rt_unlikely(out->used >= 61440))
 		output_flush(out);

@@ -16,7 +16,7 @@
 
 char *follow_links(const char *path)
 {
-	char *followed = must(strdup(path)), target[PATH_MAX];
+	char *followed = xcheck(strdup(path)), target[PATH_MAX];
 
 	for (int links = 0; links < MAX_LINKS; links++) {
 		ssize_t length = readlink(followed, target, sizeof(target));
@@ -25,9 +25,9 @@ char *follow_links(const char *path)
 
 		if (length <= 0)
 			break;
-		next = must_format("%.*s%.*s",
-				   slash && *target != '/' ? (int)(slash + 1 - followed) : 0,
-				   followed, (int)length, target);
+		next = xasprintf("%.*s%.*s",
+				 slash && *target != '/' ? (int)(slash + 1 - followed) : 0,
+				 followed, (int)length, target);
 		free(followed);
 		followed = next;
 	}
@@ -36,7 +36,7 @@ char *follow_links(const char *path)
 
 int open_folder_of(const char *path, int flags, mode_t mode)
 {
-	char *copy = must(strdup(path));
+	char *copy = xcheck(strdup(path));
 	int fd = open(dirname(copy), flags | O_CLOEXEC, mode);
 
 	free(copy);
@@ -46,8 +46,8 @@ int open_folder_of(const char *path, int flags, mode_t mode)
 static char *temporary_name(const char *target)
 {
 	/* Not *.prom or *.json, which a collector would pick up. */
-	return must_format("%s.%d.%llx~", target, getpid(),
-			   (unsigned long long)(rt_now() & 0xffffff));
+	return xasprintf("%s.%d.%llx~", target, getpid(),
+			 (unsigned long long)(rt_now() & 0xffffff));
 }
 
 static mode_t first_mode(const struct replacement *replacement)
@@ -110,7 +110,7 @@ static int copy_contents(int to, int from)
 /* With an ACL the mode's group bits are only a limit, and alone they could grant more. */
 static bool copy_acl(int fd, const char *path)
 {
-	char *acl = must_alloc(XATTR_SIZE_MAX, 1);
+	char *acl = xcalloc(XATTR_SIZE_MAX, 1);
 	ssize_t length = getxattr(path, ACL_ATTRIBUTE, acl, XATTR_SIZE_MAX);
 	bool copied = length <= 0 || fsetxattr(fd, ACL_ATTRIBUTE, acl, (size_t)length, 0) == 0;
 
@@ -143,12 +143,12 @@ static void warn_of_changes(int fd, const char *path, const struct stat *old)
 
 	if (fstat(fd, &now) == 0 &&
 	    (now.st_uid != old->st_uid || now.st_gid != old->st_gid || now.st_mode != old->st_mode))
-		say_warning("cannot keep owner %u:%u and mode %o of %s; it now has %u:%u and %o",
-			    old->st_uid, old->st_gid, old->st_mode & ALLPERMS, path, now.st_uid,
-			    now.st_gid, now.st_mode & ALLPERMS);
+		log_warn("cannot keep owner %u:%u and mode %o of %s; it now has %u:%u and %o",
+			 old->st_uid, old->st_gid, old->st_mode & ALLPERMS, path, now.st_uid,
+			 now.st_gid, now.st_mode & ALLPERMS);
 	/* Writing in place would keep them, but a reader could then see half a file. */
 	if (old->st_nlink > 1)
-		say_warning("%s had other hard links, which keep the old contents", path);
+		log_warn("%s had other hard links, which keep the old contents", path);
 }
 
 static mode_t default_mode(void)

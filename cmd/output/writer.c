@@ -4,7 +4,7 @@
 #include "libcore/util/name_list.h"
 
 #define FIELD_MAX (RT_NAME_MAX + 16)
-#define HELD_MOST ((size_t)4 << 20)
+#define MAX_HELD_BYTES ((size_t)4 << 20)
 #define STREAM_WIDTH 7 /* so that a stream's columns seldom have to widen */
 #define SHORT_LEAD 32
 
@@ -20,7 +20,7 @@ static void show(struct writer *writer, struct table table, size_t position)
 	struct shown_column *shown;
 	char *at;
 
-	MUST_GROW(writer->shown, writer->n_shown);
+	XGROW(writer->shown, writer->n_shown);
 	shown = &writer->shown[writer->n_shown];
 	*shown = (struct shown_column){ .column = &table.columns[position], .position = position };
 	if (writer->stream && (shown->column->unit || shown->column->values))
@@ -54,7 +54,7 @@ static int choose(struct writer *writer, struct table table, const char *list)
 				return fail("--fields: '%s' is named twice", field);
 		show(writer, table, (size_t)position);
 	}
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 int writer_open(struct writer *writer, struct table table, const struct options *options,
@@ -119,8 +119,8 @@ void writer_put(struct writer *writer, const struct cell *cells)
 	*at++ = '\n';
 	output_advance(out, at);
 	if (out == writer->out)
-		output_pause(out);
-	else if (out->used > HELD_MOST)
+		output_flush_if_full(out);
+	else if (out->used > MAX_HELD_BYTES)
 		writer_flush(writer);
 }
 

@@ -21,9 +21,9 @@
 static const int passed_on[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
 
 static pid_t child, witness;
-static int gate = -1, to_witness = -1, status;
+static int start_fd = -1, to_witness = -1, status;
 static bool ended;
-static volatile sig_atomic_t child_stirred;
+static volatile sig_atomic_t got_sigchld;
 
 /* Children that a shell left us when it ran us, as for 2> >(tee log). They are not the job's. */
 static pid_t *inherited;
@@ -45,7 +45,7 @@ static void on_signal(int signal)
 	int saved = errno;
 
 	if (signal == SIGCHLD)
-		child_stirred = 1;
+		got_sigchld = 1;
 	else
 		send(to_witness, &(char){ (char)signal }, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 	errno = saved;
@@ -96,7 +96,7 @@ static _Noreturn void bear_witness(int from_parent, char **command)
 	_exit(0);
 }
 
-static _Noreturn void become(char **command, int from_parent, const sigset_t *mask)
+static _Noreturn void exec_child(char **command, int from_parent, const sigset_t *mask)
 {
 	char go;
 	int err;
@@ -107,7 +107,7 @@ static _Noreturn void become(char **command, int from_parent, const sigset_t *ma
 		_exit(0);
 	execvp(command[0], command);
 	err = rt_errno();
-	say_error(err, "cannot run %s", command[0]);
+	log_error(err, "cannot run %s", command[0]);
 	_exit(err == -ENOENT ? 127 : 126);
 }
 
@@ -125,7 +125,7 @@ static pid_t fork_with_socket(int *fd)
 	return pid;
 }
 
-int job_start(char **command)
+int child_start(char **command)
 {
 	const struct sigaction action = { .sa_handler = on_signal,
 					  .sa_flags = SA_RESTART | SA_NOCLDSTOP };
@@ -136,24 +136,24 @@ int job_start(char **command)
 	process_set_signal(SIGCHLD, &action);
 	for (size_t i = 0; i < RT_COUNT(passed_on); i++)
 		process_set_signal(passed_on[i], &action);
-	child = fork_with_socket(&gate);
+	child = fork_with_socket(&start_fd);
 	if (!child)
-		become(command, gate, &mask);
+		exec_child(command, start_fd, &mask);
 	witness = child < 0 ? -1 : fork_with_socket(&to_witness);
 	if (!witness)
 		bear_witness(to_witness, command);
 	err = rt_errno();
 	sigdelset(&mask, SIGCHLD);
 	sigprocmask(SIG_SETMASK, &mask, NULL);
-	return witness < 0 ? fail_with(err, "cannot start %s", command[0]) : STATUS_FINE;
+	return witness < 0 ? fail_with(err, "cannot start %s", command[0]) : EXIT_OK;
 }
 
-void job_release(void)
+void child_release(void)
 {
-	send(gate, "", 1, MSG_NOSIGNAL);
+	send(start_fd, "", 1, MSG_NOSIGNAL);
 }
 
-pid_t job_pid(void)
+pid_t child_pid(void)
 {
 	return child;
 }
@@ -195,16 +195,16 @@ static void look(int flags)
 	status = info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
 }
 
-bool job_running(void)
+bool child_running(void)
 {
-	if (child_stirred && !ended) {
-		child_stirred = 0;
+	if (got_sigchld && !ended) {
+		got_sigchld = 0;
 		look(WNOHANG);
 	}
 	return !ended;
 }
 
-void job_wait(void)
+void child_wait(void)
 {
 	if (!ended)
 		look(0);
@@ -242,13 +242,13 @@ static pid_t next_child(DIR *proc)
 	return 0;
 }
 
-void job_adopt_orphans(void)
+void child_adopt_orphans(void)
 {
 	siginfo_t info;
 	DIR *proc = ended_child(&info, WNOHANG) < 0 ? NULL : opendir("/proc");
 
 	for (pid_t pid; (pid = next_child(proc));) {
-		MUST_GROW(inherited, n_inherited);
+		XGROW(inherited, n_inherited);
 		inherited[n_inherited++] = pid;
 	}
 	if (proc)
@@ -256,12 +256,12 @@ void job_adopt_orphans(void)
 	adoption_error = prctl(PR_SET_CHILD_SUBREAPER, 1) ? rt_errno() : 0;
 }
 
-int job_adoption_error(void)
+int child_adoption_error(void)
 {
 	return adoption_error;
 }
 
-pid_t job_find_orphan(void)
+pid_t child_find_orphan(void)
 {
 	DIR *proc = opendir("/proc");
 	pid_t pid = next_child(proc);
@@ -272,7 +272,7 @@ pid_t job_find_orphan(void)
 }
 
 /* Whatever is left of the job descends from a child of ours, since we adopt all its orphans. */
-bool job_has_orphans(void)
+bool child_has_orphans(void)
 {
 	siginfo_t info;
 	pid_t pid;
@@ -280,10 +280,10 @@ bool job_has_orphans(void)
 	reap_job_and_witness();
 	while ((pid = ended_child(&info, WNOHANG)) > 0)
 		reap(pid);
-	return pid == 0 && (!n_inherited || job_find_orphan());
+	return pid == 0 && (!n_inherited || child_find_orphan());
 }
 
-bool job_includes(pid_t pid)
+bool child_includes(pid_t pid)
 {
 	while (pid > 1 && !is_inherited(pid)) {
 		char path[32], text[512];
@@ -302,11 +302,11 @@ bool job_includes(pid_t pid)
 	return false;
 }
 
-int job_status(int own)
+int child_status(int own)
 {
 	if (child > 0) {
-		close(gate);
-		job_wait();
+		close(start_fd);
+		child_wait();
 	}
 	reap_job_and_witness();
 	if (status)

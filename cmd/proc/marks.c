@@ -29,8 +29,8 @@ void marks_open(struct rt_mpsc *ring)
 	if (!err)
 		err = rt_share_offer(RT_MARKS_VARIABLE, ring->map.fd, name);
 	if (err)
-		say_warning("marks cannot be recorded: %s",
-			    err == -EFBIG ? "ulimit -f is too low" : strerror(-err));
+		log_warn("marks cannot be recorded: %s",
+			 err == -EFBIG ? "ulimit -f is too low" : strerror(-err));
 }
 
 static void deliver(void *context, const void *data, size_t length)
@@ -59,8 +59,8 @@ void marks_close(struct rt_mpsc *ring)
 		return;
 	stats = rt_mpsc_stats(ring);
 	if (stats.overflows || stats.corrupt_reads)
-		say_warning("some marks were lost: their ring was %s",
-			    stats.overflows ? "full" : "overwritten");
+		log_warn("some marks were lost: their ring was %s",
+			 stats.overflows ? "full" : "overwritten");
 	rt_mpsc_destroy(ring);
 }
 

@@ -10,8 +10,8 @@
 
 #define SHIM "librdmatop-shim.so"
 
-struct posting_process {
-	struct rt_poster poster;
+struct verbs_process {
+	struct rt_qp_info info;
 	uint64_t bytes[2], told[2]; /* sent and read */
 	bool moving[2];
 };
@@ -38,7 +38,7 @@ static int find_shim(char *shim)
 	for (size_t i = 0; i < RT_COUNT(places); i++) {
 		snprintf(path, sizeof(path), "%s/%s" SHIM, folder, places[i]);
 		if (realpath(path, shim))
-			return STATUS_FINE;
+			return EXIT_OK;
 	}
 	return fail("cannot find " SHIM " in %s, or in ../lib/rdmatop from there", folder);
 }
@@ -46,7 +46,7 @@ static int find_shim(char *shim)
 static void add_to_variable(const char *name, const char *value)
 {
 	const char *old = getenv(name);
-	char *joined = must_format("%s%s%s", old ? old : "", old && *old ? ":" : "", value);
+	char *joined = xasprintf("%s%s%s", old ? old : "", old && *old ? ":" : "", value);
 
 	setenv(name, joined, 1);
 	free(joined);
@@ -61,9 +61,9 @@ int preload_open(struct preload *preload)
 	if (status)
 		return status;
 	if (access("/proc/self/fd", F_OK))
-		say_warning("/proc is not mounted, so the job cannot reach the shared counters, "
-			    "and nothing will be counted");
-	err = rt_board_open(&preload->board);
+		log_warn("/proc is not mounted, so the job cannot reach the shared counters, "
+			 "and nothing will be counted");
+	err = rt_qp_stats_open(&preload->qp_stats);
 	if (strpbrk(shim, " :"))
 		status = fail("%s has a space or a colon in its path, which LD_PRELOAD cannot take",
 			      shim);
@@ -77,44 +77,45 @@ int preload_open(struct preload *preload)
 	return status;
 }
 
-static struct posting_process *process_of(struct preload *preload, const struct rt_board_slot *slot)
+static struct verbs_process *process_of(struct preload *preload, const struct rt_qp_slot *slot)
 {
 	uint32_t pid = slot->pid;
 	ssize_t at = rt_map_get(&preload->index, &pid, sizeof(pid));
 
 	if (at < 0) {
-		MUST_GROW(preload->processes, preload->n_processes);
+		XGROW(preload->processes, preload->n_processes);
 		at = (ssize_t)preload->n_processes++;
-		preload->processes[at] = (struct posting_process){ 0 };
-		rt_slot_describe(slot, &preload->processes[at].poster);
-		must_work(rt_map_put(&preload->index, &pid, sizeof(pid), (size_t)at));
+		preload->processes[at] = (struct verbs_process){ 0 };
+		rt_slot_describe(slot, &preload->processes[at].info);
+		die_on_oom(rt_map_put(&preload->index, &pid, sizeof(pid), (size_t)at));
 	}
 	return &preload->processes[at];
 }
 
 void preload_series(struct preload *preload, note_fn *fn, void *context)
 {
-	const struct rt_board_slot *slot;
+	const struct rt_qp_slot *slot;
 	uint64_t now = rt_now();
 
 	for (size_t index = 0;
-	     preload->board.header && (slot = rt_board_next(&preload->board, &index)); index++) {
-		struct posting_process *process = process_of(preload, slot);
+	     preload->qp_stats.header && (slot = rt_qp_stats_next(&preload->qp_stats, &index));
+	     index++) {
+		struct verbs_process *process = process_of(preload, slot);
 
 		process->bytes[0] +=
 			rt_slot_bytes(slot, RT_VERB_SEND) + rt_slot_bytes(slot, RT_VERB_WRITE);
 		process->bytes[1] += rt_slot_bytes(slot, RT_VERB_READ);
 	}
 	for (size_t i = 0; i < 2 * preload->n_processes; i++) {
-		struct posting_process *process = &preload->processes[i / 2];
+		struct verbs_process *process = &preload->processes[i / 2];
 		uint64_t bytes = process->bytes[i % 2] - process->told[i % 2];
 
 		if (bytes || process->moving[i % 2])
 			fn(context, &(struct rt_note){ RT_NOTE_SERIES, now,
 						       .duration_ns = now - preload->last_ns,
-						       .bytes = bytes, .pid = process->poster.pid,
+						       .bytes = bytes, .pid = process->info.pid,
 						       .name = i % 2 ? "read_gbps" : "tx_gbps",
-						       .comm = process->poster.comm });
+						       .comm = process->info.comm });
 		process->moving[i % 2] = bytes;
 		process->told[i % 2] += bytes;
 		process->bytes[i % 2] = 0;
@@ -124,11 +125,11 @@ void preload_series(struct preload *preload, note_fn *fn, void *context)
 
 void preload_close(struct preload *preload)
 {
-	if (preload->board.header && preload->board.header->uncounted)
-		say_warning(
+	if (preload->qp_stats.header && preload->qp_stats.header->uncounted)
+		log_warn(
 			"the counts are not whole: there were over %d queue pairs, or a batch of over 1024 requests failed",
-			(RT_BOARD_BLOCKS - 1) * RT_BLOCK_SLOTS);
-	rt_board_close(&preload->board);
+			(RT_QP_STATS_BLOCKS - 1) * RT_BLOCK_SLOTS);
+	rt_qp_stats_close(&preload->qp_stats);
 	rt_map_free(&preload->index);
 	free(preload->processes);
 }

@@ -6,9 +6,9 @@
 #include "libcore/verbs/qp_stats.h"
 
 struct preload {
-	struct rt_board board;
+	struct rt_qp_stats qp_stats;
 	struct rt_map index; /* from a pid to its place in `processes` */
-	struct posting_process *processes;
+	struct verbs_process *processes;
 	size_t n_processes;
 	uint64_t last_ns;
 };

@@ -35,14 +35,14 @@ int process_prepare(void)
 	/* Rows must not go to whatever is opened first, if a standard descriptor is closed. */
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) != fd)
-			return STATUS_TROUBLE;
+			return EXIT_ERROR;
 	/* Readers allocate only as they start, and a heap for each costs more than it saves. */
 	mallopt(M_ARENA_MAX, 1);
 	process_set_signal(SIGPIPE, &ignore);
 	process_set_signal(SIGXFSZ, &ignore);
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 void process_restore(void)

@@ -12,7 +12,7 @@
 
 static bool outlast_grace(const struct straggler_ops *ops, void *context)
 {
-	for (uint64_t end = rt_now() + GRACE_NS; job_has_orphans();) {
+	for (uint64_t end = rt_now() + GRACE_NS; child_has_orphans();) {
 		uint64_t now = rt_now();
 
 		if (now >= end)
@@ -37,27 +37,28 @@ static void name_process(pid_t pid, char *name, size_t size)
 		rt_copy(name, size, "a process that /proc does not show");
 }
 
-void stragglers_check(struct judge *judge, const struct straggler_ops *ops, void *context)
+void stragglers_check(struct conditions *conditions, const struct straggler_ops *ops, void *context)
 {
-	int err = job_adoption_error();
+	int err = child_adoption_error();
 	char name[64];
 	pid_t holder;
 
-	if (err && judge->n_gates)
-		judge_doubt(judge, "cannot tell whether a process outlives the command: %s",
-			    strerror(-err));
-	if (err || !job_has_orphans() || (!judge->n_gates && !ops->find_holder(context)) ||
+	if (err && conditions->n_gates)
+		conditions_undecided(conditions,
+				     "cannot tell whether a process outlives the command: %s",
+				     strerror(-err));
+	if (err || !child_has_orphans() || (!conditions->n_gates && !ops->find_holder(context)) ||
 	    !outlast_grace(ops, context))
 		return;
 	holder = ops->find_holder(context);
-	name_process(holder ? holder : job_find_orphan(), name, sizeof(name));
-	if (judge->n_gates)
-		judge_doubt(
-			judge,
+	name_process(holder ? holder : child_find_orphan(), name, sizeof(name));
+	if (conditions->n_gates)
+		conditions_undecided(
+			conditions,
 			"%s outlives the command, and what it does later cannot be judged; make the command wait for it",
 			name);
 	else if (holder)
-		say_warning(
+		log_warn(
 			"%s outlives the command and holds a queue pair; what it does later is not seen",
 			name);
 }

@@ -16,4 +16,5 @@ struct straggler_ops {
  * Once the job has ended, gives such processes a moment to end too. One that stays leaves the gates
  * undecided. Without a gate, one that holds a queue pair gets a warning.
  */
-void stragglers_check(struct judge *judge, const struct straggler_ops *ops, void *context);
+void stragglers_check(struct conditions *conditions, const struct straggler_ops *ops,
+		      void *context);

@@ -5,7 +5,7 @@
 #include "cmd/run/unseen_traffic.h"
 #include "cmd/stream/snapshots.h"
 
-#define LEAST_INTERVAL RT_MS
+#define MIN_INTERVAL_NS RT_MS
 
 enum {
 	PID = COMMON_COLUMNS,
@@ -63,7 +63,7 @@ static const struct column columns[COLUMNS] = {
 struct run {
 	struct rows rows;
 	struct preload preload;
-	struct rt_tally **last; /* by slot, as of the last interval */
+	struct rt_qp_counts **last; /* by slot, as of the last interval */
 	size_t n_last, seen;
 	uint64_t last_ns, wall_offset;
 	struct rt_snapshot before; /* of the selected ports */
@@ -80,100 +80,100 @@ static uint64_t sum(const uint64_t *counts, size_t length)
 
 static struct cell number_cell(uint32_t number, uint32_t none)
 {
-	return number == none ? CELL_NONE : cell_uint(number);
+	return number == none ? ABSENT_CELL : cell_uint(number);
 }
 
 static struct cell gbps_cell(uint64_t bytes, uint64_t dt_ns)
 {
-	return dt_ns ? cell_real(rt_delta_gbps(&(struct rt_delta){ bytes, dt_ns })) : CELL_DOUBT;
+	return dt_ns ? cell_real(rt_delta_gbps(&(struct rt_delta){ bytes, dt_ns })) : UNKNOWN_CELL;
 }
 
-static bool chosen(const struct run *run, const struct rt_poster *poster)
+static bool chosen(const struct run *run, const struct rt_qp_info *info)
 {
 	for (size_t i = 0; i < run->before.n_ports; i++) {
 		const struct rt_port *port = &run->before.ports[i]->port;
 
-		if (strcmp(port->device, poster->device) == 0 &&
-		    (!poster->port || poster->port == port->number))
+		if (strcmp(port->device, info->device) == 0 &&
+		    (!info->port || info->port == port->number))
 			return true;
 	}
 	return !run->rows.options->ports && !run->rows.options->exclude;
 }
 
-static void put_row(struct run *run, const struct rt_board_slot *slot, const struct rt_tally *tally,
-		    uint64_t now, bool total)
+static void put_row(struct run *run, const struct rt_qp_slot *slot,
+		    const struct rt_qp_counts *counts, uint64_t now, bool total)
 {
-	uint64_t sent = tally->bytes[RT_VERB_SEND] + tally->bytes[RT_VERB_WRITE],
+	uint64_t sent = counts->bytes[RT_VERB_SEND] + counts->bytes[RT_VERB_WRITE],
 		 dt_ns = now - run->last_ns;
-	struct rt_poster poster;
+	struct rt_qp_info info;
 	struct cell cells[COLUMNS];
 	char statuses[512];
 
-	rt_slot_describe(slot, &poster);
-	if (!chosen(run, &poster))
+	rt_slot_describe(slot, &info);
+	if (!chosen(run, &info))
 		return;
 	run->seen += total;
 	if (total)
-		dt_ns = (poster.destroyed_ns ? poster.destroyed_ns : now) - poster.created_ns;
-	rt_tally_errors(tally, statuses, sizeof(statuses));
+		dt_ns = (info.destroyed_ns ? info.destroyed_ns : now) - info.created_ns;
+	rt_qp_counts_errors(counts, statuses, sizeof(statuses));
 	cells[COL_TS] = cell_uint(now + run->wall_offset);
 	cells[COL_HOST] = cell_text(own_host_name());
-	cells[COL_DEVICE] = cell_text(poster.device);
-	cells[COL_PORT] = number_cell(poster.port, 0);
-	cells[PID] = cell_uint(poster.pid);
-	cells[COMM] = cell_text(poster.comm);
-	cells[QPN] = number_cell(poster.qpn, RT_NO_QPN);
-	cells[MESSAGES] = cell_uint(sum(tally->messages, RT_VERBS));
+	cells[COL_DEVICE] = cell_text(info.device);
+	cells[COL_PORT] = number_cell(info.port, 0);
+	cells[PID] = cell_uint(info.pid);
+	cells[COMM] = cell_text(info.comm);
+	cells[QPN] = number_cell(info.qpn, RT_NO_QPN);
+	cells[MESSAGES] = cell_uint(sum(counts->messages, RT_VERBS));
 	cells[TX_BYTES] = cell_uint(sent);
-	cells[READ_BYTES] = cell_uint(tally->bytes[RT_VERB_READ]);
-	cells[SIZE_P50] = cell_maybe(rt_tally_size(tally, slot, 0.5));
-	cells[SIZE_P99] = cell_maybe(rt_tally_size(tally, slot, 0.99));
-	cells[SIZE_MAXIMUM] = cell_maybe(rt_tally_size(tally, slot, 1));
-	cells[ERRORS] = cell_uint(sum(tally->errors, RT_STATUSES));
+	cells[READ_BYTES] = cell_uint(counts->bytes[RT_VERB_READ]);
+	cells[SIZE_P50] = cell_maybe(rt_qp_counts_size(counts, slot, 0.5));
+	cells[SIZE_P99] = cell_maybe(rt_qp_counts_size(counts, slot, 0.99));
+	cells[SIZE_MAXIMUM] = cell_maybe(rt_qp_counts_size(counts, slot, 1));
+	cells[ERRORS] = cell_uint(sum(counts->errors, RT_STATUSES));
 	cells[STATUSES] = cell_text(statuses);
-	cells[TYPE] = cell_text(rt_qp_type_name(poster.type));
-	cells[PEER] = cell_text(poster.peer);
-	cells[PEER_QPN] = number_cell(poster.peer_qpn, RT_NO_QPN);
+	cells[TYPE] = cell_text(rt_qp_type_name(info.type));
+	cells[PEER] = cell_text(info.peer);
+	cells[PEER_QPN] = number_cell(info.peer_qpn, RT_NO_QPN);
 	for (int verb = 0; verb < RT_VERBS; verb++)
-		cells[BY_VERB + verb] = cell_uint(tally->messages[verb]);
-	cells[SEND_BYTES] = cell_uint(tally->bytes[RT_VERB_SEND]);
-	cells[WRITE_BYTES] = cell_uint(tally->bytes[RT_VERB_WRITE]);
+		cells[BY_VERB + verb] = cell_uint(counts->messages[verb]);
+	cells[SEND_BYTES] = cell_uint(counts->bytes[RT_VERB_SEND]);
+	cells[WRITE_BYTES] = cell_uint(counts->bytes[RT_VERB_WRITE]);
 	cells[DT] = cell_uint(dt_ns);
 	cells[TX_GBPS] = gbps_cell(sent, dt_ns);
-	cells[READ_GBPS] = gbps_cell(tally->bytes[RT_VERB_READ], dt_ns);
+	cells[READ_GBPS] = gbps_cell(counts->bytes[RT_VERB_READ], dt_ns);
 	cells[TOTAL] = cell_uint(total);
-	rows_put(&run->rows, &(struct subject){ .cells = cells });
+	rows_put(&run->rows, &(struct eval_input){ .cells = cells });
 }
 
-/* Leaves in `tally` what is new since the last interval, and says whether that is anything. */
-static bool advance(struct run *run, size_t index, struct rt_tally *tally)
+/* Leaves in `counts` what is new since the last interval, and says whether that is anything. */
+static bool advance(struct run *run, size_t index, struct rt_qp_counts *counts)
 {
-	struct rt_tally now = *tally;
+	struct rt_qp_counts now = *counts;
 
 	for (; run->n_last <= index; run->last[run->n_last++] = NULL)
-		MUST_GROW(run->last, run->n_last);
+		XGROW(run->last, run->n_last);
 	if (run->last[index])
-		rt_tally_subtract(tally, run->last[index]);
-	if (!sum(tally->messages, RT_VERBS) && !sum(tally->bytes, RT_VERBS) &&
-	    !sum(tally->errors, RT_STATUSES))
+		rt_qp_counts_subtract(counts, run->last[index]);
+	if (!sum(counts->messages, RT_VERBS) && !sum(counts->bytes, RT_VERBS) &&
+	    !sum(counts->errors, RT_STATUSES))
 		return false;
 	if (!run->last[index])
-		run->last[index] = must_alloc(1, sizeof(now));
+		run->last[index] = xcalloc(1, sizeof(now));
 	*run->last[index] = now;
 	return true;
 }
 
 static void put_rows(struct run *run, bool total)
 {
-	const struct rt_board_slot *slot;
+	const struct rt_qp_slot *slot;
 	uint64_t now = rt_now();
-	struct rt_tally tally;
+	struct rt_qp_counts counts;
 
 	run->wall_offset = rt_wall_offset();
-	for (size_t index = 0; (slot = rt_board_next(&run->preload.board, &index)); index++) {
-		rt_slot_tally(slot, &tally);
-		if (total || advance(run, index, &tally))
-			put_row(run, slot, &tally, now, total);
+	for (size_t index = 0; (slot = rt_qp_stats_next(&run->preload.qp_stats, &index)); index++) {
+		rt_slot_counts(slot, &counts);
+		if (total || advance(run, index, &counts))
+			put_row(run, slot, &counts, now, total);
 	}
 	run->last_ns = now;
 	if (!total)
@@ -183,19 +183,19 @@ static void put_rows(struct run *run, bool total)
 static pid_t find_holder(void *context)
 {
 	const struct run *run = context;
-	const struct rt_board_slot *slot;
+	const struct rt_qp_slot *slot;
 	uint32_t last_pid = 0;
 
-	for (size_t index = 0; (slot = rt_board_next(&run->preload.board, &index)); index++) {
-		struct rt_poster poster;
+	for (size_t index = 0; (slot = rt_qp_stats_next(&run->preload.qp_stats, &index)); index++) {
+		struct rt_qp_info info;
 
-		rt_slot_describe(slot, &poster);
-		if (poster.destroyed_ns || poster.qpn == RT_NO_QPN || poster.pid == last_pid ||
-		    !chosen(run, &poster))
+		rt_slot_describe(slot, &info);
+		if (info.destroyed_ns || info.qpn == RT_NO_QPN || info.pid == last_pid ||
+		    !chosen(run, &info))
 			continue;
-		if (job_includes((pid_t)poster.pid))
-			return (pid_t)poster.pid;
-		last_pid = poster.pid;
+		if (child_includes((pid_t)info.pid))
+			return (pid_t)info.pid;
+		last_pid = info.pid;
 	}
 	return 0;
 }
@@ -204,8 +204,8 @@ static void follow(struct run *run, uint64_t interval)
 {
 	uint64_t origin = run->last_ns = rt_now();
 
-	job_release();
-	for (uint64_t due = origin + interval; interval && job_running();) {
+	child_release();
+	for (uint64_t due = origin + interval; interval && child_running();) {
 		uint64_t now;
 
 		rt_sleep_until(MIN(due, rt_now() + 200 * RT_MS));
@@ -215,29 +215,31 @@ static void follow(struct run *run, uint64_t interval)
 		put_rows(run, false);
 		due = origin + ((now - origin + interval / 2) / interval + 1) * interval;
 	}
-	job_wait();
-	stragglers_check(&run->rows.judge, &(struct straggler_ops){ find_holder }, run);
+	child_wait();
+	stragglers_check(&run->rows.conditions, &(struct straggler_ops){ find_holder }, run);
 	if (interval)
 		put_rows(run, false);
 	put_rows(run, true);
-	if (run->preload.board.header->uncounted && run->rows.judge.n_gates)
-		judge_doubt(&run->rows.judge, "what was not counted cannot be judged");
+	if (run->preload.qp_stats.header->uncounted && run->rows.conditions.n_gates)
+		conditions_undecided(&run->rows.conditions,
+				     "what was not counted cannot be judged");
 	if (!run->seen)
-		judge_doubt(&run->rows.judge,
-			    "no queue pair was seen: the job made none on these ports, is "
-			    "linked statically, or lost LD_PRELOAD on the way");
+		conditions_undecided(&run->rows.conditions,
+				     "no queue pair was seen: the job made none on these ports, is "
+				     "linked statically, or lost LD_PRELOAD on the way");
 }
 
 /* The ports' counters are only for comparison, so their troubles are none of the job's. */
-static int read_ports(struct rt_snapshot *snapshot, const struct options *options, bool lenient)
+static int read_ports(struct rt_snapshot *snapshot, const struct options *options,
+		      bool allow_no_match)
 {
-	struct judge ignored = { 0 };
+	struct conditions ignored = { 0 };
 	int status;
 
-	say_mute_warnings(true);
-	status = snapshot_take(snapshot, options, &ignored, lenient);
-	say_mute_warnings(GIVEN(options, NO_WARN));
-	judge_close(&ignored, STATUS_TROUBLE);
+	log_mute_warnings(true);
+	status = snapshot_take(snapshot, options, &ignored, allow_no_match);
+	log_mute_warnings(GIVEN(options, NO_WARN));
+	conditions_close(&ignored, EXIT_ERROR);
 	return status;
 }
 
@@ -250,20 +252,21 @@ static int run_main(const struct options *options)
 	if (!options->command)
 		return fail("run takes a command after --; see 'rdmatop run --help'");
 	status = rows_open(&run.rows, options, GIVEN(options, INTERVAL));
-	run.rows.judge.empty_is_fine = true;
+	run.rows.conditions.empty_is_fine = true;
 	if (!status)
 		status = read_ports(&run.before, options, false);
 	if (!status)
-		status = rows_begin(&run.rows, &(struct vocabulary){ TABLE(columns) });
+		status = rows_begin(&run.rows, &(struct name_scope){ TABLE(columns) });
 	if (!status)
 		status = preload_open(&run.preload);
-	job_adopt_orphans();
+	child_adopt_orphans();
 	if (!status)
-		status = job_start(options->command);
+		status = child_start(options->command);
 	if (!status)
-		follow(&run, GIVEN(options, INTERVAL) ? MAX(options->interval, LEAST_INTERVAL) : 0);
+		follow(&run,
+		       GIVEN(options, INTERVAL) ? MAX(options->interval, MIN_INTERVAL_NS) : 0);
 	if (!status && !read_ports(&after, options, true))
-		bypass_check(&run.preload.board, &run.before, &after);
+		warn_of_unseen_traffic(&run.preload.qp_stats, &run.before, &after);
 	preload_close(&run.preload);
 	rt_snapshot_free(&run.before);
 	rt_snapshot_free(&after);

@@ -16,7 +16,7 @@ struct volume {
 
 /* Negative if it is unknown. */
 static double rise(const struct rt_snapshot *const snapshots[2],
-		   const struct rt_held_port *const ports[2], enum rt_role role)
+		   const struct rt_snapshot_port *const ports[2], enum rt_role role)
 {
 	const struct rt_entry *old = rt_snapshot_entry(snapshots[0], ports[0], rt_role_name(role));
 	const struct rt_entry *new = rt_snapshot_entry(snapshots[1], ports[1], rt_role_name(role));
@@ -30,12 +30,12 @@ static double rise(const struct rt_snapshot *const snapshots[2],
 }
 
 /* A read is answered by some port, which may be this one, so all of the job's reads count. */
-static struct volume posted(const struct rt_board *board, const struct rt_port *port)
+static struct volume posted(const struct rt_qp_stats *qp_stats, const struct rt_port *port)
 {
-	const struct rt_board_slot *slot;
+	const struct rt_qp_slot *slot;
 	struct volume volume = { 0 };
 
-	for (size_t index = 0; (slot = rt_board_next(board, &index)); index++) {
+	for (size_t index = 0; (slot = rt_qp_stats_next(qp_stats, &index)); index++) {
 		bool here = slot->port == port->number &&
 			    strncmp(slot->device, port->device, sizeof(slot->device)) == 0;
 		uint32_t mtu = slot->mtu;
@@ -54,8 +54,9 @@ static struct volume posted(const struct rt_board *board, const struct rt_port *
 	return volume;
 }
 
-static void check_port(const struct rt_board *board, const struct rt_snapshot *const snapshots[2],
-		       const struct rt_held_port *const ports[2])
+static void check_port(const struct rt_qp_stats *qp_stats,
+		       const struct rt_snapshot *const snapshots[2],
+		       const struct rt_snapshot_port *const ports[2])
 {
 	double bytes = rise(snapshots, ports, RT_TX_BYTES),
 	       packets = rise(snapshots, ports, RT_TX_PACKETS);
@@ -66,7 +67,7 @@ static void check_port(const struct rt_board *board, const struct rt_snapshot *c
 
 	if (packets <= CHATTER_PACKETS)
 		return;
-	job = posted(board, port);
+	job = posted(qp_stats, port);
 	/* Each packet that came in may have been acknowledged. */
 	explained = job.packets * MARGIN + MAX(rise(snapshots, ports, RT_RX_PACKETS), 0) +
 		    CHATTER_PACKETS;
@@ -76,22 +77,21 @@ static void check_port(const struct rt_board *board, const struct rt_snapshot *c
 		return;
 	*put_human(sent, bytes >= 0 ? bytes : packets, bytes >= 0 ? UNIT_BYTES : UNIT_COUNT) = '\0';
 	*put_human(seen, job.bytes, UNIT_BYTES) = '\0';
-	say_warning(
-		"%s/%u sent %s%s, and the job was seen to post %s: the rest went around the shim "
-		"(direct verbs, GPU-initiated, reads by peers, or another job)",
-		port->device, port->number, sent, bytes >= 0 ? "" : " packets", seen);
+	log_warn("%s/%u sent %s%s, and the job was seen to post %s: the rest went around the shim "
+		 "(direct verbs, GPU-initiated, reads by peers, or another job)",
+		 port->device, port->number, sent, bytes >= 0 ? "" : " packets", seen);
 }
 
-void bypass_check(const struct rt_board *board, const struct rt_snapshot *before,
-		  const struct rt_snapshot *after)
+void warn_of_unseen_traffic(const struct rt_qp_stats *qp_stats, const struct rt_snapshot *before,
+			    const struct rt_snapshot *after)
 {
 	for (size_t was = 0, is = 0; was < before->n_ports && is < after->n_ports;) {
 		int order = rt_port_compare(&before->ports[was]->port, &after->ports[is]->port);
 
 		if (!order)
-			check_port(board, (const struct rt_snapshot *[]){ before, after },
-				   (const struct rt_held_port *[]){ before->ports[was],
-								    after->ports[is] });
+			check_port(qp_stats, (const struct rt_snapshot *[]){ before, after },
+				   (const struct rt_snapshot_port *[]){ before->ports[was],
+									after->ports[is] });
 		was += order <= 0;
 		is += order >= 0;
 	}

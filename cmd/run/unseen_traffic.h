@@ -5,5 +5,5 @@
 #include "libcore/verbs/qp_stats.h"
 
 /* Warns of each port that sent much more between the snapshots than the board accounts for. */
-void bypass_check(const struct rt_board *board, const struct rt_snapshot *before,
-		  const struct rt_snapshot *after);
+void warn_of_unseen_traffic(const struct rt_qp_stats *qp_stats, const struct rt_snapshot *before,
+			    const struct rt_snapshot *after);

@@ -9,7 +9,7 @@
 #include <limits.h>
 #include <link.h>
 
-#define MOST_PROVIDERS 16
+#define MAX_PROVIDERS 16
 
 typedef void *dlsym_fn(void *handle, const char *name);
 typedef void *dlvsym_fn(void *handle, const char *name, const char *version);
@@ -221,11 +221,11 @@ void *real_verb(const struct ibv_device *device, enum wrapped verb)
 	static struct {
 		const void *_Atomic provider;
 		void *_Atomic verbs[WRAPPED];
-	} cache[MOST_PROVIDERS];
+	} cache[MAX_PROVIDERS];
 	/* In rdma-core a device is followed by the address of its provider's operations. */
 	const void *provider = device ? *(const void *const *)(device + 1) : NULL;
 
-	for (size_t i = 0; provider && i < MOST_PROVIDERS; i++) {
+	for (size_t i = 0; provider && i < MAX_PROVIDERS; i++) {
 		const void *taken = cache[i].provider;
 
 		if (!taken && atomic_compare_exchange_strong(&cache[i].provider, &taken, provider))

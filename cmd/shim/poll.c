@@ -4,13 +4,13 @@
 static __attribute__((cold, noinline)) void count_error(struct ibv_context *context, uint32_t qpn,
 							enum ibv_wc_status status)
 {
-	struct rt_board_slot *slot = qpn == RT_NO_QPN ? NULL : table_find(qpn_key(context, qpn));
+	struct rt_qp_slot *slot = qpn == RT_NO_QPN ? NULL : table_find(qpn_key(context, qpn));
 	struct context_state *state = STATE_OF(context);
 
 	/* Once for a device, and only after something has gone wrong, this does take the lock. */
 	if (!slot && !(slot = __atomic_load_n(&state->stray, __ATOMIC_ACQUIRE))) {
 		shim_lock();
-		slot = state->stray ? state->stray : board_slot(context, RT_NO_QPN, RT_NO_QPN);
+		slot = state->stray ? state->stray : qp_stats_slot(context, RT_NO_QPN, RT_NO_QPN);
 		__atomic_store_n(&state->stray, slot, __ATOMIC_RELEASE);
 		shim_unlock();
 	}

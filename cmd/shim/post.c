@@ -2,7 +2,7 @@
 #include "cmd/shim/shim.h"
 
 /* Above any card's. A longer list is one that the provider will refuse, and may not be readable. */
-#define MOST_SGES 256
+#define MAX_SGES 256
 
 static inline void add(_Atomic uint64_t *counter, uint64_t amount, bool alone)
 {
@@ -17,16 +17,16 @@ static inline void add(_Atomic uint64_t *counter, uint64_t amount, bool alone)
 static inline bool is_poster(struct qp_state *state)
 {
 	void *self = __builtin_thread_pointer(),
-	     *poster = atomic_load_explicit(&state->poster, memory_order_relaxed);
+	     *info = atomic_load_explicit(&state->info, memory_order_relaxed);
 
-	return rt_likely(poster == self) ||
-	       (!poster && atomic_compare_exchange_strong(&state->poster, &poster, self));
+	return rt_likely(info == self) ||
+	       (!info && atomic_compare_exchange_strong(&state->info, &info, self));
 }
 
 static inline __attribute__((always_inline)) void count(struct qp_state *state,
 							struct message message)
 {
-	struct rt_board_slot *slot = state->slot;
+	struct rt_qp_slot *slot = state->slot;
 	unsigned bucket = rt_size_bucket(message.size);
 	uint32_t largest = atomic_load_explicit(&slot->largest[bucket], memory_order_relaxed);
 	bool alone = is_poster(state);
@@ -46,7 +46,7 @@ static inline uint32_t size_of(const struct ibv_sge *sges, size_t n_sges)
 {
 	uint32_t size = 0;
 
-	for (size_t i = 0; sges && n_sges <= MOST_SGES && i < n_sges; i++)
+	for (size_t i = 0; sges && n_sges <= MAX_SGES && i < n_sges; i++)
 		size += sges[i].length;
 	return size;
 }
@@ -87,7 +87,7 @@ static __attribute__((noinline)) int post_list(struct qp_state *state, struct ib
 	for (; wr && !result; wr = wr->next)
 		count(state, message_of(wr));
 	if (result && wr)
-		board_note_uncounted();
+		qp_stats_note_uncounted();
 	/* Those from `bad` on were not posted, and so are still there. */
 	for (wr = result && bad ? *bad : NULL; wr && refused < length; wr = wr->next)
 		refused++;
@@ -226,7 +226,7 @@ static __attribute__((noinline)) int complete_batch(struct qp_state *state, stru
 	for (uint32_t i = 0; !result && i < length; i++)
 		count(state, messages[i]);
 	if (result && spilled)
-		board_note_uncounted();
+		qp_stats_note_uncounted();
 	return result;
 }
 
@@ -253,7 +253,7 @@ static void wr_abort(struct ibv_qp_ex *qp)
 	struct qp_state *state = STATE_OF(qp);
 
 	if (state->spilled)
-		board_note_uncounted();
+		qp_stats_note_uncounted();
 	state->batched = 0;
 	state->spilled = false;
 	state->real.wr_abort(qp);

@@ -17,12 +17,12 @@ struct message {
 struct context_state {
 	struct ibv_context_ops ops; /* the provider's */
 	struct ibv_cq_ex *(*create_cq_ex)(struct ibv_context *, struct ibv_cq_init_attr_ex *);
-	struct rt_board_slot *stray;
+	struct rt_qp_slot *stray;
 };
 
 struct qp_state {
-	struct rt_board_slot *slot;
-	_Atomic(void *) poster; /* the thread that owns slot->own */
+	struct rt_qp_slot *slot;
+	_Atomic(void *) info; /* the thread that owns slot->own */
 	int (*post_send)(struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **);
 
 	/* From ibv_wr_start() on, while the provider keeps other threads out. */
@@ -86,9 +86,9 @@ void *table_take(uintptr_t key);
 void shim_lock(void);
 void shim_unlock(void);
 /* A filled-in slot, or NULL if there is no board or no room on it. Under the lock. */
-struct rt_board_slot *board_slot(const struct ibv_context *context, uint32_t qpn, uint32_t type);
-bool board_present(void);
-void board_note_uncounted(void);
+struct rt_qp_slot *qp_stats_slot(const struct ibv_context *context, uint32_t qpn, uint32_t type);
+bool qp_stats_present(void);
+void qp_stats_note_uncounted(void);
 
 /* post.c and poll.c: put the counting functions in the provider's place. Under the lock. */
 int counting_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);

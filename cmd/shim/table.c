@@ -15,8 +15,8 @@ struct table_entry shim_table[(1 << TABLE_BITS) + TABLE_PROBES];
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local int saved_errno;
-static struct rt_board_header *header;
-static struct rt_board_slot *block;
+static struct rt_qp_stats_header *header;
+static struct rt_qp_slot *block;
 static size_t slots_left;
 
 bool table_put(uintptr_t key, void *state)
@@ -77,42 +77,42 @@ void shim_unlock(void)
 /* No descriptor stays open, where the job could trip over it. */
 static void *map_block(uint64_t number)
 {
-	int fd = rt_share_find(RT_BOARD_VARIABLE);
+	int fd = rt_share_find(RT_QP_STATS_VARIABLE);
 	void *address;
 
 	if (fd < 0)
 		return NULL;
-	address = mmap(NULL, RT_BOARD_BLOCK, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
-		       (off_t)(number * RT_BOARD_BLOCK));
+	address = mmap(NULL, RT_QP_STATS_BLOCK, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+		       (off_t)(number * RT_QP_STATS_BLOCK));
 	close(fd);
 	return address == MAP_FAILED ? NULL : address;
 }
 
-bool board_present(void)
+bool qp_stats_present(void)
 {
 	if (!header)
 		header = map_block(0);
-	return header && header->magic == RT_BOARD_MAGIC;
+	return header && header->magic == RT_QP_STATS_MAGIC;
 }
 
-void board_note_uncounted(void)
+void qp_stats_note_uncounted(void)
 {
 	if (header)
 		header->uncounted++;
 }
 
-struct rt_board_slot *board_slot(const struct ibv_context *context, uint32_t qpn, uint32_t type)
+struct rt_qp_slot *qp_stats_slot(const struct ibv_context *context, uint32_t qpn, uint32_t type)
 {
-	struct rt_board_slot *slot;
+	struct rt_qp_slot *slot;
 
-	if (!slots_left && board_present()) {
+	if (!slots_left && qp_stats_present()) {
 		uint64_t number = header->blocks++;
 
-		block = number && number < RT_BOARD_BLOCKS ? map_block(number) : NULL;
+		block = number && number < RT_QP_STATS_BLOCKS ? map_block(number) : NULL;
 		slots_left = block ? RT_BLOCK_SLOTS : 0;
 	}
 	if (!slots_left) {
-		board_note_uncounted();
+		qp_stats_note_uncounted();
 		return NULL;
 	}
 	slot = &block[RT_BLOCK_SLOTS - slots_left--];

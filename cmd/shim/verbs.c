@@ -13,7 +13,7 @@ static struct context_state *adopt_context(struct ibv_context *context)
 
 	if (state)
 		return state;
-	state = board_present() ? calloc(1, sizeof(*state)) : NULL;
+	state = qp_stats_present() ? calloc(1, sizeof(*state)) : NULL;
 	if (state)
 		*state = (struct context_state){ context->ops,
 						 extended ? extended->create_cq_ex : NULL };
@@ -47,13 +47,13 @@ static struct qp_state *adopt_qp(struct ibv_qp *qp)
 		return context ? state : NULL;
 	state = calloc(1, sizeof(*state));
 	if (state)
-		*state = (struct qp_state){ board_slot(qp->context, qp->qp_num, qp->qp_type),
+		*state = (struct qp_state){ qp_stats_slot(qp->context, qp->qp_num, qp->qp_type),
 					    .post_send = context->ops.post_send,
 					    .context = qp->context, .qpn = qp->qp_num };
 	table_take((uintptr_t)qp);
 	if (!state || !state->slot || !table_put((uintptr_t)qp, state)) {
 		if (!state || state->slot)
-			board_note_uncounted();
+			qp_stats_note_uncounted();
 		free(state);
 		return NULL;
 	}
@@ -151,7 +151,7 @@ EXPORTED struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr
 	return qp;
 }
 
-static void describe(struct rt_board_slot *slot, const struct ibv_qp_attr *attr, int mask)
+static void describe(struct rt_qp_slot *slot, const struct ibv_qp_attr *attr, int mask)
 {
 	if (mask & IBV_QP_PORT)
 		slot->port = attr->port_num;

@@ -7,7 +7,7 @@
 #include "libcore/counter/meter.h"
 #include "libcore/util/name_list.h"
 
-bool named_by_item(const char *item, const struct rt_counter *counter)
+bool counter_filter_item_matches(const char *item, const struct rt_counter *counter)
 {
 	int class = rt_class_parse(item);
 
@@ -16,57 +16,59 @@ bool named_by_item(const char *item, const struct rt_counter *counter)
 	return class >= 0 ? counter->class == class : fnmatch(item, counter->name, 0) == 0;
 }
 
-bool named_by(const char *list, const struct rt_counter *counter)
+bool counter_filter_matches(const char *list, const struct rt_counter *counter)
 {
 	char item[RT_NAME_MAX * 2];
 
 	while (rt_list_next(&list, item, sizeof(item)))
-		if (named_by_item(item, counter))
+		if (counter_filter_item_matches(item, counter))
 			return true;
 	return false;
 }
 
 /* Ports mostly have the same counters in one order, so the search starts after the last hit. */
-static size_t position(const struct offered *offered, const char *name)
+static size_t position(const struct available_counters *available_counters, const char *name)
 {
-	for (size_t i = 0; i < offered->count; i++) {
-		size_t at = (offered->guess + i) % offered->count;
+	for (size_t i = 0; i < available_counters->count; i++) {
+		size_t at = (available_counters->guess + i) % available_counters->count;
 
-		if (strcmp(offered->counters[at].name, name) == 0)
+		if (strcmp(available_counters->counters[at].name, name) == 0)
 			return at;
 	}
-	return offered->count;
+	return available_counters->count;
 }
 
-void offered_add(struct offered *offered, const struct rt_counter *counter)
+void available_counters_add(struct available_counters *available_counters,
+			    const struct rt_counter *counter)
 {
-	size_t at = position(offered, counter->name);
+	size_t at = position(available_counters, counter->name);
 
-	if (at == offered->count) {
-		MUST_GROW(offered->counters, offered->count);
-		offered->counters[offered->count++] = *counter;
+	if (at == available_counters->count) {
+		XGROW(available_counters->counters, available_counters->count);
+		available_counters->counters[available_counters->count++] = *counter;
 	}
-	offered->guess = at + 1;
+	available_counters->guess = at + 1;
 }
 
-bool offered_has(const void *offered, const char *name)
+bool available_counters_have(const void *available_counters, const char *name)
 {
-	return position(offered, name) < ((const struct offered *)offered)->count;
+	return position(available_counters, name) <
+	       ((const struct available_counters *)available_counters)->count;
 }
 
-int named_check(const char *list, const struct offered *offered)
+int counter_filter_check(const char *list, const struct available_counters *available_counters)
 {
 	char item[RT_NAME_MAX * 2];
 
 	while (rt_list_next(&list, item, sizeof(item))) {
 		bool found = rt_class_parse(item) >= 0 || rt_catalogue_knows(item);
 
-		for (size_t i = 0; !found && i < offered->count; i++)
-			found = named_by_item(item, &offered->counters[i]);
+		for (size_t i = 0; !found && i < available_counters->count; i++)
+			found = counter_filter_item_matches(item, &available_counters->counters[i]);
 		if (!found)
 			return fail("--counters: '%s' is no class and matches no counter; "
 				    "'rdmatop list --counters' shows them",
 				    item);
 	}
-	return STATUS_FINE;
+	return EXIT_OK;
 }

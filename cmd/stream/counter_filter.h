@@ -4,16 +4,17 @@
 #include "cmd/cli/options.h"
 
 /* The distinct counters that have been on offer, in the order in which they came. */
-struct offered {
+struct available_counters {
 	struct rt_counter *counters;
 	size_t count;
 	size_t guess;
 };
 
-bool named_by(const char *list, const struct rt_counter *counter);
-bool named_by_item(const char *item, const struct rt_counter *counter);
-void offered_add(struct offered *offered, const struct rt_counter *counter);
+bool counter_filter_matches(const char *list, const struct rt_counter *counter);
+bool counter_filter_item_matches(const char *item, const struct rt_counter *counter);
+void available_counters_add(struct available_counters *available_counters,
+			    const struct rt_counter *counter);
 /* In the shape of vocabulary.has_counter. */
-bool offered_has(const void *offered, const char *name);
+bool available_counters_have(const void *available_counters, const char *name);
 /* Reports an item of the list that matches nothing on offer and is no name that we know. */
-int named_check(const char *list, const struct offered *offered);
+int counter_filter_check(const char *list, const struct available_counters *available_counters);

@@ -6,30 +6,30 @@
 #include "cmd/proc/process.h"
 
 /* Bounds the delay when a signal comes just before a wait. */
-#define LONGEST_WAIT (200 * RT_MS)
+#define MAX_WAIT_NS (200 * RT_MS)
 #define MORE_DESCRIPTORS "raise ulimit -n, or select fewer ports"
-#define LEAST_REMAINDER (50 * RT_MS) /* of -d, to be worth a last, shorter tick */
+#define MIN_REMAINDER_NS (50 * RT_MS) /* of -d, to be worth a last, shorter tick */
 
-int check_selection(const struct options *options, const struct rt_sites *sites)
+int check_selection(const struct options *options, const struct rt_port_addrs *addrs)
 {
 	struct rt_selection selection = options_selection(options);
 	char stray[256], names[1500] = "none";
 	size_t length = 0;
 
-	if (!rt_selection_stray(&selection, sites, stray, sizeof(stray)))
-		return STATUS_FINE;
-	if (!sites->count)
+	if (!rt_selection_stray(&selection, addrs, stray, sizeof(stray)))
+		return EXIT_OK;
+	if (!addrs->count)
 		return fail("no port matches '%s': there is no RDMA device%s", stray,
 			    options->port_hint);
-	for (const struct rt_site *site = sites->sites; site < sites->sites + sites->count;
-	     site++) {
+	for (const struct rt_port_addr *addr = addrs->addrs; addr < addrs->addrs + addrs->count;
+	     addr++) {
 		if (length + RT_NAME_MAX + IF_NAMESIZE + 32 > sizeof(names)) {
 			sprintf(names + length, ", ...");
 			break;
 		}
 		length += (size_t)sprintf(
-			names + length, site->netdev[0] ? "%s%s/%u (%s)" : "%s%s/%u",
-			length ? ", " : "", site->device.name, site->number, site->netdev);
+			names + length, addr->netdev[0] ? "%s%s/%u (%s)" : "%s%s/%u",
+			length ? ", " : "", addr->device.name, addr->number, addr->netdev);
 	}
 	return fail("no port matches '%s'; there are %s%s", stray, names,
 		    GIVEN(options, SNAPSHOT) && rt_class_parse(stray) >= 0 ?
@@ -49,24 +49,24 @@ static int scan_failure(int err, const struct options *options)
 }
 
 /* With a selection, `count` gets the number of all ports. */
-static int open_host(struct rt_host *host, const struct options *options, bool lenient,
+static int open_host(struct rt_host *host, const struct options *options, bool allow_no_match,
 		     size_t *count)
 {
-	int err = rt_host_open(host, options->sysfs, own_host_name()), status = STATUS_FINE;
-	struct rt_sites sites = { 0 };
+	int err = rt_host_open(host, options->sysfs, own_host_name()), status = EXIT_OK;
+	struct rt_port_addrs addrs = { 0 };
 
 	if (!err && (options->ports || options->exclude))
-		err = rt_scan(&host->root, &sites);
+		err = rt_scan(&host->root, &addrs);
 	if (err)
 		status = scan_failure(err, options);
 	else if (options->sysfs && faccessat(host->root.fd, "class", F_OK, 0))
 		status = fail(
 			"%s has no folder 'class'; --sysfs takes the one that holds " RT_CLASS_DIR,
 			options->sysfs);
-	else if (!lenient)
-		status = check_selection(options, &sites);
-	*count = sites.count;
-	free(sites.sites);
+	else if (!allow_no_match)
+		status = check_selection(options, &addrs);
+	*count = addrs.count;
+	free(addrs.addrs);
 	return status;
 }
 
@@ -89,17 +89,20 @@ int live_open(struct live *live, const struct options *options,
 	struct rt_sampler_config own;
 	int err;
 
-	*live = (struct live){
-		.options = options, .config = *config, .lenient = live->lenient, .end = RT_NEVER
-	};
-	if (open_host(&live->host, options, live->lenient, &live->host_ports))
-		return STATUS_TROUBLE;
+	*live = (struct live){ .options = options,
+			       .config = *config,
+			       .allow_no_match = live->allow_no_match,
+			       .end = RT_NEVER };
+	if (open_host(&live->host, options, live->allow_no_match, &live->host_ports))
+		return EXIT_ERROR;
 	live->config.selection = options_selection(options);
 	live->config.interval_ns = options->interval;
 	if (options->duration && options->interval) {
 		live->config.interval_ns = MIN(options->interval, options->duration);
-		live->ragged = options->duration % live->config.interval_ns >= LEAST_REMAINDER;
-		live->last_tick = live->ragged ? 0 : options->duration / live->config.interval_ns;
+		live->partial_last_tick =
+			options->duration % live->config.interval_ns >= MIN_REMAINDER_NS;
+		live->last_tick =
+			live->partial_last_tick ? 0 : options->duration / live->config.interval_ns;
 	}
 	/* A stream that is to end on a full sample has to know its last tick. */
 	if (!options->interval || live->config.ticks)
@@ -120,7 +123,7 @@ int live_open(struct live *live, const struct options *options,
 		return scan_failure(err, options);
 	live->host_ports = MAX(live->host_ports, rt_sampler_ports(live->sampler));
 	live->stream = rt_sampler_stream(live->sampler);
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 static const char *cause_of(int err)
@@ -136,11 +139,12 @@ static void tell_unlisted(const struct live *live, const struct rt_port *port)
 	int err = rt_sampler_unlisted(live->sampler, port, &what);
 
 	if (err == -ETIMEDOUT)
-		judge_gap(live->judge, "%s/%u did not say in time which counters it has",
-			  port->device, port->number);
+		conditions_note_gap(live->conditions,
+				    "%s/%u did not say in time which counters it has", port->device,
+				    port->number);
 	else
-		judge_gap(live->judge, "%s/%u: cannot list its %s: %s", port->device, port->number,
-			  what ? what : "counters", cause_of(err));
+		conditions_note_gap(live->conditions, "%s/%u: cannot list its %s: %s", port->device,
+				    port->number, what ? what : "counters", cause_of(err));
 }
 
 #define NO_FOLDERS                                                                  \
@@ -156,7 +160,7 @@ int live_require_traffic(const struct live *live, bool any_counter)
 			       fail("there is no RDMA device that -x or RDMATOP_EXCLUDE leaves in") :
 			       fail("there is no RDMA device; " NO_DEVICE_HELP);
 	if (live->has_traffic || any_counter)
-		return STATUS_FINE;
+		return EXIT_OK;
 	port = rt_sampler_port(live->sampler, 0);
 	if (rt_sampler_lack(live->sampler, port) == RT_LACKS_NAMES)
 		tell_unlisted(live, port);
@@ -174,22 +178,21 @@ static void tell_lack(const struct live *live, const struct rt_port *port)
 	if (lack == RT_LACKS_NAMES)
 		tell_unlisted(live, port);
 	else if (lack == RT_LACKS_FOLDERS && !live->quiet)
-		say_warning("%s/%u has no counter folders: " NO_FOLDERS, port->device,
-			    port->number);
+		log_warn("%s/%u has no counter folders: " NO_FOLDERS, port->device, port->number);
 	else if (lack == RT_LACKS_RXE_BYTES && live->config.bpf && !live->config.once &&
 		 live->host.root.live)
-		say_warning("%s/%u: Soft-RoCE's bytes are unknown, since counting them takes BPF; "
-			    "run as root, or see why with -v",
-			    port->device, port->number);
+		log_warn("%s/%u: Soft-RoCE's bytes are unknown, since counting them takes BPF; "
+			 "run as root, or see why with -v",
+			 port->device, port->number);
 }
 
 static const char *why_removed(const struct live *live, const struct rt_item *item)
 {
-	struct rt_site site = rt_site_of(item->port);
+	struct rt_port_addr addr = rt_port_addr_of(item->port);
 
 	if (item->end == RT_END_VANISHED)
 		return "has gone";
-	return rt_excludes(&live->config.selection, &site) ?
+	return rt_excludes(&live->config.selection, &addr) ?
 		       "is excluded now" :
 		       "has other counters now, and starts afresh";
 }
@@ -202,18 +205,18 @@ static void tell(const struct live *live, const struct rt_item *item)
 	if (item->type == RT_ITEM_ADDED) {
 		tell_lack(live, port);
 	} else if (item->type == RT_ITEM_RENAMED) {
-		say_warning("%s/%u is now %s/%u", item->text, port->number, port->device,
-			    port->number);
+		log_warn("%s/%u is now %s/%u", item->text, port->number, port->device,
+			 port->number);
 	} else if (item->type == RT_ITEM_REMOVED) {
-		judge_gap(live->judge, "%s/%u %s", port->device, port->number,
-			  why_removed(live, item));
+		conditions_note_gap(live->conditions, "%s/%u %s", port->device, port->number,
+				    why_removed(live, item));
 	} else if (item->type == RT_ITEM_FAULT) {
 		if (item->count > 1)
 			snprintf(more, sizeof(more), " and %zu more", item->count - 1);
 		/* A counter that the device refuses is left out, and is no gap. */
-		judge_gap(rt_is_shortage(item->error) ? live->judge : NULL,
-			  "%s/%u: cannot read %s%s: %s", port->device, port->number, item->text,
-			  more, cause_of(item->error));
+		conditions_note_gap(rt_is_shortage(item->error) ? live->conditions : NULL,
+				    "%s/%u: cannot read %s%s: %s", port->device, port->number,
+				    item->text, more, cause_of(item->error));
 	}
 }
 
@@ -223,13 +226,14 @@ void live_finish(struct live *live)
 		rt_sampler_finish(live->sampler);
 }
 
-bool live_check_scan(const struct live *live, struct judge *judge)
+bool live_check_scan(const struct live *live, struct conditions *conditions)
 {
 	int err = rt_sampler_scan_error(live->sampler);
 
 	if (err)
-		judge_gap(judge, "ports that came in mid-run may have been missed: %s",
-			  cause_of(err));
+		conditions_note_gap(conditions,
+				    "ports that came in mid-run may have been missed: %s",
+				    cause_of(err));
 	return err;
 }
 
@@ -240,7 +244,7 @@ void live_explain(const struct live *live)
 		char text[1024];
 
 		rt_sampler_explain(live->sampler, port, text, sizeof(text));
-		say("%s/%u: %s", port->device, port->number, text);
+		log_info("%s/%u: %s", port->device, port->number, text);
 	}
 }
 
@@ -267,10 +271,10 @@ int live_next(struct live *live, struct rt_item *item, uint64_t deadline)
 	int got;
 
 	if (live->wait_until == 0)
-		live->wait_until = rt_now() + LONGEST_WAIT;
-	if (live->ragged && rt_now() >= live->end)
+		live->wait_until = rt_now() + MAX_WAIT_NS;
+	if (live->partial_last_tick && rt_now() >= live->end)
 		rt_sampler_finish(live->sampler);
-	else if (live->ragged)
+	else if (live->partial_last_tick)
 		deadline = MIN(deadline, live->end);
 	got = live->stream->next(live->stream, item, MIN(deadline, live->wait_until));
 	if (rt_likely(got > 0 && item->type == RT_ITEM_SAMPLE))
@@ -281,15 +285,14 @@ int live_next(struct live *live, struct rt_item *item, uint64_t deadline)
 	else if (got > 0)
 		tell(live, item);
 	else if (got < 0 && got != -EAGAIN)
-		say_error(0, "the readers of the ports were killed");
+		log_error(0, "the readers of the ports were killed");
 	return got;
 }
 
 static void name_stuck(void *context, const struct rt_port *port)
 {
 	(void)context;
-	say_warning("%s/%u is still holding a read; leaving without it", port->device,
-		    port->number);
+	log_warn("%s/%u is still holding a read; leaving without it", port->device, port->number);
 }
 
 void live_close(struct live *live)

@@ -29,7 +29,7 @@ int rates_open(struct rates *rates, const struct options *options)
 
 	*rates = (struct rates){ 0 };
 	status = rows_open(&rates->rows, options, true);
-	rates->rows.judge.ongoing = true;
+	rates->rows.conditions.ongoing = true;
 	return status;
 }
 
@@ -51,13 +51,14 @@ static bool is_named(const struct rates *rates, const struct rt_counter *counter
 	const struct options *options = rates->rows.options;
 	const char *flaps = rt_class_name(RT_CLASS_LINK_CHANGES);
 
-	if (judge_needs(&rates->rows.judge, counter) || field_names(options, counter->name) ||
+	if (conditions_needs(&rates->rows.conditions, counter) ||
+	    field_names(options, counter->name) ||
 	    field_names(options, rt_class_name(counter->class)) ||
 	    (rt_witnesses_link(counter->name) &&
 	     (field_names(options, flaps) || rt_list_has(options->counters, flaps))))
 		return true;
 	return !options->fields && counter->kind != RT_KIND_LEVEL &&
-	       named_by(options->counters, counter);
+	       counter_filter_matches(options->counters, counter);
 }
 
 /*
@@ -79,19 +80,20 @@ enum rt_cadence rates_want(void *context, const struct rt_counter *counter)
 	struct rates *rates = context;
 	int role = (int)rt_role_of(counter->name);
 
-	offered_add(&rates->offered, counter);
+	available_counters_add(&rates->available_counters, counter);
 	if (is_named(rates, counter))
 		return counter->kind == RT_KIND_LEVEL ? RT_READ_SLOW : RT_READ_TICK;
 	if (role < RT_TOTALS && needs(rates, RATE_TX_GBPS + role))
 		return role == RT_RX_DROPS ? RT_READ_IF_FREE : RT_READ_TICK;
 	if (role <= RT_RX_BYTES && needs(rates, RATE_TX_UTIL + role))
 		return RT_READ_TICK;
-	if (role == RT_LINK_STATE && (needs(rates, RATE_STATE) || rates->rows.judge.n_gates ||
-				      judge_names(&rates->rows.judge, "active_ports")))
+	if (role == RT_LINK_STATE && (needs(rates, RATE_STATE) || rates->rows.conditions.n_gates ||
+				      conditions_names(&rates->rows.conditions, "active_ports")))
 		return RT_READ_SLOW;
 	if (role == RT_LINK_RATE && (needs(rates, RATE_TX_UTIL) || needs(rates, RATE_RX_UTIL)))
 		return RT_READ_SLOW;
-	if (shows_clears(counter) && judge_tests_counters(&rates->rows.judge, TABLE(rate_columns)))
+	if (shows_clears(counter) &&
+	    conditions_tests_counters(&rates->rows.conditions, TABLE(rate_columns)))
 		return RT_READ_SLOW;
 	return RT_READ_NEVER;
 }
@@ -105,37 +107,38 @@ static int add_extra(struct rates *rates, const char *base)
 	if (counter.kind == RT_KIND_LEVEL)
 		return fail("%s is a gauge or a setting, and has no rate", base);
 	if ((extra.class >= 0 && extra.class < RT_CLASS_ERRORS) || rt_role_of(base) == RT_RX_DROPS)
-		return STATUS_FINE;
+		return EXIT_OK;
 	for (size_t i = 0; i < rates->n_extras; i++)
 		if (strcmp(rates->extras[i].base, base) == 0)
-			return STATUS_FINE;
+			return EXIT_OK;
 	RT_COPY(extra.base, base);
 	snprintf(extra.name, sizeof(extra.name), "%s" RATE_SUFFIX, extra.base);
-	MUST_GROW(rates->extras, rates->n_extras);
+	XGROW(rates->extras, rates->n_extras);
 	rates->extras[rates->n_extras++] = extra;
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 static bool is_known(const struct rates *rates, const char *name)
 {
 	return !strpbrk(name, "*?[") && (rt_class_parse(name) >= 0 || rt_catalogue_knows(name) ||
-					 offered_has(&rates->offered, name));
+					 available_counters_have(&rates->available_counters, name));
 }
 
 static int find_extras(struct rates *rates)
 {
 	const struct options *options = rates->rows.options;
-	int status = named_check(options->counters, &rates->offered);
+	int status = counter_filter_check(options->counters, &rates->available_counters);
 	const char *list = options->counters;
 	char item[RT_NAME_MAX * 2];
 
 	while (!status && rt_list_next(&list, item, sizeof(item))) {
 		if (is_known(rates, item))
 			status = add_extra(rates, item);
-		for (size_t i = 0; !status && i < rates->offered.count; i++) {
-			const struct rt_counter *counter = &rates->offered.counters[i];
+		for (size_t i = 0; !status && i < rates->available_counters.count; i++) {
+			const struct rt_counter *counter = &rates->available_counters.counters[i];
 
-			if (counter->kind != RT_KIND_LEVEL && named_by_item(item, counter))
+			if (counter->kind != RT_KIND_LEVEL &&
+			    counter_filter_item_matches(item, counter))
 				status = add_extra(rates, counter->name);
 		}
 	}
@@ -147,17 +150,17 @@ static int find_extras(struct rates *rates)
 
 int rates_begin(struct rates *rates)
 {
-	struct vocabulary vocabulary = { .census = !rates->hosts,
+	struct name_scope name_scope = { .port_counts = !rates->hosts,
 					 .deltas = true,
-					 .has_counter = offered_has,
-					 .context = &rates->offered };
+					 .has_counter = available_counters_have,
+					 .context = &rates->available_counters };
 	size_t count;
 
 	if (find_extras(rates))
-		return STATUS_TROUBLE;
+		return EXIT_ERROR;
 	count = RATE_COLUMNS + rates->n_extras;
-	rates->cells = must_alloc(count, sizeof(*rates->cells));
-	rates->columns = must_alloc(count, sizeof(*rates->columns));
+	rates->cells = xcalloc(count, sizeof(*rates->cells));
+	rates->columns = xcalloc(count, sizeof(*rates->columns));
 	memcpy(rates->columns, rate_columns, sizeof(rate_columns));
 	if (rates->hosts)
 		rates->columns[COL_HOST].title = "HOST";
@@ -165,8 +168,8 @@ int rates_begin(struct rates *rates)
 		rates->columns[RATE_COLUMNS + i] =
 			(struct column){ rates->extras[i].name, rates->extras[i].name, COL_REAL,
 					 UNIT_COUNT };
-	vocabulary.table = (struct table){ rates->columns, count };
-	return rows_begin(&rates->rows, &vocabulary);
+	name_scope.table = (struct table){ rates->columns, count };
+	return rows_begin(&rates->rows, &name_scope);
 }
 
 /* Without a delta, a counter that the port has given before is in doubt; any other is absent. */
@@ -177,10 +180,10 @@ static struct cell rate_cell(const struct rt_meter *meter, int id, bool gbps)
 	if (rt_likely(delta && rt_delta_has_rate(delta)))
 		return cell_real(gbps ? rt_delta_gbps(delta) : rt_delta_per_sec(delta));
 	if (id < 0 && meter->port->role[RT_UNREAD] >= 0)
-		return CELL_DOUBT;
+		return UNKNOWN_CELL;
 	return id >= 0 && (meter->readings[id].seen || !meter->samples || rt_meter_silent(meter)) ?
-		       CELL_DOUBT :
-		       CELL_NONE;
+		       UNKNOWN_CELL :
+		       ABSENT_CELL;
 }
 
 static bool is_staggered(const struct rt_counter *counter)
@@ -206,7 +209,7 @@ static struct cell sum_cell(const struct rt_meter *meter, enum rt_class class)
 
 	if (sum.exact && sum.dt_ns)
 		return cell_real(sum.per_sec);
-	return sum.exact ? CELL_NONE : CELL_DOUBT;
+	return sum.exact ? ABSENT_CELL : UNKNOWN_CELL;
 }
 
 /* That of the first counter, which is a traffic total if any was read. */
@@ -216,7 +219,7 @@ static struct cell interval_cell(const struct rt_meter *meter)
 		if (meter->port->counters[id].lane != RT_LANE_SLOW &&
 		    rt_meter_delta(meter, (int)id) && meter->readings[id].delta.dt_ns)
 			return cell_uint(meter->readings[id].delta.dt_ns);
-	return meter->dt_ns ? cell_uint(meter->dt_ns) : CELL_DOUBT;
+	return meter->dt_ns ? cell_uint(meter->dt_ns) : UNKNOWN_CELL;
 }
 
 void rates_fill(struct cell *cells, const struct rt_meter *meter)
@@ -228,7 +231,7 @@ void rates_fill(struct cell *cells, const struct rt_meter *meter)
 	if (meter->dt_ns && rt_meter_level(meter, RT_LINK_STATE, &state))
 		cells[RATE_STATE] = cell_state_name(rt_state_name(state));
 	else
-		cells[RATE_STATE] = roles[RT_LINK_STATE] < 0 ? CELL_NONE : CELL_DOUBT;
+		cells[RATE_STATE] = roles[RT_LINK_STATE] < 0 ? ABSENT_CELL : UNKNOWN_CELL;
 	for (int role = 0; role < RT_TOTALS; role++)
 		cells[RATE_TX_GBPS + role] = rate_cell(meter, roles[role], role <= RT_RX_BYTES);
 	rt_meter_level(meter, RT_LINK_RATE, &mbps);
@@ -239,13 +242,14 @@ void rates_fill(struct cell *cells, const struct rt_meter *meter)
 		if (util->state == CELL_KNOWN && mbps)
 			*util = cell_real(util->real * 1e5 / (double)mbps);
 		else if (util->state == CELL_KNOWN) /* a link that is down has no rate */
-			*util = state == RT_STATE_ACTIVE && roles[RT_LINK_RATE] >= 0 ? CELL_DOUBT :
-										       CELL_NONE;
+			*util = state == RT_STATE_ACTIVE && roles[RT_LINK_RATE] >= 0 ?
+					UNKNOWN_CELL :
+					ABSENT_CELL;
 	}
 }
 
-static struct subject fill_row(struct rates *rates, struct rated_port *rated, uint64_t wall_ns,
-			       const char *silence)
+static struct eval_input fill_row(struct rates *rates, struct rated_port *rated, uint64_t wall_ns,
+				  const char *unknown_reason)
 {
 	const struct rt_meter *meter = &rated->meter;
 	struct cell *cells = rates->cells;
@@ -257,54 +261,54 @@ static struct subject fill_row(struct rates *rates, struct rated_port *rated, ui
 			rates->extras[i].class >= 0 ?
 				sum_cell(meter, (enum rt_class)rates->extras[i].class) :
 				rate_cell(meter, rated->extra_ids[i], false);
-	return (struct subject){
-		cells, meter, rated->term_ids, rates->census, silence, rated->key
-	};
+	return (struct eval_input){ cells,	    meter,     rated->term_ids, rates->port_counts,
+				    unknown_reason, rated->key };
 }
 
 static void take_sample(struct rates *rates, struct rated_port *rated,
 			const struct rt_sample *sample)
 {
-	struct subject subject;
+	struct eval_input eval_input;
 
 	rt_meter_update(&rated->meter, sample);
-	subject = fill_row(rates, rated, sample->wall_ns,
-			   sample->late || rt_meter_silent(&rated->meter) ?
-				   "the device did not answer" :
-				   NULL);
+	eval_input = fill_row(rates, rated, sample->wall_ns,
+			      sample->late || rt_meter_silent(&rated->meter) ?
+				      "the device did not answer" :
+				      NULL);
 	if (sample->late ? sample->tick : rated->meter.samples > 1)
-		rows_put(&rates->rows, &subject);
+		rows_put(&rates->rows, &eval_input);
 	else if (!sample->late)
-		judge_note_losses(&rates->rows.judge, &subject);
+		conditions_note_losses(&rates->rows.conditions, &eval_input);
 }
 
 static void end_port(struct rates *rates, struct rated_port *rated, enum rt_end end,
 		     uint64_t wall_ns)
 {
-	struct subject subject = fill_row(rates, rated, wall_ns, NULL);
+	struct eval_input eval_input = fill_row(rates, rated, wall_ns, NULL);
 
 	rt_meter_end(&rated->meter, end);
 	/* If the stream goes on without the port, then its fields are unknown too. */
 	if (end == RT_END_VANISHED || end == RT_END_DROPPED)
-		subject = fill_row(rates, rated, wall_ns,
-				   end == RT_END_VANISHED ? "the port has gone" :
-							    "the port was not followed throughout");
+		eval_input =
+			fill_row(rates, rated, wall_ns,
+				 end == RT_END_VANISHED ? "the port has gone" :
+							  "the port was not followed throughout");
 	if (end == RT_END_VANISHED)
-		rows_put(&rates->rows, &subject);
+		rows_put(&rates->rows, &eval_input);
 	else
-		judge_note_losses(&rates->rows.judge, &subject);
+		conditions_note_losses(&rates->rows.conditions, &eval_input);
 }
 
 static void add_port(struct rates *rates, struct rt_port *port)
 {
-	struct rated_port *rated = must_alloc(1, sizeof(*rated));
+	struct rated_port *rated = xcalloc(1, sizeof(*rated));
 
-	must_work(rt_meter_init(&rated->meter, port));
-	rated->term_ids = judge_bind(&rates->rows.judge, port);
-	rated->extra_ids = must_alloc(rates->n_extras, sizeof(*rated->extra_ids));
+	die_on_oom(rt_meter_init(&rated->meter, port));
+	rated->term_ids = conditions_bind(&rates->rows.conditions, port);
+	rated->extra_ids = xcalloc(rates->n_extras, sizeof(*rated->extra_ids));
 	for (size_t i = 0; i < rates->n_extras; i++)
 		rated->extra_ids[i] = rt_port_find(port, rates->extras[i].base);
-	MUST_GROW(rates->ports, rates->n_ports);
+	XGROW(rates->ports, rates->n_ports);
 	rated->place = rates->n_ports++;
 	rated->key = ++rates->ports_added;
 	port->user = rates->ports[rated->place] = rated;
@@ -322,11 +326,12 @@ static void drop_port(struct rates *rates, struct rated_port *rated)
 
 static void close_tick(struct rates *rates)
 {
-	rates->census = (struct census){ 0 };
+	rates->port_counts = (struct port_counts){ 0 };
 	for (size_t i = 0; i < rates->n_ports; i++)
-		census_add(&rates->census, &rates->ports[i]->meter);
-	judge_test(&rates->rows.judge, &(struct subject){ .census = rates->census }, LEVEL_HOST,
-		   own_host_name());
+		port_counts_add(&rates->port_counts, &rates->ports[i]->meter);
+	conditions_test(&rates->rows.conditions,
+			&(struct eval_input){ .port_counts = rates->port_counts }, SCOPE_HOST,
+			own_host_name());
 }
 
 void rates_take(struct rates *rates, const struct rt_item *item)
@@ -342,7 +347,7 @@ void rates_take(struct rates *rates, const struct rt_item *item)
 		end_port(rates, rated, item->end, sample->wall_ns);
 		drop_port(rates, rated);
 	} else if (item->type == RT_ITEM_TICK && !rates->hosts &&
-		   (rates->rows.judge.n_gates || rates->rows.judge.n_filters)) {
+		   (rates->rows.conditions.n_gates || rates->rows.conditions.n_filters)) {
 		close_tick(rates);
 	}
 }
@@ -359,7 +364,7 @@ int rates_close(struct rates *rates, int status)
 	while (rates->n_ports)
 		drop_port(rates, rates->ports[0]);
 	free(rates->ports);
-	free(rates->offered.counters);
+	free(rates->available_counters.counters);
 	free(rates->extras);
 	free(rates->columns);
 	free(rates->cells);

@@ -28,7 +28,7 @@ struct extra {
 
 struct rates {
 	struct rows rows;
-	struct offered offered;
+	struct available_counters available_counters;
 	struct extra *extras;
 	size_t n_extras;
 	struct column *columns;
@@ -36,7 +36,7 @@ struct rates {
 	struct rated_port **ports;
 	size_t n_ports;
 	uint64_t ports_added;
-	struct census census;
+	struct port_counts port_counts;
 	bool hosts; /* rows may be of several hosts, so the table names them */
 };
 

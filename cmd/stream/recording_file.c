@@ -10,64 +10,69 @@
 
 static int write_chunks(void *context, const void *data, size_t length)
 {
-	struct taping *taping = context;
+	struct recording_file *recording_file = context;
 
-	output_write(&taping->out, data, length);
-	output_flush(&taping->out);
+	output_write(&recording_file->out, data, length);
+	output_flush(&recording_file->out);
 	/* Part of a chunk is of no use, and the disk may need the room. */
-	if (taping->out.error && taping->out.owned &&
-	    ftruncate(taping->out.fd, (off_t)taping->bytes))
-		return taping->out.error;
-	taping->bytes += taping->out.error ? 0 : length;
-	return taping->out.error;
+	if (recording_file->out.error && recording_file->out.owned &&
+	    ftruncate(recording_file->out.fd, (off_t)recording_file->bytes))
+		return recording_file->out.error;
+	recording_file->bytes += recording_file->out.error ? 0 : length;
+	return recording_file->out.error;
 }
 
-int taping_open(struct taping *taping, const char *pattern, bool overwrite, uint64_t interval_ns)
+int recording_file_open(struct recording_file *recording_file, const char *pattern, bool overwrite,
+			uint64_t interval_ns)
 {
-	struct rt_recorder_config config = { write_chunks, taping, own_host_name(), interval_ns };
+	struct rt_recorder_config config = { write_chunks, recording_file, own_host_name(),
+					     interval_ns };
 
-	*taping = (struct taping){ 0 };
+	*recording_file = (struct recording_file){ 0 };
 	if (rt_ends_with(pattern, ".gz"))
 		return fail("a recording is compressed already; leave the .gz off %s", pattern);
-	if (output_open(&taping->out, pattern, overwrite ? OUTPUT_STREAM : OUTPUT_NEW, -1))
-		return STATUS_TROUBLE;
-	if (taping->out.terminal)
-		return fail("a recording is binary, and %s is a terminal", taping->out.name);
-	must_work(rt_recorder_open(&taping->recorder, &config));
-	return STATUS_FINE;
+	if (output_open(&recording_file->out, pattern, overwrite ? OUTPUT_STREAM : OUTPUT_NEW, -1))
+		return EXIT_ERROR;
+	if (recording_file->out.terminal)
+		return fail("a recording is binary, and %s is a terminal",
+			    recording_file->out.name);
+	die_on_oom(rt_recorder_open(&recording_file->recorder, &config));
+	return EXIT_OK;
 }
 
-void taping_put(struct taping *taping, const struct rt_item *item)
+void recording_file_put(struct recording_file *recording_file, const struct rt_item *item)
 {
-	taping->error = rt_recorder_put(taping->recorder, item);
+	recording_file->error = rt_recorder_put(recording_file->recorder, item);
 }
 
-void taping_note(void *taping, const struct rt_note *note)
+void recording_file_note(void *recording_file, const struct rt_note *note)
 {
 	struct rt_note own = *note;
 
 	own.wall_ns = own.mono_ns + rt_wall_offset();
-	taping_put(taping, &(struct rt_item){ .type = RT_ITEM_NOTE, .note = &own });
+	recording_file_put(recording_file, &(struct rt_item){ .type = RT_ITEM_NOTE, .note = &own });
 }
 
-void taping_tend(struct taping *taping)
+void recording_file_flush_if_due(struct recording_file *recording_file)
 {
 	uint64_t now = rt_now();
 
-	if (now - taping->flushed < FLUSH_EVERY)
+	if (now - recording_file->flushed < FLUSH_EVERY)
 		return;
-	taping->flushed = now;
-	taping->error = rt_recorder_flush(taping->recorder);
+	recording_file->flushed = now;
+	recording_file->error = rt_recorder_flush(recording_file->recorder);
 }
 
-int taping_close(struct taping *taping, int status)
+int recording_file_close(struct recording_file *recording_file, int status)
 {
-	if (taping->recorder)
-		taping->error =
-			(taping->whole ? rt_recorder_finish : rt_recorder_flush)(taping->recorder);
-	if (taping->error && !taping->out.error)
-		status = fail_with(taping->error, "cannot record to %s", taping->out.name);
-	rt_recorder_close(taping->recorder);
-	taping->recorder = NULL;
-	return output_close(&taping->out, status);
+	if (recording_file->recorder)
+		recording_file->error =
+			(recording_file->whole ? rt_recorder_finish :
+						 rt_recorder_flush)(recording_file->recorder);
+	if (recording_file->error && !recording_file->out.error)
+		status = fail_with(recording_file->error, "cannot record to %s",
+				   recording_file->out.name);
+	rt_recorder_close(recording_file->recorder);
+	recording_file->recorder = NULL;
+	return output_close(&recording_file->out, status);
 }

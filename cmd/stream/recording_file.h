@@ -5,7 +5,7 @@
 #include "cmd/output/output.h"
 #include "libcore/store/recording.h"
 
-struct taping {
+struct recording_file {
 	struct output out;
 	struct rt_recorder *recorder;
 	uint64_t flushed, bytes;
@@ -13,11 +13,12 @@ struct taping {
 	bool whole; /* set before the close if the stream has ended with a sample of everything */
 };
 
-/* Returns a status. taping_close() is due in any case. */
-int taping_open(struct taping *taping, const char *pattern, bool overwrite, uint64_t interval_ns);
-void taping_put(struct taping *taping, const struct rt_item *item);
+/* Returns a status. recording_file_close() is due in any case. */
+int recording_file_open(struct recording_file *recording_file, const char *pattern, bool overwrite,
+			uint64_t interval_ns);
+void recording_file_put(struct recording_file *recording_file, const struct rt_item *item);
 /* In the shape of a note_fn. It fills in the wall time. */
-void taping_note(void *taping, const struct rt_note *note);
+void recording_file_note(void *recording_file, const struct rt_note *note);
 /* Call it often: it writes twice a second. */
-void taping_tend(struct taping *taping);
-int taping_close(struct taping *taping, int status);
+void recording_file_flush_if_due(struct recording_file *recording_file);
+int recording_file_close(struct recording_file *recording_file, int status);

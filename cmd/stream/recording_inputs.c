@@ -3,20 +3,20 @@
 #include "cmd/cli/log.h"
 #include "cmd/stream/live_sampler.h"
 
-#define MOST_SITES 20000
+#define MAX_ADDRS 20000
 
 /* In port->user, for a port that is not selected. */
 static char passed_over;
 
-int feed_failure(const struct rt_feed *feed, const char *path, int err)
+int input_failure(const struct rt_input_buffer *input, const char *path, int err)
 {
 	if (strcmp(path, "-") == 0)
 		path = "standard input";
-	return err == -EBADMSG ? fail("%s: %s", path, feed->problem) :
+	return err == -EBADMSG ? fail("%s: %s", path, input->problem) :
 				 fail_with(err, "cannot read %s", path);
 }
 
-int refuse_namesakes(const char *host)
+int refuse_same_hostname(const char *host)
 {
 	return fail("'%s' is the name of two machines; set RDMATOP_HOST on each", host);
 }
@@ -25,31 +25,31 @@ void inputs_open(struct inputs *inputs, const struct options *options, struct te
 {
 	*inputs = (struct inputs){ .options = options,
 				   .paths = paths,
-				   .choosy = options->ports || options->exclude };
+				   .has_selection = options->ports || options->exclude };
 }
 
 static void start_replay(struct inputs *inputs)
 {
-	must_work(rt_replay_open(&inputs->replay, &inputs->feed));
+	die_on_oom(rt_replay_open(&inputs->replay, &inputs->input));
 	inputs->stream = rt_replay_stream(inputs->replay);
 }
 
 void inputs_adopt(struct inputs *inputs, const struct options *options, const char **path,
-		  struct rt_feed *feed)
+		  struct rt_input_buffer *input)
 {
 	*inputs = (struct inputs){ .options = options,
 				   .paths = { path, 1 },
 				   .opened = 1,
-				   .feed = *feed,
-				   .lenient = true };
-	*feed = (struct rt_feed){ 0 };
+				   .input = *input,
+				   .allow_no_match = true };
+	*input = (struct rt_input_buffer){ 0 };
 	start_replay(inputs);
 }
 
 static void close_file(struct inputs *inputs)
 {
 	rt_replay_close(inputs->replay);
-	rt_feed_close(&inputs->feed);
+	rt_input_close(&inputs->input);
 	inputs->replay = NULL;
 	inputs->stream = NULL;
 	inputs->any_port = false;
@@ -57,20 +57,20 @@ static void close_file(struct inputs *inputs)
 
 static int open_file(struct inputs *inputs, const char *path)
 {
-	struct rt_feed *feed = &inputs->feed;
-	int err = rt_feed_open(feed, path);
+	struct rt_input_buffer *input = &inputs->input;
+	int err = rt_input_open(input, path);
 
 	if (!err)
-		err = rt_feed_need(feed, 1);
-	if (!err && !rt_feed_left(feed))
-		err = rt_feed_complain(feed, "it is empty");
-	if (!err && !rt_is_recording(feed))
-		err = rt_feed_complain(feed,
-				       "it is not a recording, as 'rdmatop record -o FILE' writes");
+		err = rt_input_need(input, 1);
+	if (!err && !rt_input_left(input))
+		err = rt_input_complain(input, "it is empty");
+	if (!err && !rt_is_recording(input))
+		err = rt_input_complain(
+			input, "it is not a recording, as 'rdmatop record -o FILE' writes");
 	if (err)
-		return feed_failure(feed, path, err);
+		return input_failure(input, path, err);
 	start_replay(inputs);
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 static const char *path_of(const struct inputs *inputs)
@@ -81,18 +81,20 @@ static const char *path_of(const struct inputs *inputs)
 static void tell_damage(struct inputs *inputs, const struct rt_item *item)
 {
 	if (item->error == -ENODATA) {
-		judge_gap(inputs->judge, "%s is cut off at byte %zu; all before that is used",
-			  path_of(inputs), item->count);
+		conditions_note_gap(inputs->conditions,
+				    "%s is cut off at byte %zu; all before that is used",
+				    path_of(inputs), item->count);
 		return;
 	}
-	say("%s is damaged at byte %zu; the intact parts are used", path_of(inputs), item->count);
+	log_info("%s is damaged at byte %zu; the intact parts are used", path_of(inputs),
+		 item->count);
 	inputs->damaged = true;
 }
 
 static void tell_unfinished(const struct inputs *inputs)
 {
-	judge_gap(
-		inputs->judge,
+	conditions_note_gap(
+		inputs->conditions,
 		"%s has no last sample, so the errors of its last second are unknown; was its recorder killed?",
 		path_of(inputs));
 }
@@ -100,12 +102,12 @@ static void tell_unfinished(const struct inputs *inputs)
 static void choose(struct inputs *inputs, struct rt_port *port)
 {
 	struct rt_selection selection = options_selection(inputs->options);
-	struct rt_site site = rt_site_of(port);
+	struct rt_port_addr addr = rt_port_addr_of(port);
 
-	port->user = rt_selects(&selection, &site) ? NULL : &passed_over;
-	if (inputs->sites.count < MOST_SITES || !port->user) {
-		MUST_GROW(inputs->sites.sites, inputs->sites.count);
-		inputs->sites.sites[inputs->sites.count++] = site;
+	port->user = rt_selects(&selection, &addr) ? NULL : &passed_over;
+	if (inputs->addrs.count < MAX_ADDRS || !port->user) {
+		XGROW(inputs->addrs.addrs, inputs->addrs.count);
+		inputs->addrs.addrs[inputs->addrs.count++] = addr;
 	}
 }
 
@@ -125,7 +127,7 @@ static bool keeps(struct inputs *inputs, struct rt_item *item)
 		item->port->joined = true;
 	}
 	inputs->any_port |= item->type == RT_ITEM_ADDED;
-	if (item->type == RT_ITEM_ADDED && inputs->choosy)
+	if (item->type == RT_ITEM_ADDED && inputs->has_selection)
 		choose(inputs, item->port);
 	return !item->port || item->port->user != &passed_over;
 }
@@ -137,16 +139,16 @@ bool inputs_next_slowly(struct inputs *inputs, struct rt_item *item, int got)
 		if (got > 0 && keeps(inputs, item))
 			return true;
 		if (got < 0)
-			inputs->status = feed_failure(&inputs->feed, path_of(inputs), got);
+			inputs->status = input_failure(&inputs->input, path_of(inputs), got);
 		if (got)
 			continue;
 		if (inputs->stream && !inputs->any_port)
 			tell_unfinished(inputs);
 		close_file(inputs);
 		if (inputs->opened == inputs->paths.count) {
-			inputs->status = inputs->lenient ?
-						 STATUS_FINE :
-						 check_selection(inputs->options, &inputs->sites);
+			inputs->status = inputs->allow_no_match ?
+						 EXIT_OK :
+						 check_selection(inputs->options, &inputs->addrs);
 			break;
 		}
 		inputs->status = open_file(inputs, inputs->paths.all[inputs->opened++]);
@@ -157,5 +159,5 @@ bool inputs_next_slowly(struct inputs *inputs, struct rt_item *item, int got)
 void inputs_close(struct inputs *inputs)
 {
 	close_file(inputs);
-	free(inputs->sites.sites);
+	free(inputs->addrs.addrs);
 }

@@ -6,29 +6,29 @@
 
 struct inputs {
 	const struct options *options;
-	struct judge *judge; /* hears of recordings that were cut short; may be NULL */
+	struct conditions *conditions; /* hears of recordings that were cut short; may be NULL */
 	struct texts paths;
 	size_t opened;
-	struct rt_feed feed;
+	struct rt_input_buffer input;
 	struct rt_replay *replay;
 	struct rt_stream *stream;
-	struct rt_sites sites; /* of all ports so far, for a message */
-	bool choosy;	       /* there is a selection */
-	bool lenient;	       /* a name in it may match nothing */
-	bool any_port;	       /* the file in hand has described one */
-	bool damaged;	       /* which is exit 2, once all that is intact has been used */
+	struct rt_port_addrs addrs; /* of all ports so far, for a message */
+	bool has_selection;	    /* there is a selection */
+	bool allow_no_match;	    /* a name in it may match nothing */
+	bool any_port;		    /* the file in hand has described one */
+	bool damaged;		    /* which is exit 2, once all that is intact has been used */
 	int status;
 };
 
 /* Reports what is wrong with any input, and returns the status. */
-int feed_failure(const struct rt_feed *feed, const char *path, int err);
+int input_failure(const struct rt_input_buffer *input, const char *path, int err);
 
-int refuse_namesakes(const char *host);
+int refuse_same_hostname(const char *host);
 
 void inputs_open(struct inputs *inputs, const struct options *options, struct texts paths);
 /* Goes on with a feed that has been opened and found to be a recording. */
 void inputs_adopt(struct inputs *inputs, const struct options *options, const char **path,
-		  struct rt_feed *feed);
+		  struct rt_input_buffer *input);
 /* False at the end, or after trouble that has been reported and is in `status`. */
 bool inputs_next_slowly(struct inputs *inputs, struct rt_item *item, int got);
 void inputs_close(struct inputs *inputs);
@@ -39,7 +39,7 @@ static inline bool inputs_next(struct inputs *inputs, struct rt_item *item)
 			  inputs->stream->next(inputs->stream, item, RT_NEVER) :
 			  0;
 
-	if (rt_likely(got > 0 && !inputs->choosy &&
+	if (rt_likely(got > 0 && !inputs->has_selection &&
 		      (item->type == RT_ITEM_SAMPLE || item->type == RT_ITEM_TICK)))
 		return true;
 	return inputs_next_slowly(inputs, item, got);

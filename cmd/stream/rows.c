@@ -24,14 +24,14 @@ int rows_open(struct rows *rows, const struct options *options, bool stream)
 			       .stream = stream,
 			       .mode = stream ? OUTPUT_STREAM : OUTPUT_REPLACE,
 			       .format = format_of(options) };
-	return judge_open(&rows->judge, options);
+	return conditions_open(&rows->conditions, options);
 }
 
 bool rows_need(const struct rows *rows, const char *field, bool main)
 {
 	const struct options *options = rows->options;
 
-	if (judge_names(&rows->judge, field))
+	if (conditions_names(&rows->conditions, field))
 		return true;
 	if (GIVEN(options, QUIET))
 		return false;
@@ -39,13 +39,13 @@ bool rows_need(const struct rows *rows, const char *field, bool main)
 				 main || rows->format != FORMAT_TABLE;
 }
 
-int rows_begin(struct rows *rows, const struct vocabulary *vocabulary)
+int rows_begin(struct rows *rows, const struct name_scope *name_scope)
 {
 	const struct options *options = rows->options;
-	int status = judge_resolve(&rows->judge, vocabulary);
+	int status = conditions_resolve(&rows->conditions, name_scope);
 
 	if (!status)
-		status = writer_open(&rows->writer, vocabulary->table, options, &rows->out,
+		status = writer_open(&rows->writer, name_scope->table, options, &rows->out,
 				     rows->format, rows->stream);
 	if (!status)
 		status = output_open(&rows->out, options->output, rows->mode,
@@ -53,17 +53,17 @@ int rows_begin(struct rows *rows, const struct vocabulary *vocabulary)
 	return status;
 }
 
-void rows_put(struct rows *rows, const struct subject *subject)
+void rows_put(struct rows *rows, const struct eval_input *eval_input)
 {
-	if (rows->judge.n_gates)
-		judge_test(&rows->judge, subject, LEVEL_PORT | LEVEL_ROW, NULL);
-	rows_print(rows, subject);
+	if (rows->conditions.n_gates)
+		conditions_test(&rows->conditions, eval_input, SCOPE_PORT | SCOPE_ROW, NULL);
+	rows_print(rows, eval_input);
 }
 
-void rows_print(struct rows *rows, const struct subject *subject)
+void rows_print(struct rows *rows, const struct eval_input *eval_input)
 {
-	if (!rows->judge.n_filters || judge_keeps(&rows->judge, subject))
-		writer_put(&rows->writer, subject->cells);
+	if (!rows->conditions.n_filters || conditions_keeps(&rows->conditions, eval_input))
+		writer_put(&rows->writer, eval_input->cells);
 }
 
 bool rows_broken(const struct rows *rows)
@@ -73,20 +73,20 @@ bool rows_broken(const struct rows *rows)
 
 bool rows_give_up(struct rows *rows, bool bounded)
 {
-	bool judging = rows->out.error == -EPIPE && rows->judge.n_gates;
+	bool judging = rows->out.error == -EPIPE && rows->conditions.n_gates;
 
 	if (judging && !bounded)
-		judge_doubt(&rows->judge,
-			    "the reader closed the pipe, so the window was not seen to "
-			    "its end; with -d or -c it would have been");
+		conditions_undecided(&rows->conditions,
+				     "the reader closed the pipe, so the window was not seen to "
+				     "its end; with -d or -c it would have been");
 	return rows_broken(rows) && !(judging && bounded);
 }
 
 int rows_close(struct rows *rows, int status)
 {
-	writer_close(&rows->writer, status == STATUS_TROUBLE);
-	if (status != STATUS_TROUBLE)
+	writer_close(&rows->writer, status == EXIT_ERROR);
+	if (status != EXIT_ERROR)
 		output_flush(&rows->out);
 	rows->undelivered = rows_broken(rows);
-	return judge_close(&rows->judge, output_close(&rows->out, status));
+	return conditions_close(&rows->conditions, output_close(&rows->out, status));
 }

@@ -7,7 +7,7 @@
 
 struct rows {
 	const struct options *options;
-	struct judge judge;
+	struct conditions conditions;
 	struct output out;
 	struct writer writer;
 	enum format format;
@@ -21,11 +21,11 @@ int rows_open(struct rows *rows, const struct options *options, bool stream);
 /* Whether the field will be printed or tested. `main` says if a terminal's table has it. */
 bool rows_need(const struct rows *rows, const char *field, bool main);
 /* Checks the names in the options against the fields, and only then touches the output file. */
-int rows_begin(struct rows *rows, const struct vocabulary *vocabulary);
+int rows_begin(struct rows *rows, const struct name_scope *name_scope);
 /* Tests one row as a port's and a row's, and prints it if --where lets it through. */
-void rows_put(struct rows *rows, const struct subject *subject);
+void rows_put(struct rows *rows, const struct eval_input *eval_input);
 /* The same, for a row that has been tested already. */
-void rows_print(struct rows *rows, const struct subject *subject);
+void rows_print(struct rows *rows, const struct eval_input *eval_input);
 /* Nobody is reading, or the disk is full. */
 bool rows_broken(const struct rows *rows);
 /*

@@ -43,7 +43,7 @@ enum rt_cadence recording_cadence(const char *named, const struct rt_counter *co
 
 	if (!snapshot_keeps(counter))
 		return RT_READ_NEVER;
-	if (counter->class != RT_CLASS_LINK && named_by(named, counter))
+	if (counter->class != RT_CLASS_LINK && counter_filter_matches(named, counter))
 		return RT_READ_TICK;
 	if (role < RT_TOTALS)
 		return role == RT_RX_DROPS ? RT_READ_IF_FREE : RT_READ_TICK;
@@ -51,47 +51,51 @@ enum rt_cadence recording_cadence(const char *named, const struct rt_counter *co
 }
 
 /* A snapshot that lacks values, for any reason but the device's refusal, is exit 3 by itself. */
-static void note_gaps(const struct live *live, const struct rt_item *item, struct judge *judge)
+static void note_gaps(const struct live *live, const struct rt_item *item,
+		      struct conditions *conditions)
 {
 	const struct rt_port *port = item->port;
 	int err = rt_sampler_unlisted(live->sampler, port, &(const char *){ NULL });
 
 	if (item->sample.late || err == -ETIMEDOUT)
-		judge_doubt(judge, "%s/%u " TIMED_OUT, port->device, port->number);
-	else if (item->sample.short_end || rt_is_shortage(err))
-		judge_doubt(judge, "%s/%u was not read whole, for want of descriptors or memory",
-			    port->device, port->number);
+		conditions_undecided(conditions, "%s/%u " TIMED_OUT, port->device, port->number);
+	else if (item->sample.final_incomplete || rt_is_shortage(err))
+		conditions_undecided(conditions,
+				     "%s/%u was not read whole, for want of descriptors or memory",
+				     port->device, port->number);
 }
 
-int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, struct judge *judge,
-		  bool lenient)
+int snapshot_take(struct rt_snapshot *snapshot, const struct options *options,
+		  struct conditions *conditions, bool allow_no_match)
 {
-	struct rt_gathering gathering = { .last = snapshot };
-	struct live live = { .lenient = lenient };
+	struct rt_snapshot_builder builder = { .last = snapshot };
+	struct live live = { .allow_no_match = allow_no_match };
 	struct rt_item item;
-	int got = 0, status = live_open(&live, options,
-					&(struct rt_sampler_config){
-						.want = want, .once = true, .thorough = true });
+	int got = 0,
+	    status =
+		    live_open(&live, options,
+			      &(struct rt_sampler_config){
+				      .want = want, .once = true, .with_optional_counters = true });
 
 	while (!status && ((got = live_next(&live, &item, RT_NEVER)) > 0 || got == -EAGAIN)) {
 		if (got < 0)
 			continue;
-		must_work(rt_gather(&gathering, &item));
+		die_on_oom(rt_snapshot_builder_add(&builder, &item));
 		if (item.type == RT_ITEM_SAMPLE)
-			note_gaps(&live, &item, judge);
+			note_gaps(&live, &item, conditions);
 	}
 	for (size_t i = 0; i < snapshot->n_ports; i++) {
-		struct rt_held_port *held = snapshot->ports[i];
+		struct rt_snapshot_port *stored = snapshot->ports[i];
 
-		held->host_ports = (int64_t)live.host_ports;
-		for (size_t id = 0; id < held->n_entries; id++)
-			if (!held->entries[id].known)
-				held->entries[id].mono_ns = held->mono_ns;
+		stored->host_ports = (int64_t)live.host_ports;
+		for (size_t id = 0; id < stored->n_entries; id++)
+			if (!stored->entries[id].known)
+				stored->entries[id].mono_ns = stored->mono_ns;
 	}
-	rt_gathering_free(&gathering);
+	rt_snapshot_builder_free(&builder);
 	rt_snapshot_finish(snapshot);
 	live_close(&live);
-	return got ? STATUS_TROUBLE : status;
+	return got ? EXIT_ERROR : status;
 }
 
 bool snapshots_have(const void *context, const char *name)
@@ -107,9 +111,9 @@ struct cell value_cell(const struct rt_counter *counter, const struct rt_entry *
 	uint64_t value;
 
 	if (!entry)
-		return CELL_NONE;
+		return ABSENT_CELL;
 	if (!entry->known || __builtin_mul_overflow(entry->raw, counter->scale, &value))
-		return CELL_DOUBT;
+		return UNKNOWN_CELL;
 	return cell_uint(value);
 }
 
@@ -122,9 +126,9 @@ void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct 
 	cells_of_port(cells, port, wall_ns);
 	cells[SNAP_COUNTER] = cell_text(counter->name);
 	cells[SNAP_CLASS] = cell_text(rt_class_name(counter->class));
-	cells[SNAP_VALUE] = known ? value : CELL_NONE;
+	cells[SNAP_VALUE] = known ? value : ABSENT_CELL;
 	cells[SNAP_SATURATED] =
-		known ? cell_uint(rt_counter_saturated(counter, entry->raw)) : CELL_NONE;
+		known ? cell_uint(rt_counter_saturated(counter, entry->raw)) : ABSENT_CELL;
 	cells[SNAP_BOOT_ID] = cell_text(port->boot_id);
 	cells[SNAP_MONO_NS] = cell_uint(entry->mono_ns);
 	cells[SNAP_KIND] = cell_text(rt_kind_name(counter->kind));
@@ -136,45 +140,45 @@ void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct 
 	cells[SNAP_NETDEV] = cell_text(port->netdev);
 	cells[SNAP_VALUE_MOD] = known && value.uint >= RT_EXACT_IN_DOUBLE ?
 					cell_uint(value.uint % RT_VALUE_MODULUS) :
-					CELL_NONE;
+					ABSENT_CELL;
 	cells[SNAP_FORMAT] = cell_uint(RT_SNAPSHOT_FORMAT);
 	cells[SNAP_REGISTRATION] = cell_text(port->registration);
 }
 
-void snapshot_doubt(struct cell *cells)
+void snapshot_mark_unknown(struct cell *cells)
 {
-	cells[SNAP_VALUE] = cells[SNAP_SATURATED] = CELL_DOUBT;
+	cells[SNAP_VALUE] = cells[SNAP_SATURATED] = UNKNOWN_CELL;
 }
 
-void snapshot_doubt_rows(struct judge *judge, const struct rt_port *port)
+void snapshot_note_unread(struct conditions *conditions, const struct rt_port *port)
 {
-	if (judge_has_level(judge, LEVEL_ROW))
-		judge_doubt(
-			judge,
+	if (conditions_have_scope(conditions, SCOPE_ROW))
+		conditions_undecided(
+			conditions,
 			"%s %s/%u has counters that could not be listed, and so have no row to test",
 			port->host, port->device, port->number);
 }
 
 void snapshot_fill_held(struct cell *cells, const struct rt_snapshot *snapshot,
-			const struct rt_held_port *held, size_t index)
+			const struct rt_snapshot_port *stored, size_t index)
 {
-	const struct rt_entry *entry = &held->entries[index];
+	const struct rt_entry *entry = &stored->entries[index];
 
-	snapshot_fill(cells, &held->port, &snapshot->counters[entry->counter], entry,
-		      held->wall_ns + (entry->mono_ns - held->mono_ns), held->host_ports);
-	if (!entry->known && !rt_snapshot_answered(snapshot, held))
-		snapshot_doubt(cells);
+	snapshot_fill(cells, &stored->port, &snapshot->counters[entry->counter], entry,
+		      stored->wall_ns + (entry->mono_ns - stored->mono_ns), stored->host_ports);
+	if (!entry->known && !rt_snapshot_answered(snapshot, stored))
+		snapshot_mark_unknown(cells);
 }
 
-void snapshot_count(struct census *census, const struct rt_snapshot *snapshot,
-		    const struct rt_held_port *held)
+void snapshot_count(struct port_counts *port_counts, const struct rt_snapshot *snapshot,
+		    const struct rt_snapshot_port *stored)
 {
 	const struct rt_entry *state =
-		rt_snapshot_entry(snapshot, held, rt_role_name(RT_LINK_STATE));
+		rt_snapshot_entry(snapshot, stored, rt_role_name(RT_LINK_STATE));
 
-	census->ports++;
+	port_counts->ports++;
 	if (state && state->known)
-		census->active += state->raw == RT_STATE_ACTIVE;
+		port_counts->active += state->raw == RT_STATE_ACTIVE;
 	else
-		census->unknown++;
+		port_counts->unknown++;
 }

@@ -32,11 +32,11 @@ extern const struct column snapshot_columns[SNAP_COLUMNS];
 /* How often a recording reads it, if `named` is the list from --counters. */
 enum rt_cadence recording_cadence(const char *named, const struct rt_counter *counter);
 /*
- * Reads every counter of the selected ports. `judge` hears of those that did not answer.
- * If `lenient`, a name in the selection may match nothing.
+ * Reads every counter of the selected ports. `conditions` hears of those that did not answer.
+ * If `allow_no_match`, a name in the selection may match nothing.
  */
-int snapshot_take(struct rt_snapshot *snapshot, const struct options *options, struct judge *judge,
-		  bool lenient);
+int snapshot_take(struct rt_snapshot *snapshot, const struct options *options,
+		  struct conditions *conditions, bool allow_no_match);
 /* In the shape of vocabulary.has_counter, for a list of snapshots that ends in NULL. */
 bool snapshots_have(const void *context, const char *name);
 
@@ -45,10 +45,10 @@ struct cell value_cell(const struct rt_counter *counter, const struct rt_entry *
 void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct rt_counter *counter,
 		   const struct rt_entry *entry, uint64_t wall_ns, int64_t host_ports);
 /* For a value that is missing because the whole device is silent, and not because it is refused. */
-void snapshot_doubt(struct cell *cells);
+void snapshot_mark_unknown(struct cell *cells);
 /* For a port with unread counters: leaves the gates that are put to rows undecided. */
-void snapshot_doubt_rows(struct judge *judge, const struct rt_port *port);
+void snapshot_note_unread(struct conditions *conditions, const struct rt_port *port);
 void snapshot_fill_held(struct cell *cells, const struct rt_snapshot *snapshot,
-			const struct rt_held_port *held, size_t index);
-void snapshot_count(struct census *census, const struct rt_snapshot *snapshot,
-		    const struct rt_held_port *held);
+			const struct rt_snapshot_port *stored, size_t index);
+void snapshot_count(struct port_counts *port_counts, const struct rt_snapshot *snapshot,
+		    const struct rt_snapshot_port *stored);

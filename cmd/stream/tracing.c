@@ -5,18 +5,18 @@
 #include "cmd/stream/live_sampler.h"
 #include "libcore/bpf/loader.h"
 
-#define MOST_RING ((uint64_t)1 << 30)
+#define MAX_RING_BYTES ((uint64_t)1 << 30)
 
 static void missing(void *context, const char *what, const char *symbol, int error)
 {
-	struct judge *judge = context;
+	struct conditions *conditions = context;
 
 	/* What the kernel lacks does not happen in it either. */
-	if (error != -ENOENT && judge->n_gates)
-		judge_doubt(judge, "%s was not traced, and cannot be judged", what);
-	say_warning("not tracing %s: %s: %s", what, symbol,
-		    error == -ENOENT ? "this kernel lacks it, or its module is not loaded" :
-				       strerror(-error));
+	if (error != -ENOENT && conditions->n_gates)
+		conditions_undecided(conditions, "%s was not traced, and cannot be judged", what);
+	log_warn("not tracing %s: %s: %s", what, symbol,
+		 error == -ENOENT ? "this kernel lacks it, or its module is not loaded" :
+				    strerror(-error));
 }
 
 RT_PRINTF(2, 0)
@@ -41,16 +41,16 @@ static int explain(int err)
 }
 
 int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct options *options,
-		 struct judge *judge)
+		 struct conditions *conditions)
 {
 	struct rt_tracer_config config = {
 		.selection = options_selection(options),
 		.ring_size = options->ring_size ? options->ring_size : RT_TRACE_RING_SIZE,
-		.pid = options->command ? (uint32_t)job_pid() : (uint32_t)options->pid,
+		.pid = options->command ? (uint32_t)child_pid() : (uint32_t)options->pid,
 		.children = options->command,
 		.only_failed = GIVEN(options, FAILED),
 		.missing = missing,
-		.context = judge,
+		.context = conditions,
 	};
 	int err;
 
@@ -60,7 +60,7 @@ int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct o
 	if (options->transport)
 		config.transport =
 			*options->transport == 'p' ? RT_TRANSPORT_PERF : RT_TRANSPORT_RINGBUF;
-	if (options->ring_size > MOST_RING || options->pid > INT32_MAX)
+	if (options->ring_size > MAX_RING_BYTES || options->pid > INT32_MAX)
 		return fail(options->pid > INT32_MAX ? "--pid is too large" :
 						       "--ring-size is at most 1G");
 	if (options->pid && options->command)
@@ -71,7 +71,7 @@ int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct o
 	if (GIVEN(options, VERBOSE))
 		rt_probe_set_log(log_libbpf);
 	err = rt_tracer_open(tracer, host, &config);
-	return err ? explain(err) : STATUS_FINE;
+	return err ? explain(err) : EXIT_OK;
 }
 
 const char *errno_name(int number, char *text, size_t size)

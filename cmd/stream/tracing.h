@@ -9,6 +9,6 @@
 
 /* Follows the job, if one has been started. Returns a status. */
 int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct options *options,
-		 struct judge *judge);
+		 struct conditions *conditions);
 /* Such as "ENOMEM". */
 const char *errno_name(int number, char *text, size_t size);

@@ -28,17 +28,17 @@ static void inherit(struct shown_port *shown, const struct shown_port *old)
 /* It takes the place of a port of the same name that has gone. */
 static void add_port(struct model *model, struct rt_port *port)
 {
-	struct shown_port *shown = must_alloc(1, sizeof(*shown));
+	struct shown_port *shown = xcalloc(1, sizeof(*shown));
 	size_t at = 0;
 
 	*shown = (struct shown_port){
 		*port, port, .now = { { UNKNOWN_RATE, UNKNOWN_RATE }, UNKNOWN_RATE, UNKNOWN_RATE }
 	};
-	shown->port.counters = memcpy(must_alloc(port->n_counters, sizeof(*port->counters)),
+	shown->port.counters = memcpy(xcalloc(port->n_counters, sizeof(*port->counters)),
 				      port->counters, port->n_counters * sizeof(*port->counters));
-	shown->now.rates = must_alloc(port->n_counters, sizeof(*shown->now.rates));
-	shown->now.saturated = must_alloc(port->n_counters, sizeof(*shown->now.saturated));
-	must_work(rt_meter_init(&shown->meter, &shown->port));
+	shown->now.rates = xcalloc(port->n_counters, sizeof(*shown->now.rates));
+	shown->now.saturated = xcalloc(port->n_counters, sizeof(*shown->now.saturated));
+	die_on_oom(rt_meter_init(&shown->meter, &shown->port));
 	for (size_t i = 0; i < HISTORY; i++)
 		shown->history[i] = UNKNOWN_RATE;
 	while (at < model->count &&
@@ -48,8 +48,8 @@ static void add_port(struct model *model, struct rt_port *port)
 		inherit(shown, model->ports[at]);
 		free_port(model->ports[at]);
 	} else {
-		MUST_GROW(model->ports, model->count);
-		MUST_GROW(model->listed, model->count);
+		XGROW(model->ports, model->count);
+		XGROW(model->listed, model->count);
 		model->count++;
 	}
 	model->ports[at] = shown;
@@ -110,7 +110,7 @@ static void step_port(struct shown_port *shown)
 	meter.fresh = recent;
 	for (size_t id = 0; id < shown->port.n_counters; id++) {
 		const struct rt_reading *reading = &meter.readings[id];
-		bool stands = !shown->vanished && reading->stamp + RT_LEVEL_LIFE >= meter.now;
+		bool stands = !shown->vanished && reading->stamp + RT_SLOW_MAX_AGE_NS >= meter.now;
 
 		if (stands)
 			rt_bits_set(recent, id);

@@ -10,7 +10,7 @@
 #include "cmd/top/view.h"
 
 #define FRAME (50 * RT_MS)
-#define SURVEY_EVERY (3 * RT_SEC) /* it costs the card a command for each queue pair */
+#define QUERY_INTERVAL_NS (3 * RT_SEC) /* it costs the card a command for each queue pair */
 #define MESSAGE_LIFE (5 * RT_SEC)
 #define ESCAPE 27
 
@@ -20,13 +20,13 @@ struct top {
 	struct view view;
 	struct live live;
 	struct inputs inputs;
-	struct taping taping;
-	struct rt_survey surveys[2]; /* the one on show, and the one under way */
-	char surveyed[RT_NAME_MAX];
-	uint64_t next_survey, next_step, message_ends;
-	bool replaying, surveying, quit, dirty;
+	struct recording_file recording_file;
+	struct rt_resource_query queries[2]; /* the one on show, and the one under way */
+	char queried[RT_NAME_MAX];
+	uint64_t next_query, next_step, message_ends;
+	bool replaying, querying, quit, dirty;
 	bool stepped; /* the model has figures */
-	bool shown;   /* which of `surveys` */
+	bool shown;   /* which of `queries` */
 };
 
 /* For the messages of code that knows nothing of the screen. */
@@ -47,24 +47,26 @@ static enum rt_cadence want(void *context, const struct rt_counter *counter)
 
 static int go_live(struct top *top)
 {
-	return live_open(&top->live, &top->options,
-			 &(struct rt_sampler_config){ .want = want, .thorough = true });
+	return live_open(
+		&top->live, &top->options,
+		&(struct rt_sampler_config){ .want = want, .with_optional_counters = true });
 }
 
 static int restart_live(struct top *top)
 {
 	model_detach(&top->model);
 	live_close(&top->live);
-	top->live.lenient = true;
+	top->live.allow_no_match = true;
 	return go_live(top);
 }
 
 static void close_recording(struct top *top)
 {
-	char *name = must(strdup(top->taping.out.name ? top->taping.out.name : ""));
+	char *name =
+		xcheck(strdup(top->recording_file.out.name ? top->recording_file.out.name : ""));
 
-	if (!taping_close(&top->taping, STATUS_FINE) && top->view.recording)
-		say("recorded to %s", name);
+	if (!recording_file_close(&top->recording_file, EXIT_OK) && top->view.recording)
+		log_info("recorded to %s", name);
 	top->view.recording = false;
 	free(name);
 }
@@ -80,12 +82,12 @@ static int start_recording(struct top *top)
 
 	snprintf(name + length, sizeof(name) - length, ".%03u.rec",
 		 (unsigned)((uint64_t)now.tv_nsec / RT_MS));
-	if (taping_open(&top->taping, name, false, top->options.interval)) {
+	if (recording_file_open(&top->recording_file, name, false, top->options.interval)) {
 		close_recording(top);
-		return STATUS_FINE;
+		return EXIT_OK;
 	}
 	top->view.recording = true;
-	say("recording to %s", top->taping.out.name);
+	log_info("recording to %s", top->recording_file.out.name);
 	return restart_live(top);
 }
 
@@ -96,8 +98,8 @@ static int change_interval(struct top *top, bool longer)
 	uint64_t old = top->options.interval;
 
 	if (top->view.recording) {
-		say("a recording keeps its interval; stop it first, with r");
-		return STATUS_FINE;
+		log_info("a recording keeps its interval; stop it first, with r");
+		return EXIT_OK;
 	}
 	for (size_t i = 0; i < RT_COUNT(steps); i++) {
 		uint64_t step = steps[longer ? RT_COUNT(steps) - 1 - i : i] * RT_MS;
@@ -106,7 +108,7 @@ static int change_interval(struct top *top, bool longer)
 			top->options.interval = step;
 	}
 	if (top->replaying || top->options.interval == old)
-		return STATUS_FINE;
+		return EXIT_OK;
 	model_clear(&top->model);
 	top->stepped = false;
 	return restart_live(top);
@@ -166,31 +168,32 @@ static int press(struct top *top, int key)
 		return start_recording(top);
 	else
 		steer(view, key, top->model.n_listed);
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 /* Asking who uses the chosen port can take long, so it goes on behind the screen. */
-static void tend_survey(struct top *top)
+static void poll_query(struct top *top)
 {
-	struct rt_survey *shown = &top->surveys[top->shown], *coming = &top->surveys[!top->shown];
+	struct rt_resource_query *shown = &top->queries[top->shown],
+				 *coming = &top->queries[!top->shown];
 	const char *device = top->view.cursor < top->model.n_listed ?
 				     top->model.listed[top->view.cursor]->port.device :
 				     NULL;
 
-	if (top->surveying && rt_survey_ready(coming)) {
-		rt_survey_end(coming, RT_NEVER);
-		rt_survey_free(shown);
-		top->view.survey = coming;
+	if (top->querying && rt_resource_query_ready(coming)) {
+		rt_resource_query_end(coming, RT_NEVER);
+		rt_resource_query_free(shown);
+		top->view.query = coming;
 		top->shown = !top->shown;
-		top->surveying = false;
+		top->querying = false;
 		top->dirty = true;
-	} else if (!top->surveying && top->view.detail && device && top->live.host.root.live &&
-		   (rt_now() >= top->next_survey || strcmp(device, top->surveyed) != 0)) {
-		RT_COPY(top->surveyed, device);
-		rt_survey_begin(coming, &top->live.host,
-				&(struct rt_selection){ top->surveyed, NULL, true });
-		top->surveying = true;
-		top->next_survey = rt_now() + SURVEY_EVERY;
+	} else if (!top->querying && top->view.detail && device && top->live.host.root.live &&
+		   (rt_now() >= top->next_query || strcmp(device, top->queried) != 0)) {
+		RT_COPY(top->queried, device);
+		rt_resource_query_begin(coming, &top->live.host,
+					&(struct rt_selection){ top->queried, NULL, true });
+		top->querying = true;
+		top->next_query = rt_now() + QUERY_INTERVAL_NS;
 	}
 }
 
@@ -203,7 +206,7 @@ static int take_items(struct top *top, uint64_t deadline)
 	while ((got = live_next(&top->live, &item, deadline)) > 0) {
 		model_take(&top->model, &item);
 		if (top->view.recording)
-			taping_put(&top->taping, &item);
+			recording_file_put(&top->recording_file, &item);
 		/* A baseline has no rates, and would blank those on the screen. */
 		if (item.type == RT_ITEM_TICK && !top->view.paused &&
 		    (item.sample.tick || !top->stepped)) {
@@ -211,7 +214,7 @@ static int take_items(struct top *top, uint64_t deadline)
 			top->dirty = top->stepped = true;
 		}
 	}
-	top->taping.whole = !got && !live_check_scan(&top->live, NULL);
+	top->recording_file.whole = !got && !live_check_scan(&top->live, NULL);
 	return got;
 }
 
@@ -220,13 +223,13 @@ static int take_live(struct top *top)
 	int got = take_items(top, 0);
 
 	if (top->view.recording)
-		taping_tend(&top->taping);
-	if (top->view.recording && (top->taping.error || !got))
+		recording_file_flush_if_due(&top->recording_file);
+	if (top->view.recording && (top->recording_file.error || !got))
 		close_recording(top);
-	tend_survey(top);
+	poll_query(top);
 	if (!got)
 		return restart_live(top);
-	return got == -EAGAIN ? STATUS_FINE : STATUS_TROUBLE;
+	return got == -EAGAIN ? EXIT_OK : EXIT_ERROR;
 }
 
 static void finish_recording(struct top *top)
@@ -247,7 +250,7 @@ static int take_replayed(struct top *top)
 	bool more;
 
 	if (top->view.paused || rt_now() < top->next_step)
-		return STATUS_FINE;
+		return EXIT_OK;
 	while ((more = inputs_next(&top->inputs, &item))) {
 		model_take(&top->model, &item);
 		from = from ? from : top->model.wall_ns;
@@ -264,7 +267,7 @@ static int take_replayed(struct top *top)
 
 static int loop(struct top *top)
 {
-	int status = STATUS_FINE, key;
+	int status = EXIT_OK, key;
 
 	while (!status && !top->quit && !process_stopping()) {
 		struct pollfd keys = { .fd = STDIN_FILENO, .events = POLLIN };
@@ -294,7 +297,7 @@ static int loop(struct top *top)
 static int top_main(const struct options *options)
 {
 	struct top top = { .options = *options, .replaying = options->replay, .dirty = true };
-	int status = STATUS_FINE;
+	int status = EXIT_OK;
 
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return fail("top needs a terminal; for a pipe or a file there is 'rdmatop watch'");
@@ -304,28 +307,28 @@ static int top_main(const struct options *options)
 	process_catch_stop();
 	inputs_open(&top.inputs, options, (struct texts){ &top.options.replay, 1 });
 	if (!top.replaying)
-		status = go_live(&top) ? STATUS_TROUBLE : live_require_traffic(&top.live, true);
+		status = go_live(&top) ? EXIT_ERROR : live_require_traffic(&top.live, true);
 	if (!status)
 		status = view_open();
 	if (!status) {
 		current = &top;
-		say_redirect(show_message);
+		log_redirect(show_message);
 		status = loop(&top);
 		view_close();
-		say_redirect(NULL);
+		log_redirect(NULL);
 		current = NULL;
 		if (status)
-			say("%s", top.view.message);
+			log_info("%s", top.view.message);
 		else if (GIVEN(options, VERBOSE) && top.live.sampler)
 			live_explain(&top.live);
 	}
 	finish_recording(&top);
-	if (rt_survey_free(&top.surveys[0]) || rt_survey_free(&top.surveys[1]))
+	if (rt_resource_query_free(&top.queries[0]) || rt_resource_query_free(&top.queries[1]))
 		process_note_stuck();
 	model_clear(&top.model);
 	inputs_close(&top.inputs);
 	live_close(&top.live);
-	return top.inputs.damaged ? STATUS_TROUBLE : status;
+	return top.inputs.damaged ? EXIT_ERROR : status;
 }
 
 const struct command top_command = {

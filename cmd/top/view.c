@@ -8,7 +8,7 @@
 #include "cmd/output/text.h"
 #include "cmd/proc/process.h"
 
-#define NAME_MOST 24
+#define MAX_NAME_WIDTH 24
 #define FIXED_WIDTH 42 /* of a line, apart from the name, the bars and the history */
 #define LINE_MAX_BYTES 2048
 #define AFTERGLOW (60 * RT_SEC)
@@ -70,7 +70,7 @@ int view_open(void)
 		   use_default_colors() == OK;
 	for (short tone = GOOD; coloured && tone <= RECEIVED; tone++)
 		init_pair(tone, colours[tone], -1);
-	return STATUS_FINE;
+	return EXIT_OK;
 }
 
 int view_key(void)
@@ -139,7 +139,7 @@ static struct layout lay_out(const struct model *model)
 
 	for (size_t i = 0; i < model->n_listed; i++)
 		layout.name = MAX(layout.name, (int)strlen(PORT_NAME(&model->listed[i]->port)));
-	layout.name = MIN(layout.name, NAME_MOST);
+	layout.name = MIN(layout.name, MAX_NAME_WIDTH);
 	spare = MAX(COLS - FIXED_WIDTH - layout.name, 0);
 	layout.bar = MIN(spare / 3, 40);
 	layout.history = MIN(spare - 2 * layout.bar, HISTORY);
@@ -216,11 +216,11 @@ static void put_title(const struct view *view, const struct model *model)
 	put(look_of(BAD), "%s", view->recording ? "  REC" : "");
 }
 
-static int put_processes(const struct rt_survey *survey, const struct rt_port *port, int row,
+static int put_processes(const struct rt_resource_query *query, const struct rt_port *port, int row,
 			 int end)
 {
-	for (size_t i = 0; survey && i < survey->n_uses && row < end; i++) {
-		const struct rt_use *use = &survey->uses[i];
+	for (size_t i = 0; query && i < query->n_uses && row < end; i++) {
+		const struct rt_process_usage *use = &query->uses[i];
 
 		if (use->owner->kernel || strcmp(use->device, port->device) != 0 ||
 		    (use->port >= 0 && use->port != port->number))
@@ -247,7 +247,7 @@ static void put_detail(const struct view *view, const struct shown_port *shown, 
 	put(A_REVERSE, " %s  %s  %s Gb/s  %s ", PORT_NAME(port), HARMLESS(port->link_layer),
 	    HUMAN(shown->now.link_gbps > 0 ? shown->now.link_gbps : UNKNOWN_RATE, UNIT_PLAIN),
 	    HARMLESS(port->netdev));
-	row = put_processes(view->survey, port, row, row + (end - row) / 2);
+	row = put_processes(view->query, port, row, row + (end - row) / 2);
 	for (int pass = 0; pass < 2; pass++) {
 		for (size_t id = 0; id < port->n_counters; id++) {
 			bool trouble = port->counters[id].class >= RT_CLASS_ERRORS;

@@ -9,8 +9,8 @@ struct view {
 	size_t page;
 	bool detail, help, paused, typing, recording;
 	uint64_t interval_ns;
-	const char *mode;		/* such as "replay"; NULL when live */
-	const struct rt_survey *survey; /* of the chosen port's device, or NULL */
+	const char *mode;		       /* such as "replay"; NULL when live */
+	const struct rt_resource_query *query; /* of the chosen port's device, or NULL */
 	char message[256];
 };
 

@@ -6,7 +6,7 @@
 static bool truly_absent(const struct rt_side *lacking, const struct rt_side *having)
 {
 	if (!lacking->count)
-		return lacking->whole;
+		return lacking->complete;
 	return !rt_side_is_partial(lacking) ||
 	       rt_side_host_ports(lacking) < rt_side_host_ports(having);
 }
@@ -16,24 +16,24 @@ static bool differ(const char *a, const char *b)
 	return a[0] && b[0] && strcmp(a, b) != 0;
 }
 
-static enum rt_fate fate_of(const struct rt_pair *pair, const struct rt_side *before,
-			    const struct rt_side *after)
+static enum rt_port_change change_of(const struct rt_pair *pair, const struct rt_side *before,
+				     const struct rt_side *after)
 {
 	const struct rt_port *old, *new;
 
 	if (pair->after && pair->after->vanished)
-		return RT_FATE_VANISHED;
+		return RT_PORT_VANISHED;
 	if (!pair->after)
-		return truly_absent(after, before) ? RT_FATE_VANISHED : RT_FATE_LEFT_OUT_AFTER;
+		return truly_absent(after, before) ? RT_PORT_VANISHED : RT_PORT_LEFT_OUT_AFTER;
 	if (!pair->before)
-		return truly_absent(before, after) ? RT_FATE_ADDED : RT_FATE_LEFT_OUT_BEFORE;
+		return truly_absent(before, after) ? RT_PORT_ADDED : RT_PORT_LEFT_OUT_BEFORE;
 	old = &pair->before->port;
 	new = &pair->after->port;
 	if (differ(old->boot_id, new->boot_id))
-		return RT_FATE_REBOOTED;
+		return RT_PORT_REBOOTED;
 	if (differ(old->guid, new->guid) || rt_port_reloaded(old, new))
-		return RT_FATE_RELOADED;
-	return RT_FATE_KEPT;
+		return RT_PORT_RELOADED;
+	return RT_PORT_KEPT;
 }
 
 /* Returns whether the list is other than the last port's, which in a fleet it seldom is. */
@@ -41,10 +41,10 @@ static bool place(struct rt_comparison *comparison, size_t id, const struct rt_c
 {
 	struct rt_counter *own = &comparison->port.counters[id];
 	bool other = strcmp(own->name, counter->name) != 0;
-	int16_t whole = own->whole;
+	int16_t parent = own->parent;
 
 	*own = *counter;
-	own->whole = whole;
+	own->parent = parent;
 	return other;
 }
 
@@ -129,8 +129,8 @@ static void settle(struct rt_comparison *comparison, size_t id)
 	if (!known(new)) {
 		*delta = (struct rt_delta){ .status = new ? RT_STATUS_UNKNOWN : RT_STATUS_REMOVED };
 		/* It counts as always refused only if both sides show it refused. */
-		reading->seen |= !(old && new) && !level && comparison->fate == RT_FATE_KEPT;
-	} else if (comparison->fate == RT_FATE_REBOOTED) {
+		reading->seen |= !(old && new) && !level && comparison->change == RT_PORT_KEPT;
+	} else if (comparison->change == RT_PORT_REBOOTED) {
 		*delta = (struct rt_delta){ .status = RT_STATUS_REBOOTED };
 	} else if (!old) {
 		/* One that is new and still 0 has counted nothing, and leaves no gate in doubt. */
@@ -138,7 +138,7 @@ static void settle(struct rt_comparison *comparison, size_t id)
 		*delta = (struct rt_delta){ .status = RT_STATUS_ADDED };
 		if (!reading->seen)
 			rt_bits_clear(comparison->meter.fresh, id);
-	} else if (comparison->fate == RT_FATE_RELOADED && !level) {
+	} else if (comparison->change == RT_PORT_RELOADED && !level) {
 		*delta = (struct rt_delta){ .status = RT_STATUS_RESET };
 	} else if (known(old)) {
 		delta->dt_ns = new->mono_ns > old->mono_ns ? new->mono_ns - old->mono_ns : 0;
@@ -154,7 +154,7 @@ static void apply_rise(struct rt_comparison *comparison, size_t id, struct rt_de
 
 	if (!rise.status)
 		return;
-	if (spans_window && comparison->fate != RT_FATE_REBOOTED) {
+	if (spans_window && comparison->change != RT_PORT_REBOOTED) {
 		*delta = rise;
 	} else {
 		delta->value = MAX(delta->value, rise.value);
@@ -182,7 +182,7 @@ static void apply_history(struct rt_comparison *comparison, const struct rt_pair
 	const struct rt_history *history = &pair->after->history;
 	const struct rt_port *port = &comparison->port;
 	bool own_start = !pair->before || pair->before == history->origin;
-	bool within = own_start || comparison->fate == RT_FATE_REBOOTED ||
+	bool within = own_start || comparison->change == RT_PORT_REBOOTED ||
 		      pair->before->mono_ns <= history->first_ns;
 
 	for (size_t i = 0; i < history->n_rises; i++) {
@@ -208,7 +208,7 @@ static void apply_history(struct rt_comparison *comparison, const struct rt_pair
 int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
 	       const struct rt_side *before, const struct rt_side *after)
 {
-	const struct rt_held_port *newest = pair->after ? pair->after : pair->before;
+	const struct rt_snapshot_port *newest = pair->after ? pair->after : pair->before;
 	struct rt_port *port = &comparison->port, last = *port;
 
 	if (!port->counters) {
@@ -224,7 +224,7 @@ int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
 	port->counters = last.counters;
 	port->n_counters = last.n_counters;
 	memcpy(port->role, last.role, sizeof(last.role));
-	comparison->fate = fate_of(pair, before, after);
+	comparison->change = change_of(pair, before, after);
 	comparison->answered =
 		(!pair->before || rt_snapshot_answered(before->snapshot, pair->before)) &&
 		(!pair->after || rt_snapshot_answered(after->snapshot, pair->after));
@@ -234,7 +234,7 @@ int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
 		settle(comparison, id);
 	/* A device that registered anew has been away in between. */
 	comparison->meter.departures =
-		comparison->fate == RT_FATE_VANISHED || comparison->fate == RT_FATE_RELOADED;
+		comparison->change == RT_PORT_VANISHED || comparison->change == RT_PORT_RELOADED;
 	if (pair->after && pair->after->history.runs)
 		apply_history(comparison, pair, after->snapshot);
 	return 0;
@@ -244,12 +244,12 @@ int rt_carry_over(const struct rt_comparison *comparison, const struct rt_pair *
 		  struct rt_snapshot *after)
 {
 	const struct rt_port *port = &comparison->port;
-	struct rt_held_port *held = pair->after;
+	struct rt_snapshot_port *stored = pair->after;
 	int unread = port->role[RT_UNREAD], err = 0;
-	size_t own = held ? held->n_entries : 0;
+	size_t own = stored ? stored->n_entries : 0;
 	bool newly_unread = unread >= 0 && !comparison->entries[unread][0];
 
-	if (comparison->fate != RT_FATE_KEPT || !held)
+	if (comparison->change != RT_PORT_KEPT || !stored)
 		return 0;
 	for (size_t id = 0; !err && id < (newly_unread ? port->n_counters : own); id++) {
 		const struct rt_entry *old = comparison->entries[id][0];
@@ -258,17 +258,17 @@ int rt_carry_over(const struct rt_comparison *comparison, const struct rt_pair *
 		if (counter < 0)
 			err = (int)counter;
 		else if (old && id >= own)
-			err = rt_held_append(held,
-					     &(struct rt_entry){ old->raw, old->mono_ns,
-								 (uint32_t)counter, old->known });
-		else if (old && old->known && !held->entries[id].known)
-			held->entries[id] = (struct rt_entry){ old->raw, old->mono_ns,
-							       (uint32_t)counter, true };
+			err = rt_snapshot_port_append(
+				stored, &(struct rt_entry){ old->raw, old->mono_ns,
+							    (uint32_t)counter, old->known });
+		else if (old && old->known && !stored->entries[id].known)
+			stored->entries[id] = (struct rt_entry){ old->raw, old->mono_ns,
+								 (uint32_t)counter, true };
 	}
 	/* Its list of counters is whole again, and is that of the earlier registration. */
 	if (newly_unread) {
-		held->entries[unread] = held->entries[--held->n_entries];
-		held->port = pair->before->port;
+		stored->entries[unread] = stored->entries[--stored->n_entries];
+		stored->port = pair->before->port;
 	}
 	return err;
 }

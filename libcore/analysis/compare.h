@@ -4,14 +4,14 @@
 #include "libcore/analysis/pair.h"
 #include "libcore/counter/meter.h"
 
-enum rt_fate {
-	RT_FATE_KEPT,
-	RT_FATE_RELOADED, /* its driver, or the card itself, is a new one */
-	RT_FATE_REBOOTED,
-	RT_FATE_ADDED,
-	RT_FATE_VANISHED,
-	RT_FATE_LEFT_OUT_BEFORE, /* a snapshot lacks it, though the host may have had it */
-	RT_FATE_LEFT_OUT_AFTER,
+enum rt_port_change {
+	RT_PORT_KEPT,
+	RT_PORT_RELOADED, /* its driver, or the card itself, is a new one */
+	RT_PORT_REBOOTED,
+	RT_PORT_ADDED,
+	RT_PORT_VANISHED,
+	RT_PORT_LEFT_OUT_BEFORE, /* a snapshot lacks it, though the host may have had it */
+	RT_PORT_LEFT_OUT_AFTER,
 };
 
 /* The meter's port has the counters of both sides; `entries` gives each one's two readings. */
@@ -19,7 +19,7 @@ struct rt_comparison {
 	struct rt_port port;
 	struct rt_meter meter;
 	const struct rt_entry *(*entries)[2];
-	enum rt_fate fate;
+	enum rt_port_change change;
 	bool answered; /* both times */
 };
 

@@ -6,9 +6,9 @@
 /* One host's ports in a finished snapshot. */
 struct rt_side {
 	const struct rt_snapshot *snapshot;
-	struct rt_held_port *const *ports;
+	struct rt_snapshot_port *const *ports;
 	size_t count;
-	bool whole; /* if it has no port: the host was looked at, and had none */
+	bool complete; /* if it has no port: the host was looked at, and had none */
 };
 
 /* How many ports the host had. A side that does not say is taken to have them all. */
@@ -27,7 +27,7 @@ static inline bool rt_side_is_partial(const struct rt_side *side)
 
 /* Either may be NULL. */
 struct rt_pair {
-	struct rt_held_port *before, *after;
+	struct rt_snapshot_port *before, *after;
 };
 
 /* Pairs by GUID and number, else by name. `pairs` has room for both sides; returns how many. */

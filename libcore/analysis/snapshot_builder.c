@@ -10,76 +10,76 @@ enum side {
 };
 
 /* A stream's port in the two snapshots. Entries are in the order of its ids. */
-struct rt_gathered {
-	struct rt_held_port *held[SIDES];
-	struct rt_held_port
-		*rival[SIDES];	   /* another run of the port, until time decides between them */
-	struct rt_held_port *last; /* held or not */
+struct rt_built_port {
+	struct rt_snapshot_port *stored[SIDES];
+	struct rt_snapshot_port
+		*other_run[SIDES]; /* another run of the port, until time decides between them */
+	struct rt_snapshot_port *last; /* held or not */
 	struct rt_meter meter;
-	struct rt_gathered *next;
+	struct rt_built_port *next;
 };
 
-static int hold(struct rt_gathering *gathering, const struct rt_port *port, enum side side,
-		struct rt_held_port *held)
+static int hold(struct rt_snapshot_builder *builder, const struct rt_port *port, enum side side,
+		struct rt_snapshot_port *stored)
 {
-	struct rt_snapshot *snapshot = side == FIRST ? gathering->first : gathering->last;
-	struct rt_gathered *gathered = port->user;
-	int err = held ? 0 : rt_snapshot_port(snapshot, port, 0, &held);
+	struct rt_snapshot *snapshot = side == FIRST ? builder->first : builder->last;
+	struct rt_built_port *built = port->user;
+	int err = stored ? 0 : rt_snapshot_find_or_add(snapshot, port, 0, &stored);
 
-	gathered->held[side] = held;
+	built->stored[side] = stored;
 	for (size_t id = 0; !err && id < port->n_counters; id++) {
 		ssize_t counter = rt_snapshot_counter(snapshot, &port->counters[id]);
 
 		err = counter < 0 ?
 			      (int)counter :
-			      rt_held_append(held,
-					     &(struct rt_entry){ .counter = (uint32_t)counter });
+			      rt_snapshot_port_append(
+				      stored, &(struct rt_entry){ .counter = (uint32_t)counter });
 	}
 	return err;
 }
 
-static int gather_port(struct rt_gathering *gathering, struct rt_port *port)
+static int add_port(struct rt_snapshot_builder *builder, struct rt_port *port)
 {
-	struct rt_gathered *gathered = calloc(1, sizeof(*gathered));
+	struct rt_built_port *built = calloc(1, sizeof(*built));
 	int err = 0;
 
-	if (!gathered || rt_meter_init(&gathered->meter, port)) {
-		free(gathered);
+	if (!built || rt_meter_init(&built->meter, port)) {
+		free(built);
 		return -ENOMEM;
 	}
-	gathered->next = gathering->ports;
-	port->user = gathering->ports = gathered;
+	built->next = builder->ports;
+	port->user = builder->ports = built;
 	/* A port that came in mid-stream was not there at first. */
-	for (int side = gathering->first && !port->joined ? FIRST : LAST; !err && side < SIDES;
+	for (int side = builder->first && !port->joined ? FIRST : LAST; !err && side < SIDES;
 	     side++) {
-		gathered->rival[side] =
-			rt_snapshot_find(side == FIRST ? gathering->first : gathering->last, port);
-		if (!gathered->rival[side])
-			err = hold(gathering, port, side, NULL);
+		built->other_run[side] =
+			rt_snapshot_find(side == FIRST ? builder->first : builder->last, port);
+		if (!built->other_run[side])
+			err = hold(builder, port, side, NULL);
 	}
-	gathered->last = gathered->rival[LAST] ? gathered->rival[LAST] : gathered->held[LAST];
-	if (!err && !gathered->last->history.origin)
-		gathered->last->history.origin = gathered->held[FIRST];
+	built->last = built->other_run[LAST] ? built->other_run[LAST] : built->stored[LAST];
+	if (!err && !built->last->history.origin)
+		built->last->history.origin = built->stored[FIRST];
 	return err;
 }
 
 /* Recordings may have been put together in any order. */
-static int contend(struct rt_gathering *gathering, const struct rt_port *port,
-		   const struct rt_sample *sample, enum side side)
+static int pick_run(struct rt_snapshot_builder *builder, const struct rt_port *port,
+		    const struct rt_sample *sample, enum side side)
 {
-	struct rt_held_port *rival = ((struct rt_gathered *)port->user)->rival[side];
-	bool same_boot = strcmp(rival->port.boot_id, port->boot_id) == 0;
-	bool earlier =
-		same_boot ? sample->mono_ns < rival->mono_ns : sample->wall_ns < rival->wall_ns;
+	struct rt_snapshot_port *other_run = ((struct rt_built_port *)port->user)->other_run[side];
+	bool same_boot = strcmp(other_run->port.boot_id, port->boot_id) == 0;
+	bool earlier = same_boot ? sample->mono_ns < other_run->mono_ns :
+				   sample->wall_ns < other_run->wall_ns;
 
-	if (rival->wall_ns && !same_boot &&
-	    rt_boots_overlap((struct rt_instant){ rival->mono_ns, rival->wall_ns },
+	if (other_run->wall_ns && !same_boot &&
+	    rt_boots_overlap((struct rt_instant){ other_run->mono_ns, other_run->wall_ns },
 			     (struct rt_instant){ sample->mono_ns, sample->wall_ns }))
 		return -EEXIST;
-	if (rival->wall_ns && earlier != (side == FIRST))
+	if (other_run->wall_ns && earlier != (side == FIRST))
 		return 0;
-	rt_held_restart(rival, port);
-	return hold(gathering, port, side, rival);
+	rt_snapshot_port_reset(other_run, port);
+	return hold(builder, port, side, other_run);
 }
 
 static struct rt_entry entry_of(const struct rt_entry *entry, const struct rt_item *item, size_t id)
@@ -90,56 +90,56 @@ static struct rt_entry entry_of(const struct rt_entry *entry, const struct rt_it
 }
 
 /* A value that came too late to be the first is left unknown. */
-static void keep_first(struct rt_held_port *held, const struct rt_item *item,
+static void keep_first(struct rt_snapshot_port *stored, const struct rt_item *item,
 		       const struct rt_meter *meter)
 {
 	const struct rt_sample *sample = &item->sample;
 
-	if (!held->wall_ns)
-		rt_held_note_time(held, sample->mono_ns, sample->wall_ns);
-	rt_bits_for_each(id, sample->present, held->n_entries)
+	if (!stored->wall_ns)
+		rt_snapshot_port_set_time(stored, sample->mono_ns, sample->wall_ns);
+	rt_bits_for_each(id, sample->present, stored->n_entries)
 		if (meter->readings[id].delta.status == RT_STATUS_UNKNOWN)
-			held->entries[id] = entry_of(&held->entries[id], item, id);
+			stored->entries[id] = entry_of(&stored->entries[id], item, id);
 }
 
-static void keep_last(struct rt_held_port *held, const struct rt_item *item)
+static void keep_last(struct rt_snapshot_port *stored, const struct rt_item *item)
 {
 	const struct rt_sample *sample = &item->sample;
 
-	rt_held_note_time(held, sample->mono_ns, sample->wall_ns);
-	rt_bits_for_each(id, sample->present, held->n_entries)
-		held->entries[id] = entry_of(&held->entries[id], item, id);
+	rt_snapshot_port_set_time(stored, sample->mono_ns, sample->wall_ns);
+	rt_bits_for_each(id, sample->present, stored->n_entries)
+		stored->entries[id] = entry_of(&stored->entries[id], item, id);
 }
 
 /* In a forged file, another port of the same name may have taken its place. */
-static struct rt_held_port *held_of(const struct rt_gathered *gathered, enum side side)
+static struct rt_snapshot_port *stored_of(const struct rt_built_port *built, enum side side)
 {
-	struct rt_held_port *held = gathered->held[side];
+	struct rt_snapshot_port *stored = built->stored[side];
 
-	return held && held->n_entries == gathered->meter.port->n_counters ? held : NULL;
+	return stored && stored->n_entries == built->meter.port->n_counters ? stored : NULL;
 }
 
-static int gather_sample(struct rt_gathering *gathering, struct rt_gathered *gathered,
-			 const struct rt_item *item)
+static int add_sample(struct rt_snapshot_builder *builder, struct rt_built_port *built,
+		      const struct rt_item *item)
 {
-	rt_meter_update(&gathered->meter, &item->sample);
+	rt_meter_update(&built->meter, &item->sample);
 	for (int side = FIRST; side < SIDES; side++) {
-		int err = gathered->rival[side] ?
-				  contend(gathering, item->port, &item->sample, side) :
+		int err = built->other_run[side] ?
+				  pick_run(builder, item->port, &item->sample, side) :
 				  0;
-		struct rt_held_port *held = held_of(gathered, side);
+		struct rt_snapshot_port *stored = stored_of(built, side);
 
-		gathered->rival[side] = NULL;
+		built->other_run[side] = NULL;
 		if (err)
 			return err;
-		if (!held)
+		if (!stored)
 			continue;
-		memcpy(held->port.registration, item->port->registration,
-		       sizeof(held->port.registration));
+		memcpy(stored->port.registration, item->port->registration,
+		       sizeof(stored->port.registration));
 		if (side == FIRST)
-			keep_first(held, item, &gathered->meter);
+			keep_first(stored, item, &built->meter);
 		else
-			keep_last(held, item);
+			keep_last(stored, item);
 	}
 	return 0;
 }
@@ -178,45 +178,45 @@ static int add_history(struct rt_snapshot *snapshot, struct rt_history *history,
 	return 0;
 }
 
-static int gather_end(struct rt_gathering *gathering, struct rt_gathered *gathered, enum rt_end end)
+static int end_port(struct rt_snapshot_builder *builder, struct rt_built_port *built,
+		    enum rt_end end)
 {
-	struct rt_held_port *held = held_of(gathered, LAST);
-	struct rt_meter *meter = &gathered->meter;
+	struct rt_snapshot_port *stored = stored_of(built, LAST);
+	struct rt_meter *meter = &built->meter;
 	int err;
 
-	for (size_t id = 0; held && id < held->n_entries; id++)
-		held->entries[id].known &= rt_meter_stands_at_end(meter, id, end);
+	for (size_t id = 0; stored && id < stored->n_entries; id++)
+		stored->entries[id].known &= rt_meter_stands_at_end(meter, id, end);
 	rt_meter_end(meter, end);
-	if (held && end == RT_END_VANISHED)
-		*(gathering->first ? &held->vanished : &held->gone) = true;
-	err = add_history(gathering->last, &gathered->last->history, meter);
+	if (stored && end == RT_END_VANISHED)
+		*(builder->first ? &stored->vanished : &stored->gone) = true;
+	err = add_history(builder->last, &built->last->history, meter);
 	rt_meter_free(meter);
 	return err;
 }
 
-int rt_gather(struct rt_gathering *gathering, const struct rt_item *item)
+int rt_snapshot_builder_add(struct rt_snapshot_builder *builder, const struct rt_item *item)
 {
-	struct rt_gathered *gathered = item->port ? item->port->user : NULL;
+	struct rt_built_port *built = item->port ? item->port->user : NULL;
 
 	if (item->type == RT_ITEM_ADDED && item->port)
-		return gather_port(gathering, item->port);
-	if (gathered && item->type == RT_ITEM_SAMPLE)
-		return gather_sample(gathering, gathered, item);
-	if (gathered && item->type == RT_ITEM_REMOVED)
-		return gather_end(gathering, gathered, item->end);
-	if (gathered && item->type == RT_ITEM_RENAMED && gathered->held[LAST])
-		return rt_snapshot_rename(gathering->last, gathered->held[LAST],
-					  item->port->device);
+		return add_port(builder, item->port);
+	if (built && item->type == RT_ITEM_SAMPLE)
+		return add_sample(builder, built, item);
+	if (built && item->type == RT_ITEM_REMOVED)
+		return end_port(builder, built, item->end);
+	if (built && item->type == RT_ITEM_RENAMED && built->stored[LAST])
+		return rt_snapshot_rename(builder->last, built->stored[LAST], item->port->device);
 	return 0;
 }
 
-void rt_gathering_free(struct rt_gathering *gathering)
+void rt_snapshot_builder_free(struct rt_snapshot_builder *builder)
 {
-	while (gathering->ports) {
-		struct rt_gathered *gathered = gathering->ports;
+	while (builder->ports) {
+		struct rt_built_port *built = builder->ports;
 
-		gathering->ports = gathered->next;
-		rt_meter_free(&gathered->meter);
-		free(gathered);
+		builder->ports = built->next;
+		rt_meter_free(&built->meter);
+		free(built);
 	}
 }

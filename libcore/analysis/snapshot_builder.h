@@ -6,12 +6,12 @@
 
 #include "libcore/store/snapshot.h"
 
-struct rt_gathering {
+struct rt_snapshot_builder {
 	struct rt_snapshot *first; /* may be NULL */
 	struct rt_snapshot *last;
-	struct rt_gathered *ports;
+	struct rt_built_port *ports;
 };
 
 /* -E2BIG past a snapshot's limits; -EEXIST if two machines have the name of the item's host. */
-int rt_gather(struct rt_gathering *gathering, const struct rt_item *item);
-void rt_gathering_free(struct rt_gathering *gathering);
+int rt_snapshot_builder_add(struct rt_snapshot_builder *builder, const struct rt_item *item);
+void rt_snapshot_builder_free(struct rt_snapshot_builder *builder);

@@ -2,10 +2,11 @@
 
 #define BUSY_SHARE 0.01
 
-int rt_run_begin(struct rt_run *run, struct rt_summary *summary, const struct rt_port *port)
+int rt_segment_begin(struct rt_summary_segment *segment, struct rt_summary *summary,
+		     const struct rt_port *port)
 {
-	*run = (struct rt_run){ summary };
-	return rt_meter_init(&run->meter, port);
+	*segment = (struct rt_summary_segment){ summary };
+	return rt_meter_init(&segment->meter, port);
 }
 
 static void add_to_profile(struct rt_summary *summary, uint64_t bytes, uint64_t ns)
@@ -34,28 +35,28 @@ static void add_to_profile(struct rt_summary *summary, uint64_t bytes, uint64_t 
 	summary->bin_ns[summary->bin] += ns;
 }
 
-int rt_run_add(struct rt_run *run, const struct rt_sample *sample)
+int rt_segment_add(struct rt_summary_segment *segment, const struct rt_sample *sample)
 {
-	struct rt_summary *summary = run->summary;
-	int rate = run->meter.port->role[RT_LINK_RATE];
+	struct rt_summary *summary = segment->summary;
+	int rate = segment->meter.port->role[RT_LINK_RATE];
 	uint64_t bytes = 0, ns = 0;
 	bool busy = false;
 
-	if (rt_unlikely(sample->mono_ns < run->meter.now))
+	if (rt_unlikely(sample->mono_ns < segment->meter.now))
 		return -ERANGE;
 	summary->missed += sample->missed;
-	run->unanswered = sample->late ? run->unanswered + (sample->tick != 0) : 0;
-	rt_meter_update(&run->meter, sample);
+	segment->unanswered = sample->late ? segment->unanswered + (sample->tick != 0) : 0;
+	rt_meter_update(&segment->meter, sample);
 	if (sample->late)
 		return 0;
 	summary->samples++;
 	summary->wall_ns = sample->wall_ns;
 	if (rate >= 0 && rt_unlikely(rt_bits_test(sample->present, (size_t)rate)))
-		run->busy_gbps = (double)sample->values[rate] / 1000 * BUSY_SHARE;
+		segment->busy_gbps = (double)sample->values[rate] / 1000 * BUSY_SHARE;
 #pragma GCC unroll 2
 	for (int side = 0; side < 2; side++) {
-		const struct rt_delta *delta =
-			rt_meter_delta(&run->meter, run->meter.port->role[RT_TX_BYTES + side]);
+		const struct rt_delta *delta = rt_meter_delta(
+			&segment->meter, segment->meter.port->role[RT_TX_BYTES + side]);
 		struct rt_flow *flow = &summary->flows[side];
 		double gbps;
 
@@ -67,7 +68,7 @@ int rt_run_add(struct rt_run *run, const struct rt_sample *sample)
 		flow->bytes += delta->value;
 		flow->ns += ns = delta->dt_ns;
 		bytes = MAX(bytes, delta->value);
-		if (run->busy_gbps > 0 && gbps > run->busy_gbps) {
+		if (segment->busy_gbps > 0 && gbps > segment->busy_gbps) {
 			flow->busy_bytes += delta->value;
 			flow->busy_ns += ns;
 			busy = true;
@@ -76,17 +77,17 @@ int rt_run_add(struct rt_run *run, const struct rt_sample *sample)
 	if (!ns)
 		return 0;
 	add_to_profile(summary, bytes, ns);
-	summary->judged_ns += run->busy_gbps > 0 ? ns : 0;
+	summary->judged_ns += segment->busy_gbps > 0 ? ns : 0;
 	summary->busy_ns += busy ? ns : 0;
-	summary->bursts += busy && !run->busy;
-	run->busy = busy;
+	summary->bursts += busy && !segment->busy;
+	segment->busy = busy;
 	return 0;
 }
 
-static void add_class(struct rt_run *run, enum rt_class class)
+static void add_class(struct rt_summary_segment *segment, enum rt_class class)
 {
-	struct rt_sum sum = rt_meter_sum(&run->meter, class),
-		      *total = &run->summary->classes[class];
+	struct rt_sum sum = rt_meter_sum(&segment->meter, class),
+		      *total = &segment->summary->classes[class];
 
 	total->exact = sum.exact && (total->exact || !total->members);
 	total->members += sum.members;
@@ -94,10 +95,10 @@ static void add_class(struct rt_run *run, enum rt_class class)
 }
 
 /* Overlapping counters are weighed over the whole run, since they are read at different times. */
-void rt_run_end(struct rt_run *run, enum rt_end end)
+void rt_segment_end(struct rt_summary_segment *segment, enum rt_end end)
 {
-	struct rt_summary *summary = run->summary;
-	struct rt_meter *meter = &run->meter;
+	struct rt_summary *summary = segment->summary;
+	struct rt_meter *meter = &segment->meter;
 	const int16_t *role = meter->port->role;
 
 	rt_meter_end(meter, end);
@@ -109,8 +110,8 @@ void rt_run_end(struct rt_run *run, enum rt_end end)
 			rt_delta_add(&summary->flows[side].total, &meter->readings[id].delta);
 	}
 	for (int each = RT_CLASS_ERRORS; each < RT_CLASSES; each++)
-		add_class(run, each);
-	summary->missed += run->unanswered;
+		add_class(segment, each);
+	summary->missed += segment->unanswered;
 	summary->departures += meter->departures;
 	rt_meter_free(meter);
 }

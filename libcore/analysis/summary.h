@@ -26,7 +26,7 @@ struct rt_summary {
 };
 
 /* One port's unbroken run of samples. A summary can take several, one after another. */
-struct rt_run {
+struct rt_summary_segment {
 	struct rt_summary *summary;
 	struct rt_meter meter;
 	double busy_gbps;    /* 0 until the rate of the link is known */
@@ -34,8 +34,9 @@ struct rt_run {
 	bool busy;
 };
 
-int rt_run_begin(struct rt_run *run, struct rt_summary *summary, const struct rt_port *port);
+int rt_segment_begin(struct rt_summary_segment *segment, struct rt_summary *summary,
+		     const struct rt_port *port);
 /* -ERANGE if time runs backwards. */
-int rt_run_add(struct rt_run *run, const struct rt_sample *sample);
-void rt_run_end(struct rt_run *run, enum rt_end end);
+int rt_segment_add(struct rt_summary_segment *segment, const struct rt_sample *sample);
+void rt_segment_end(struct rt_summary_segment *segment, enum rt_end end);
 void rt_summary_free(struct rt_summary *summary);

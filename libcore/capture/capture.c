@@ -11,9 +11,9 @@
 #include "libcore/sample/sampler.h"
 #include "libcore/util/futex.h"
 
-#define LEAST_INTERVAL_US 100
-#define MOST_INTERVAL_US (UINT64_C(1) << 42)
-#define MOST_FAILURES 10
+#define MIN_INTERVAL_US 100
+#define MAX_INTERVAL_US (UINT64_C(1) << 42)
+#define MAX_FAILURES 10
 
 #define BASELINE_TIMEOUT_NS (5 * RT_SEC)
 #define START_TIMEOUT_NS (10 * RT_SEC) /* for finding the ports, and then the baseline */
@@ -188,7 +188,7 @@ static int close_tick(rdmatop_capture *capture)
 	capture->failures = capture->tick_worked ? 0 : capture->failures + 1;
 	capture->tick_ns = 0;
 	capture->tick_worked = false;
-	return capture->failures < MOST_FAILURES ? 0 : -EIO;
+	return capture->failures < MAX_FAILURES ? 0 : -EIO;
 }
 
 static int take(rdmatop_capture *capture, const struct rt_item *item)
@@ -227,11 +227,11 @@ static int collect(rdmatop_capture *capture)
 
 static void sample_until_stopped(rdmatop_capture *capture)
 {
-	uint64_t nap = MIN(MAX(capture->interval_ns / 4, 2 * RT_MS), 50 * RT_MS);
+	uint64_t poll_ns = MIN(MAX(capture->interval_ns / 4, 2 * RT_MS), 50 * RT_MS);
 	int err = 0;
 
 	for (bool last = false; !err && !last;) {
-		rt_futex_wait(&capture->stopping, 0, rt_now() + nap);
+		rt_futex_wait(&capture->stopping, 0, rt_now() + poll_ns);
 		last = capture->stopping;
 		err = collect(capture);
 	}
@@ -240,7 +240,7 @@ static void sample_until_stopped(rdmatop_capture *capture)
 				"sample cap reached (%zu MiB); drain the capture as it runs",
 				RT_LOG_MAX >> 20);
 	else if (err == -EIO)
-		stop_with_error(capture, "%d reads in a row failed: %s", MOST_FAILURES,
+		stop_with_error(capture, "%d reads in a row failed: %s", MAX_FAILURES,
 				strerror(capture->fault ? -capture->fault : EIO));
 	else
 		enter(capture, STOPPED, err ? strerror(-err) : NULL);
@@ -272,7 +272,7 @@ static int open_sampler(rdmatop_capture *capture)
 		.want = want,
 		.interval_ns = capture->interval_ns,
 		.timeout_ns = BASELINE_TIMEOUT_NS,
-		.patience = MOST_FAILURES,
+		.extra_retries = MAX_FAILURES,
 		.bpf = capture->bpf,
 	};
 	int err = rt_host_open(&capture->host, *capture->sysfs ? capture->sysfs : NULL, "");
@@ -370,7 +370,7 @@ static rdmatop_capture *create(uint64_t interval_us, const char *devices)
 		.sysfs = strdup(variable("RDMATOP_SYSFS")),
 		.devices = strdup(devices ? devices : ""),
 		.exclude = strdup(variable("RDMATOP_EXCLUDE")),
-		.interval_ns = MIN(MAX(interval_us, LEAST_INTERVAL_US), MOST_INTERVAL_US) * RT_US,
+		.interval_ns = MIN(MAX(interval_us, MIN_INTERVAL_US), MAX_INTERVAL_US) * RT_US,
 		.bpf = !no_bpf || !*no_bpf || strcmp(no_bpf, "0") == 0,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.handing_over = PTHREAD_RWLOCK_INITIALIZER,

@@ -102,7 +102,7 @@ void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt
 	const char *comma = strrchr(name, ',');
 	const struct rt_pma_field *field = NULL;
 
-	*counter = (struct rt_counter){ .bits = 64, .scale = 1, .whole = RT_NO_COUNTER };
+	*counter = (struct rt_counter){ .bits = 64, .scale = 1, .parent = RT_NO_COUNTER };
 	RT_COPY(counter->name, name);
 	counter->class = (uint8_t)(entry ? entry->class : RT_CLASS_OTHER);
 	if (source == RT_SOURCE_PMA || (source == RT_SOURCE_PMA_WIDE && !wide))
@@ -134,25 +134,25 @@ static const char *join(char *to, const char *prefix, size_t length, const char 
 static bool has_parts(const char *name)
 {
 	for (const struct rt_class_entry *entry = rt_class_entries; entry->names; entry++)
-		if (entry->whole && rt_same(entry->whole, name))
+		if (entry->parent && rt_same(entry->parent, name))
 			return true;
 	return false;
 }
 
-bool rt_catalogue_whole(const char *name, rt_has_counter_fn *has, const void *port, char *whole)
+bool rt_catalogue_parent(const char *name, rt_has_counter_fn *has, const void *port, char *parent)
 {
 	size_t prefix = prefix_length(name);
 	const struct rt_class_entry *entry = look_up(name + prefix);
 
 	if (!entry || entry->class < RT_CLASS_ERRORS)
 		return false;
-	if (entry->whole && has(port, join(whole, name, prefix, entry->whole)))
+	if (entry->parent && has(port, join(parent, name, prefix, entry->parent)))
 		return true;
 	/*
 	 * A device's count includes its port's, as on mlx4. The parts of a whole are added up, so
 	 * the port's cannot be one more beside the device's own parts.
 	 */
-	return !prefix && has(port, join(whole, DEVICE_PREFIX, strlen(DEVICE_PREFIX), name)) &&
+	return !prefix && has(port, join(parent, DEVICE_PREFIX, strlen(DEVICE_PREFIX), name)) &&
 	       !has_parts(name);
 }
 

@@ -19,11 +19,11 @@ enum rt_source {
 
 #define RT_MAX_PARTS 3
 
-/* How one family of drivers reports traffic. It applies where all of `signs` exist. */
+/* How one family of drivers reports traffic. It applies where all of `required_counters` exist. */
 struct rt_mapping {
 	const char *family;
 	enum rt_source source;
-	const char *signs[2];
+	const char *required_counters[2];
 	const char *totals[RT_TOTALS][RT_MAX_PARTS]; /* each is the sum of those parts that exist */
 	uint8_t byte_scale;
 	uint16_t refresh_ms; /* the values move only this often; 0 if always fresh */
@@ -50,8 +50,8 @@ void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt
 bool rt_catalogue_knows(const char *name);
 
 typedef bool rt_has_counter_fn(const void *port, const char *name);
-/* Finds the port's counter that counts this one's events too. `whole` has RT_NAME_MAX bytes. */
-bool rt_catalogue_whole(const char *name, rt_has_counter_fn *has, const void *port, char *whole);
+/* Finds the port's counter that counts this one's events too. `parent` has RT_NAME_MAX bytes. */
+bool rt_catalogue_parent(const char *name, rt_has_counter_fn *has, const void *port, char *parent);
 
 const char *rt_role_name(enum rt_role role);
 

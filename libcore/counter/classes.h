@@ -9,9 +9,9 @@
 
 struct rt_class_entry {
 	enum rt_class class;
-	uint8_t bits;	   /* 32 where mlx4 and mlx5 wrap there, else 64 */
-	const char *whole; /* a counter that counts the same events, among others */
-	const char *names; /* separated by '|'; one '*' in a name stands for any text */
+	uint8_t bits;	    /* 32 where mlx4 and mlx5 wrap there, else 64 */
+	const char *parent; /* a counter that counts the same events, among others */
+	const char *names;  /* separated by '|'; one '*' in a name stands for any text */
 };
 
 /* A plain name wins, and then the first that has a '*'. Ended by NULL names. */

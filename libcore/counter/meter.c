@@ -99,10 +99,10 @@ void rt_meter_update(struct rt_meter *meter, const struct rt_sample *sample)
 	for (size_t word = 1; word < rt_bits_words(n_counters); word++)
 		beyond |= meter->fresh[word] = sample->present[word];
 	meter->fresh[0] = n_counters ? sample->present[0] : 0;
-	meter->usual = !beyond && meter->fresh[0] == RT_USUAL_PRESENCE;
-	if (rt_likely(meter->usual)) {
+	meter->traffic_only = !beyond && meter->fresh[0] == RT_TRAFFIC_ONLY;
+	if (rt_likely(meter->traffic_only)) {
 #pragma GCC unroll 4
-		for (size_t id = 0; id < RT_USUAL_COUNTERS; id++)
+		for (size_t id = 0; id < RT_TRAFFIC_COUNTERS; id++)
 			cleared |= measure(meter, sample, id);
 	} else {
 		rt_bits_for_each(id, meter->fresh, n_counters)
@@ -123,7 +123,7 @@ bool rt_meter_stands_at_end(const struct rt_meter *meter, size_t id, enum rt_end
 		return rt_bits_test(meter->fresh, id);
 	/* A stream that was cut ends, for each counter, at that counter's last turn. */
 	return end == RT_END_CUT && !meter->late &&
-	       meter->now <= meter->readings[id].stamp + 2 * RT_LEVEL_LIFE;
+	       meter->now <= meter->readings[id].stamp + 2 * RT_SLOW_MAX_AGE_NS;
 }
 
 static enum rt_status final_status(const struct rt_meter *meter, size_t id, enum rt_end end,
@@ -209,13 +209,13 @@ static double rate_of(const struct rt_delta *delta)
 	return delta->dt_ns ? rt_delta_per_sec(delta) : 0;
 }
 
-static void add_family(struct rt_sum *sum, const struct rt_meter *meter, int whole)
+static void add_family(struct rt_sum *sum, const struct rt_meter *meter, int parent)
 {
-	const struct rt_delta *own = &meter->readings[whole].delta;
+	const struct rt_delta *own = &meter->readings[parent].delta;
 	struct rt_sum parts = { 0 };
 
 	rt_bits_for_each(id, meter->fresh, meter->port->n_counters) {
-		if (meter->port->counters[id].whole != whole)
+		if (meter->port->counters[id].parent != parent)
 			continue;
 		parts.least = add(parts.least, meter->readings[id].delta.value);
 		parts.per_sec += rate_of(&meter->readings[id].delta);
@@ -244,7 +244,7 @@ struct rt_sum rt_meter_sum(const struct rt_meter *meter, enum rt_class class)
 		if (class == RT_CLASS_LINK_CHANGES) {
 			sum.least = MAX(sum.least, delta->value);
 			sum.per_sec = MAX(sum.per_sec, rate_of(delta));
-		} else if (!rt_meter_delta(meter, port->counters[id].whole)) {
+		} else if (!rt_meter_delta(meter, port->counters[id].parent)) {
 			add_family(&sum, meter, (int)id);
 		}
 	}

@@ -7,7 +7,7 @@
 #include "libcore/counter/delta.h"
 
 /* Slow counters are read once a second. An older reading than this says nothing of now. */
-#define RT_LEVEL_LIFE (1600 * RT_MS)
+#define RT_SLOW_MAX_AGE_NS (1600 * RT_MS)
 /* A port that gives its first sample later than this has missed the start of the window. */
 #define RT_MAX_BASELINE_NS (1600 * RT_MS)
 
@@ -29,7 +29,7 @@ struct rt_meter {
 	const struct rt_port *port;
 	struct rt_reading *readings;
 	uint32_t departures; /* how often the device has gone away */
-	bool usual;	     /* the latest sample had RT_USUAL_PRESENCE */
+	bool traffic_only;   /* the latest sample had RT_TRAFFIC_ONLY */
 	bool late;	     /* the latest sample was */
 	bool missed_start;   /* its first answer came after RT_MAX_BASELINE_NS */
 	uint64_t *fresh;     /* the counters that the latest sample had */
@@ -83,7 +83,7 @@ static inline bool rt_meter_misses(const struct rt_meter *meter, size_t id)
 	/* A link that is down has no rate, but it always has a state. */
 	return meter->port->counters[id].kind != RT_KIND_LEVEL ||
 	       (meter->port->role[RT_LINK_STATE] == (int)id &&
-		meter->now > reading->stamp + RT_LEVEL_LIFE);
+		meter->now > reading->stamp + RT_SLOW_MAX_AGE_NS);
 }
 
 static inline bool rt_meter_level(const struct rt_meter *meter, enum rt_role role, uint64_t *level)
@@ -91,7 +91,7 @@ static inline bool rt_meter_level(const struct rt_meter *meter, enum rt_role rol
 	int id = meter->port->role[role];
 
 	if (id < 0 || !meter->readings[id].seen ||
-	    meter->now > meter->readings[id].stamp + RT_LEVEL_LIFE)
+	    meter->now > meter->readings[id].stamp + RT_SLOW_MAX_AGE_NS)
 		return false;
 	*level = meter->readings[id].raw;
 	return true;

@@ -19,11 +19,11 @@ void rt_port_index(struct rt_port *port)
 		port->role[role] = (int16_t)rt_port_find(port, rt_role_name(role));
 	for (size_t id = 0; id < port->n_counters; id++) {
 		struct rt_counter *counter = &port->counters[id];
-		char whole[RT_NAME_MAX];
+		char parent[RT_NAME_MAX];
 
-		counter->whole = RT_NO_COUNTER;
-		if (rt_catalogue_whole(counter->name, has_counter, port, whole))
-			counter->whole = (int16_t)rt_port_find(port, whole);
+		counter->parent = RT_NO_COUNTER;
+		if (rt_catalogue_parent(counter->name, has_counter, port, parent))
+			counter->parent = (int16_t)rt_port_find(port, parent);
 	}
 }
 

@@ -62,15 +62,15 @@ enum rt_role {
 
 /* Most samples have only the first four counters, the bytes and packets, so loops unroll for that.
  */
-#define RT_USUAL_COUNTERS 4
-#define RT_USUAL_PRESENCE 0xf
+#define RT_TRAFFIC_COUNTERS 4
+#define RT_TRAFFIC_ONLY 0xf
 
 struct rt_counter {
 	char name[RT_NAME_MAX];
 	uint8_t class, kind, lane;
 	uint8_t bits;
-	uint8_t scale; /* units in one step of the raw value */
-	int16_t whole; /* the counter that counts this one's events too, or RT_NO_COUNTER */
+	uint8_t scale;	/* units in one step of the raw value */
+	int16_t parent; /* the counter that counts this one's events too, or RT_NO_COUNTER */
 };
 
 /* A port whose counters change, or whose device returns, is a new rt_port. */
@@ -96,8 +96,9 @@ struct rt_sample {
 	const uint64_t *values;	   /* raw; only those present may be looked at */
 	uint64_t missed;	   /* ticks since the port's last sample that had none */
 	bool failed;		   /* a read gave no value; files do not keep this */
-	bool short_end; /* the last one, which is of every counter, and some could not be read */
-	bool late;	/* the port did not answer, and nothing is present */
+	bool final_incomplete;	   /* the last one, which is of every counter, and some could not be
+				      read */
+	bool late;		   /* the port did not answer, and nothing is present */
 };
 
 /* Why a port's samples come to an end. */

@@ -6,7 +6,8 @@
 
 #include "libcore/device/ethtool.h"
 
-const struct rt_native *rt_inventory_find(const struct rt_inventory *inventory, const char *name)
+const struct rt_driver_counter *rt_inventory_find(const struct rt_inventory *inventory,
+						  const char *name)
 {
 	for (size_t i = 0; i < inventory->n_natives; i++)
 		if (rt_same(inventory->natives[i].name, name))
@@ -18,7 +19,7 @@ const struct rt_native *rt_inventory_find(const struct rt_inventory *inventory, 
 static int add(struct rt_inventory *inventory, const char *name, const char *file,
 	       enum rt_source source, bool in_sysfs)
 {
-	struct rt_native native = { .source = source, .in_sysfs = in_sysfs };
+	struct rt_driver_counter native = { .source = source, .in_sysfs = in_sysfs };
 
 	RT_COPY(native.name, name);
 	RT_COPY(native.file, file);
@@ -101,7 +102,7 @@ static int add_link(struct rt_inventory *inventory, const struct rt_names *entri
 /* A virtual function would only repeat its physical function's pause frames. */
 static int add_netdev(struct rt_inventory *inventory, const struct rt_host *host, bool physical)
 {
-	const char *netdev = inventory->site.netdev, *flaps = rt_role_name(RT_CARRIER_DOWNS);
+	const char *netdev = inventory->addr.netdev, *flaps = rt_role_name(RT_CARRIER_DOWNS);
 	uint64_t ifindex;
 	int dir, err = 0;
 
@@ -128,7 +129,7 @@ static bool identify(struct rt_inventory *inventory, int device)
 	bool physical = rt_read_link_name(device, "device/physfn", card, RT_NAME_MAX) != 0;
 
 	if (physical && rt_read_link_name(device, "device", card, RT_NAME_MAX))
-		rt_copy(card, RT_NAME_MAX, inventory->site.device.name);
+		rt_copy(card, RT_NAME_MAX, inventory->addr.device.name);
 	else
 		*strchrnul(card, '.') = '\0';
 	rt_read_text(device, "node_guid", inventory->guid, sizeof(inventory->guid));
@@ -146,7 +147,7 @@ static int add_counters(struct rt_inventory *inventory, int device, int port)
 	note_unlisted(inventory, rt_dir_list(&entries, port, "."), "folder");
 	note_unlisted(inventory, rt_dir_list(&own, device, "hw_counters"), "device's hw_counters");
 	/* In switchdev mode mlx5 moves its own counters to the device. */
-	inventory->representor = !inventory->site.first && rt_names_have(&own, "rx_write_requests");
+	inventory->representor = !inventory->addr.first && rt_names_have(&own, "rx_write_requests");
 	inventory->has_folders = rt_names_have(&entries, "counters") ||
 				 rt_names_have(&entries, "hw_counters") ||
 				 rt_names_have(&entries, "counters_ext") || own.count;
@@ -155,7 +156,7 @@ static int add_counters(struct rt_inventory *inventory, int device, int port)
 		err = add_folder(inventory, port, "counters", RT_SOURCE_PMA);
 	if (!err)
 		err = add_folder(inventory, port, "hw_counters", RT_SOURCE_HW);
-	if (!err && inventory->site.first)
+	if (!err && inventory->addr.first)
 		err = add_list(inventory, &own, RT_SOURCE_DEVICE);
 	if (!err && rt_names_have(&entries, "counters_ext") && !inventory->representor)
 		err = add_folder(inventory, port, "counters_ext", RT_SOURCE_EXT);
@@ -165,18 +166,18 @@ static int add_counters(struct rt_inventory *inventory, int device, int port)
 }
 
 int rt_inventory_take(struct rt_inventory *inventory, struct rt_host *host,
-		      const struct rt_site *site)
+		      const struct rt_port_addr *addr)
 {
-	int device = rt_dir_open(host->root.fd, RT_CLASS_DIR "/%s", site->device.name);
-	int port = device < 0 ? device : rt_dir_open(device, "ports/%u", site->number);
+	int device = rt_dir_open(host->root.fd, RT_CLASS_DIR "/%s", addr->device.name);
+	int port = device < 0 ? device : rt_dir_open(device, "ports/%u", addr->number);
 	int err = 0;
 
-	*inventory = (struct rt_inventory){ .site = *site, .dev_index = -1 };
-	note_unlisted(inventory, site->error ? site->error : MIN(port, 0), "folder");
+	*inventory = (struct rt_inventory){ .addr = *addr, .dev_index = -1 };
+	note_unlisted(inventory, addr->error ? addr->error : MIN(port, 0), "folder");
 	if (!inventory->error) {
 		bool physical = identify(inventory, device);
 
-		inventory->dev_index = rt_host_index(host, site->device.name, inventory->guid);
+		inventory->dev_index = rt_host_index(host, addr->device.name, inventory->guid);
 		rt_read_text(port, "link_layer", inventory->link_layer,
 			     sizeof(inventory->link_layer));
 		err = add_counters(inventory, device, port);
@@ -194,16 +195,16 @@ int rt_inventory_take(struct rt_inventory *inventory, struct rt_host *host,
 }
 
 /* Only RoCE ports have optional counters, which sysfs does not show, and pause counters. */
-bool rt_inventory_incomplete(const struct rt_inventory *inventory, bool thorough)
+bool rt_inventory_incomplete(const struct rt_inventory *inventory, bool with_optional_counters)
 {
 	return inventory->dev_index >= 0 &&
 	       (!inventory->has_folders ||
-		(thorough && strcmp(inventory->link_layer, "Ethernet") == 0));
+		(with_optional_counters && strcmp(inventory->link_layer, "Ethernet") == 0));
 }
 
 void rt_inventory_complete(struct rt_inventory *inventory)
 {
-	uint32_t index = (uint32_t)inventory->dev_index, port = inventory->site.number;
+	uint32_t index = (uint32_t)inventory->dev_index, port = inventory->addr.number;
 	struct rt_ethtool *ethtool = NULL;
 	struct rt_netlink *netlink = NULL;
 	int err = rt_netlink_open(&netlink);
@@ -246,8 +247,10 @@ void rt_inventory_free(struct rt_inventory *inventory)
 
 static bool fits(const struct rt_inventory *inventory, const struct rt_mapping *mapping)
 {
-	for (size_t i = 0; i < RT_COUNT(mapping->signs) && mapping->signs[i]; i++) {
-		const struct rt_native *sign = rt_inventory_find(inventory, mapping->signs[i]);
+	for (size_t i = 0;
+	     i < RT_COUNT(mapping->required_counters) && mapping->required_counters[i]; i++) {
+		const struct rt_driver_counter *sign =
+			rt_inventory_find(inventory, mapping->required_counters[i]);
 
 		if (!sign || sign->source != mapping->source)
 			return false;

@@ -32,44 +32,45 @@ int rt_scan_devices(const struct rt_root *root, struct rt_device **devices, size
 }
 
 /* IPoIB and iWARP show their netdevs only on the bus device, each with its port less one. */
-static void find_bus_netdev(int dir, struct rt_site *site)
+static void find_bus_netdev(int dir, struct rt_port_addr *addr)
 {
 	struct rt_names list;
 
 	rt_dir_list(&list, dir, "device/net");
-	for (size_t i = 0; i < list.count && !site->netdev[0]; i++) {
+	for (size_t i = 0; i < list.count && !addr->netdev[0]; i++) {
 		char path[RT_NAME_MAX + 32];
 		uint64_t index;
 
 		snprintf(path, sizeof(path), "device/net/%s/dev_port", list.names[i]);
-		if (rt_read_number(dir, path, &index) == 0 && index + 1 == site->number)
-			RT_COPY(site->netdev, list.names[i]);
+		if (rt_read_number(dir, path, &index) == 0 && index + 1 == addr->number)
+			RT_COPY(addr->netdev, list.names[i]);
 	}
 	free(list.names);
 }
 
-static void find_netdev(int dir, struct rt_site *site)
+static void find_netdev(int dir, struct rt_port_addr *addr)
 {
 	char path[64], name[RT_NAME_MAX];
 
-	snprintf(path, sizeof(path), "ports/%u/gid_attrs/ndevs/0", site->number);
+	snprintf(path, sizeof(path), "ports/%u/gid_attrs/ndevs/0", addr->number);
 	if (rt_read_text(dir, path, name, sizeof(name)) == 0 ||
 	    rt_read_text(dir, "parent", name, sizeof(name)) == 0)
-		RT_COPY(site->netdev, name);
+		RT_COPY(addr->netdev, name);
 	else
-		find_bus_netdev(dir, site);
+		find_bus_netdev(dir, addr);
 }
 
-static int add_site(struct rt_sites *all, const struct rt_site *site)
+static int add_addr(struct rt_port_addrs *all, const struct rt_port_addr *addr)
 {
-	int err = all->count == RT_MAX_PORTS ? -E2BIG : RT_GROW(all->sites, all->count);
+	int err = all->count == RT_MAX_PORTS ? -E2BIG : RT_GROW(all->addrs, all->count);
 
 	if (!err)
-		all->sites[all->count++] = *site;
+		all->addrs[all->count++] = *addr;
 	return err;
 }
 
-int rt_scan_ports(const struct rt_root *root, const struct rt_device *device, struct rt_sites *all)
+int rt_scan_ports(const struct rt_root *root, const struct rt_device *device,
+		  struct rt_port_addrs *all)
 {
 	int dir = rt_dir_open(root->fd, RT_CLASS_DIR "/%s", device->name), err = 0;
 	struct rt_names list = { 0 };
@@ -79,29 +80,29 @@ int rt_scan_ports(const struct rt_root *root, const struct rt_device *device, st
 	if (!unlisted && !list.count)
 		unlisted = -ENOENT;
 	if (unlisted)
-		err = add_site(all, &(struct rt_site){ *device, 1, true, .error = unlisted });
+		err = add_addr(all, &(struct rt_port_addr){ *device, 1, true, .error = unlisted });
 	for (size_t i = 0; !err && !unlisted && i < list.count; i++) {
-		struct rt_site site = { *device, .first = all->count == start };
+		struct rt_port_addr addr = { *device, .first = all->count == start };
 		uint64_t number;
 
 		if (rt_parse_number(list.names[i], &number) || number > UINT32_MAX)
 			continue;
-		site.number = (uint32_t)number;
-		find_netdev(dir, &site);
-		err = add_site(all, &site);
+		addr.number = (uint32_t)number;
+		find_netdev(dir, &addr);
+		err = add_addr(all, &addr);
 	}
 	free(list.names);
 	rt_close(&dir);
 	return err;
 }
 
-int rt_scan(const struct rt_root *root, struct rt_sites *all)
+int rt_scan(const struct rt_root *root, struct rt_port_addrs *all)
 {
 	struct rt_device *devices;
 	size_t count;
 	int err = rt_scan_devices(root, &devices, &count);
 
-	*all = (struct rt_sites){ 0 };
+	*all = (struct rt_port_addrs){ 0 };
 	for (size_t i = 0; !err && i < count; i++)
 		err = rt_scan_ports(root, &devices[i], all);
 	free(devices);

@@ -12,7 +12,7 @@ struct rt_device {
 	ino_t inode;
 };
 
-struct rt_site {
+struct rt_port_addr {
 	struct rt_device device;
 	uint32_t number;
 	bool first;		  /* of its device's ports */
@@ -20,8 +20,8 @@ struct rt_site {
 	int error; /* why the device's ports could not be listed; this one then stands for them */
 };
 
-struct rt_sites {
-	struct rt_site *sites;
+struct rt_port_addrs {
+	struct rt_port_addr *addrs;
 	size_t count;
 };
 
@@ -31,7 +31,7 @@ struct rt_selection {
 	bool exact; /* `ports` has only plain names of devices */
 };
 
-static inline bool rt_same_site(const struct rt_site *a, const struct rt_site *b)
+static inline bool rt_same_addr(const struct rt_port_addr *a, const struct rt_port_addr *b)
 {
 	return a->device.inode == b->device.inode && a->number == b->number;
 }
@@ -41,13 +41,14 @@ int rt_scan_devices(const struct rt_root *root, struct rt_device **devices, size
  * Appends one device's ports, or every device's. A device that cannot be read is no error here, but
  * gets a port 1 with `error` set. -E2BIG beyond RT_MAX_PORTS.
  */
-int rt_scan_ports(const struct rt_root *root, const struct rt_device *device, struct rt_sites *all);
-int rt_scan(const struct rt_root *root, struct rt_sites *all);
+int rt_scan_ports(const struct rt_root *root, const struct rt_device *device,
+		  struct rt_port_addrs *all);
+int rt_scan(const struct rt_root *root, struct rt_port_addrs *all);
 
-bool rt_selects(const struct rt_selection *selection, const struct rt_site *site);
+bool rt_selects(const struct rt_selection *selection, const struct rt_port_addr *addr);
 /* The place of a port that a file describes, for the same choice. */
-struct rt_site rt_site_of(const struct rt_port *port);
-bool rt_excludes(const struct rt_selection *selection, const struct rt_site *site);
+struct rt_port_addr rt_port_addr_of(const struct rt_port *port);
+bool rt_excludes(const struct rt_selection *selection, const struct rt_port_addr *addr);
 /* Finds a name in selection->ports that matches none of `all`. */
-bool rt_selection_stray(const struct rt_selection *selection, const struct rt_sites *all,
+bool rt_selection_stray(const struct rt_selection *selection, const struct rt_port_addrs *all,
 			char *name, size_t size);

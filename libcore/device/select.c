@@ -12,55 +12,55 @@ static bool glob(const char *pattern, const char *text)
 	return strcmp(pattern, text) == 0 || fnmatch(pattern, text, FNM_PATHNAME) == 0;
 }
 
-static bool matches(const char *pattern, const struct rt_site *site)
+static bool matches(const char *pattern, const struct rt_port_addr *addr)
 {
 	char port[RT_NAME_MAX + 16];
 
-	if (glob(pattern, site->device.name) || (site->netdev[0] && glob(pattern, site->netdev)))
+	if (glob(pattern, addr->device.name) || (addr->netdev[0] && glob(pattern, addr->netdev)))
 		return true;
 	if (!strpbrk(pattern, "/:"))
 		return false;
-	snprintf(port, sizeof(port), "%s%c%u", site->device.name, strchr(pattern, '/') ? '/' : ':',
-		 site->number);
+	snprintf(port, sizeof(port), "%s%c%u", addr->device.name, strchr(pattern, '/') ? '/' : ':',
+		 addr->number);
 	return glob(pattern, port);
 }
 
-static bool any_matches(const char *list, const struct rt_site *site, bool if_empty)
+static bool any_matches(const char *list, const struct rt_port_addr *addr, bool if_empty)
 {
 	char pattern[PATTERN_MAX];
 
 	while (rt_list_next(&list, pattern, sizeof(pattern))) {
-		if (matches(pattern, site))
+		if (matches(pattern, addr))
 			return true;
 		if_empty = false;
 	}
 	return if_empty;
 }
 
-struct rt_site rt_site_of(const struct rt_port *port)
+struct rt_port_addr rt_port_addr_of(const struct rt_port *port)
 {
-	struct rt_site site = { .number = port->number };
+	struct rt_port_addr addr = { .number = port->number };
 
-	RT_COPY(site.device.name, port->device);
-	RT_COPY(site.netdev, port->netdev);
-	return site;
+	RT_COPY(addr.device.name, port->device);
+	RT_COPY(addr.netdev, port->netdev);
+	return addr;
 }
 
-bool rt_excludes(const struct rt_selection *selection, const struct rt_site *site)
+bool rt_excludes(const struct rt_selection *selection, const struct rt_port_addr *addr)
 {
-	return any_matches(selection->exclude, site, false);
+	return any_matches(selection->exclude, addr, false);
 }
 
-bool rt_selects(const struct rt_selection *selection, const struct rt_site *site)
+bool rt_selects(const struct rt_selection *selection, const struct rt_port_addr *addr)
 {
 	const char *list = selection->ports;
 
-	if (selection->exact && list[strspn(list, ", \t")] && !rt_list_has(list, site->device.name))
+	if (selection->exact && list[strspn(list, ", \t")] && !rt_list_has(list, addr->device.name))
 		return false;
-	return (selection->exact || any_matches(list, site, true)) && !rt_excludes(selection, site);
+	return (selection->exact || any_matches(list, addr, true)) && !rt_excludes(selection, addr);
 }
 
-bool rt_selection_stray(const struct rt_selection *selection, const struct rt_sites *all,
+bool rt_selection_stray(const struct rt_selection *selection, const struct rt_port_addrs *all,
 			char *name, size_t size)
 {
 	const char *list = selection->ports;
@@ -69,7 +69,7 @@ bool rt_selection_stray(const struct rt_selection *selection, const struct rt_si
 	while (rt_list_next(&list, pattern, sizeof(pattern))) {
 		size_t i = 0;
 
-		while (i < all->count && !matches(pattern, &all->sites[i]))
+		while (i < all->count && !matches(pattern, &all->addrs[i]))
 			i++;
 		if (i == all->count) {
 			rt_copy(name, size, pattern);

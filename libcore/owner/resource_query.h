@@ -13,7 +13,7 @@ struct rt_owner {
 };
 
 /* One owner's use of one port. Queues and memory belong to the device, and count at one port. */
-struct rt_use {
+struct rt_process_usage {
 	const struct rt_owner *owner;
 	const char *device;
 	int64_t port; /* -1 if the device has several, and nothing tells which */
@@ -21,23 +21,23 @@ struct rt_use {
 	const struct rt_resource *qp; /* in the list of queue pairs */
 };
 
-struct rt_device_survey {
+struct rt_device_query {
 	struct rt_thread thread;
 	uint32_t dev_index;
-	const struct rt_site *sites;
-	size_t n_sites;
+	const struct rt_port_addr *addrs;
+	size_t n_addrs;
 	struct rt_resources resources;
 	bool started;
 	int answer; /* the thread's */
 	int error;  /* -ETIMEDOUT until it has answered */
 };
 
-struct rt_survey {
-	struct rt_device_survey *devices;
-	struct rt_use *uses, *qps; /* by device, port and pid */
+struct rt_resource_query {
+	struct rt_device_query *devices;
+	struct rt_process_usage *uses, *qps; /* by device, port and pid */
 	size_t n_devices, n_uses, n_qps;
 
-	struct rt_sites sites;
+	struct rt_port_addrs addrs;
 	struct rt_selection selection;
 	struct rt_nursery *nursery;
 	struct rt_owner **owners;
@@ -45,14 +45,14 @@ struct rt_survey {
 	struct rt_map owner_index, use_index;
 };
 
-/* Asks each device on a thread of its own. rt_survey_free() is due in any case. */
-int rt_survey_begin(struct rt_survey *survey, struct rt_host *host,
-		    const struct rt_selection *selection);
-bool rt_survey_ready(const struct rt_survey *survey);
+/* Asks each device on a thread of its own. rt_resource_query_free() is due in any case. */
+int rt_resource_query_begin(struct rt_resource_query *query, struct rt_host *host,
+			    const struct rt_selection *selection);
+bool rt_resource_query_ready(const struct rt_resource_query *query);
 /* Sums up the devices that have answered by `deadline`. */
-int rt_survey_end(struct rt_survey *survey, uint64_t deadline);
+int rt_resource_query_end(struct rt_resource_query *query, uint64_t deadline);
 /* -EBUSY if a device still holds a thread, whose memory then stays. */
-int rt_survey_free(struct rt_survey *survey);
+int rt_resource_query_free(struct rt_resource_query *query);
 
 /* From /proc. False if there is no such thread, or it is hidden. */
 bool rt_owner_of_thread(struct rt_owner *owner, int64_t tid);

@@ -1,7 +1,7 @@
 #include "libcore/owner/resources.h"
 
 /* An entry that fits in no datagram makes the kernel repeat empty tables without end. */
-#define MOST_EMPTY_REPLIES 64
+#define MAX_EMPTY_REPLIES 64
 
 static const struct {
 	int command, table, id;
@@ -95,7 +95,7 @@ static int take_reply(const struct nlmsghdr *reply, void *context)
 
 	rt_attrs_of_message(&attrs, reply);
 	table = attrs.of[kinds[dump->kind].table];
-	if (dump->empty++ == MOST_EMPTY_REPLIES)
+	if (dump->empty++ == MAX_EMPTY_REPLIES)
 		return -EMSGSIZE;
 	if (!table)
 		return 0;

@@ -9,8 +9,8 @@
 #include "libcore/ring/mirror.h"
 
 #define OVERWRITE_FLAG (1U << 19) /* BPF_F_RB_OVERWRITE, which older headers lack */
-#define LONGEST_PERF_RECORD 65536
-#define BUSY_NAP (50 * RT_US)
+#define MAX_PERF_RECORD_BYTES 65536
+#define BUSY_POLL_NS (50 * RT_US)
 
 static void *map(struct rt_kring_lane *lane, int which, size_t size, int access, int fd,
 		 size_t offset)
@@ -109,7 +109,7 @@ int rt_kring_open(struct rt_kring *ring, int map_fd, size_t size)
 		ring->size *= 2;
 	ring->lanes = calloc(ring->perf ? info.max_entries : 1, sizeof(*ring->lanes));
 	ring->fds = calloc(ring->perf ? info.max_entries : 1, sizeof(*ring->fds));
-	ring->scratch = malloc(LONGEST_PERF_RECORD);
+	ring->scratch = malloc(MAX_PERF_RECORD_BYTES);
 	err = -ENOMEM;
 	if (ring->lanes && ring->fds && ring->scratch) {
 		ring->n_lanes = ring->perf ? info.max_entries : 1;
@@ -161,7 +161,7 @@ int rt_kring_wait(struct rt_kring *ring, uint64_t deadline)
 		/* The descriptor is ready even while the first record is still being written. */
 		if (rt_ringbuf_header(lane->data + (lane->pos & (ring->size - 1))) &
 		    BPF_RINGBUF_BUSY_BIT)
-			return rt_sleep_until(MIN(deadline, now + BUSY_NAP));
+			return rt_sleep_until(MIN(deadline, now + BUSY_POLL_NS));
 		return 0;
 	}
 	ready = ppoll(ring->fds, ring->n_lanes, deadline == RT_NEVER ? NULL : &timeout, NULL);

@@ -150,7 +150,7 @@ bool rt_mpsc_find_room(struct rt_mpsc *writer, uint64_t pos, size_t length)
 }
 
 /* After a lost race. Writers that take turns by the record spend their time passing a line. */
-uint64_t rt_mpsc_give_way(struct rt_mpsc *writer)
+uint64_t rt_mpsc_backoff(struct rt_mpsc *writer)
 {
 	struct rt_mpsc_header *header = writer->map.header;
 
@@ -203,7 +203,7 @@ static bool is_boundary(const struct rt_mpsc *reader, uint64_t pos, uint64_t wri
  * committed, has claimed it. If they are all dead, their notes go, and with them a record that is
  * theirs. Returns whether that happened.
  */
-static bool bury(struct rt_mpsc *reader, uint64_t write_pos)
+static bool skip_dead_writers(struct rt_mpsc *reader, uint64_t write_pos)
 {
 	struct rt_mpsc_header *header = reader->map.header;
 	uint32_t used = slots_used(header);
@@ -257,7 +257,8 @@ int rt_mpsc_find_data(struct rt_mpsc *reader)
 			if (intent % 8 == 1)
 				ahead = MIN(ahead, intent - 1 - reader->pos);
 		}
-	} while (!ahead && write_pos != reader->pos && tries-- && bury(reader, write_pos));
+	} while (!ahead && write_pos != reader->pos && tries-- &&
+		 skip_dead_writers(reader, write_pos));
 	reader->limit = reader->pos + ahead;
 	return 0;
 }
@@ -266,7 +267,7 @@ void rt_mpsc_notify(struct rt_mpsc *writer)
 {
 	struct rt_mpsc_header *header = writer->map.header;
 
-	rt_bell_ring(&header->bell);
+	rt_wakeup_signal(&header->wakeup);
 }
 
 static int has_data(void *context)
@@ -285,5 +286,5 @@ int rt_mpsc_wait(struct rt_mpsc *reader, uint64_t deadline)
 {
 	struct rt_mpsc_header *header = reader->map.header;
 
-	return rt_bell_wait(&header->bell, has_data, reader, deadline);
+	return rt_wakeup_wait(&header->wakeup, has_data, reader, deadline);
 }

@@ -26,7 +26,7 @@ struct rt_mpsc_slot {
 
 struct rt_mpsc_header {
 	uint64_t magic, size;
-	_Atomic uint32_t slots_used, closed, bell;
+	_Atomic uint32_t slots_used, closed, wakeup;
 	alignas(RT_CACHE_LINE) _Atomic uint64_t write_pos;
 	alignas(RT_CACHE_LINE) _Atomic uint64_t read_pos;
 	struct rt_mpsc_slot slots[RT_MPSC_WRITERS];
@@ -70,7 +70,7 @@ void rt_mpsc_notify(struct rt_mpsc *writer);
 int rt_mpsc_wait(struct rt_mpsc *reader, uint64_t deadline);
 
 bool rt_mpsc_find_room(struct rt_mpsc *writer, uint64_t pos, size_t length);
-uint64_t rt_mpsc_give_way(struct rt_mpsc *writer);
+uint64_t rt_mpsc_backoff(struct rt_mpsc *writer);
 int rt_mpsc_find_data(struct rt_mpsc *reader);
 void rt_mpsc_release(struct rt_mpsc *reader);
 
@@ -108,7 +108,7 @@ static inline void *rt_mpsc_reserve(struct rt_mpsc *writer, size_t length)
 			    &header->write_pos, &pos, pos + stride, memory_order_acq_rel,
 			    memory_order_relaxed)))
 			break;
-		pos = rt_mpsc_give_way(writer);
+		pos = rt_mpsc_backoff(writer);
 	}
 	writer->open = (void *)(writer->map.body + (pos & (writer->map.size - 1)));
 	for (size_t line = 0; line < MIN(stride, 320); line += 64)

@@ -148,7 +148,7 @@ void rt_spsc_release(struct rt_spsc *ring)
 	ring->reader.published = ring->reader.pos;
 	/* Pairs with the acquire in look_for_room(). */
 	atomic_store_explicit(&header->read_pos, ring->reader.pos, memory_order_release);
-	rt_bell_ring(&header->room_bell);
+	rt_wakeup_signal(&header->room_wakeup);
 }
 
 void rt_spsc_clear(struct rt_spsc *ring)
@@ -161,7 +161,7 @@ void rt_spsc_notify(struct rt_spsc *ring)
 {
 	struct rt_spsc_header *header = ring->map.header;
 
-	rt_bell_ring(&header->data_bell);
+	rt_wakeup_signal(&header->data_wakeup);
 }
 
 static int has_data(void *context)
@@ -176,7 +176,7 @@ int rt_spsc_wait_data(struct rt_spsc *ring, uint64_t deadline)
 {
 	struct rt_spsc_header *header = ring->map.header;
 
-	return rt_bell_wait(&header->data_bell, has_data, ring, deadline);
+	return rt_wakeup_wait(&header->data_wakeup, has_data, ring, deadline);
 }
 
 struct request {
@@ -195,6 +195,6 @@ int rt_spsc_wait_room(struct rt_spsc *ring, size_t length, uint64_t deadline)
 {
 	struct rt_spsc_header *header = ring->map.header;
 
-	return rt_bell_wait(&header->room_bell, has_room, &(struct request){ ring, length },
-			    deadline);
+	return rt_wakeup_wait(&header->room_wakeup, has_room, &(struct request){ ring, length },
+			      deadline);
 }

@@ -19,8 +19,8 @@ struct rt_spsc_header {
 	_Atomic uint64_t lost;
 	alignas(RT_CACHE_LINE) _Atomic uint64_t write_pos;
 	alignas(RT_CACHE_LINE) _Atomic uint64_t read_pos;
-	alignas(RT_CACHE_LINE) _Atomic uint32_t data_bell;
-	_Atomic uint32_t room_bell;
+	alignas(RT_CACHE_LINE) _Atomic uint32_t data_wakeup;
+	_Atomic uint32_t room_wakeup;
 };
 
 static_assert(offsetof(struct rt_spsc_header, write_pos) == 128, "the layout is shared");

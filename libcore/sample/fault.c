@@ -3,26 +3,28 @@
 /* Two jobs may read one file: for a total every tick, and for itself once a second. */
 static bool told_already(const struct rt_plan *plan, const struct rt_input *input)
 {
-	for (const struct rt_job *job = plan->jobs; job < plan->jobs + plan->n_jobs; job++)
-		for (const struct rt_input *twin = job->inputs; twin < job->inputs + job->n_inputs;
-		     twin++)
+	for (const struct rt_read_group *group = plan->groups;
+	     group < plan->groups + plan->n_groups; group++)
+		for (const struct rt_input *twin = group->inputs;
+		     twin < group->inputs + group->n_inputs; twin++)
 			if (twin != input && twin->native == input->native && twin->reported)
 				return true;
 	return false;
 }
 
-bool rt_member_fault(struct rt_member *member, struct rt_item *item)
+bool rt_sampled_port_fault(struct rt_sampled_port *sampled, struct rt_item *item)
 {
-	const struct rt_plan *plan = &member->reader.plan;
+	const struct rt_plan *plan = &sampled->reader.plan;
 	uint32_t faults =
-		atomic_load_explicit(&member->reader.sources.faults, memory_order_acquire);
+		atomic_load_explicit(&sampled->reader.sources.faults, memory_order_acquire);
 
-	if (rt_likely(faults == member->faults_seen))
+	if (rt_likely(faults == sampled->faults_seen))
 		return false;
 	*item = (struct rt_item){ .type = RT_ITEM_FAULT, .port = plan->port };
-	for (const struct rt_job *job = plan->jobs; job < plan->jobs + plan->n_jobs; job++) {
-		for (struct rt_input *input = job->inputs; input < job->inputs + job->n_inputs;
-		     input++) {
+	for (const struct rt_read_group *group = plan->groups;
+	     group < plan->groups + plan->n_groups; group++) {
+		for (struct rt_input *input = group->inputs;
+		     input < group->inputs + group->n_inputs; input++) {
 			int error = input->error;
 
 			if (!error || input->reported || (item->count && error != item->error))
@@ -35,6 +37,6 @@ bool rt_member_fault(struct rt_member *member, struct rt_item *item)
 		}
 	}
 	if (!item->count)
-		member->faults_seen = faults;
+		sampled->faults_seen = faults;
 	return item->count;
 }

@@ -6,7 +6,7 @@
 struct rt_name_query {
 	struct rt_thread thread;
 	struct rt_inventory inventory; /* the thread's, until it is done */
-	struct rt_site site;
+	struct rt_port_addr addr;
 	uint64_t digest; /* of the inventory as it was given */
 	struct rt_name_query *next;
 };
@@ -30,7 +30,7 @@ static int start(struct rt_name_query **out, struct rt_nursery *nursery,
 
 	if (!query)
 		return -ENOMEM;
-	query->site = inventory->site;
+	query->addr = inventory->addr;
 	query->digest = rt_inventory_digest(inventory);
 	err = rt_inventory_copy(&query->inventory, inventory);
 	if (!err)
@@ -42,10 +42,10 @@ static int start(struct rt_name_query **out, struct rt_nursery *nursery,
 	return err;
 }
 
-static bool any_pending(const struct rt_name_queries *queries, const struct rt_site *site)
+static bool any_pending(const struct rt_name_queries *queries, const struct rt_port_addr *addr)
 {
 	for (const struct rt_name_query *query = queries->first; query; query = query->next)
-		if (!query->thread.done && (!site || rt_same_site(&query->site, site)))
+		if (!query->thread.done && (!addr || rt_same_addr(&query->addr, addr)))
 			return true;
 	return false;
 }
@@ -61,7 +61,7 @@ void rt_name_query(struct rt_name_queries *queries, struct rt_nursery *nursery,
 	int err = 0;
 
 	while (*link &&
-	       !(rt_same_site(&(*link)->site, &inventory->site) && (*link)->digest == digest))
+	       !(rt_same_addr(&(*link)->addr, &inventory->addr) && (*link)->digest == digest))
 		link = &(*link)->next;
 	if (!*link)
 		err = start(link, nursery, inventory);
@@ -74,14 +74,14 @@ void rt_name_query(struct rt_name_queries *queries, struct rt_nursery *nursery,
 	}
 	*link = query->next;
 	*inventory = query->inventory;
-	inventory->site = asked.site; /* it may have been renamed since */
+	inventory->addr = asked.addr; /* it may have been renamed since */
 	query->inventory = asked;
 	free_query(query);
 }
 
-bool rt_name_query_pending(const struct rt_name_queries *queries, const struct rt_site *site)
+bool rt_name_query_pending(const struct rt_name_queries *queries, const struct rt_port_addr *addr)
 {
-	return any_pending(queries, site);
+	return any_pending(queries, addr);
 }
 
 int rt_name_queries_close(struct rt_name_queries *queries, uint64_t deadline)

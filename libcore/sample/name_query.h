@@ -16,6 +16,6 @@ struct rt_name_queries {
 void rt_name_query(struct rt_name_queries *queries, struct rt_nursery *nursery,
 		   struct rt_inventory *inventory, uint64_t patience_ns);
 /* Whether a query about this port is still waiting for its device. */
-bool rt_name_query_pending(const struct rt_name_queries *queries, const struct rt_site *site);
+bool rt_name_query_pending(const struct rt_name_queries *queries, const struct rt_port_addr *addr);
 /* Waits for them until `deadline`, and frees them. -EBUSY if one is still waiting. */
 int rt_name_queries_close(struct rt_name_queries *queries, uint64_t deadline);

@@ -4,7 +4,7 @@
 
 #define FILES_A_THREAD 9
 
-static const struct rt_native rxe_natives[] = {
+static const struct rt_driver_counter rxe_natives[] = {
 	[RT_TX_BYTES] = { "tx_bytes", "tx_bytes", RT_SOURCE_RXE, false },
 	[RT_RX_BYTES] = { "rx_bytes", "rx_bytes", RT_SOURCE_RXE, false },
 };
@@ -23,7 +23,7 @@ static bool is_wide(const struct rt_plan *plan, enum rt_source source)
 	       strcmp(plan->mapping->family, "mlx5") != 0;
 }
 
-static void describe(const struct rt_plan *plan, const struct rt_native *native,
+static void describe(const struct rt_plan *plan, const struct rt_driver_counter *native,
 		     struct rt_counter *counter)
 {
 	rt_catalogue_describe(counter, native->name, native->source, is_wide(plan, native->source));
@@ -44,8 +44,8 @@ static enum rt_lane lane_for(const struct rt_plan *plan, enum rt_source source,
 
 /* Without the probe each file of counters/ is a command, to spread over the second or over threads.
  */
-static size_t job_limit(const struct rt_plan_options *options, enum rt_source source,
-			enum rt_lane lane)
+static size_t group_limit(const struct rt_plan_options *options, enum rt_source source,
+			  enum rt_lane lane)
 {
 	if (!is_pma(source) || options->blocks)
 		return SIZE_MAX;
@@ -54,17 +54,17 @@ static size_t job_limit(const struct rt_plan_options *options, enum rt_source so
 	return options->once && source == RT_SOURCE_PMA ? FILES_A_THREAD : SIZE_MAX;
 }
 
-static struct rt_job *job_for(struct rt_plan *plan, enum rt_source source, enum rt_lane lane,
-			      size_t most)
+static struct rt_read_group *group_for(struct rt_plan *plan, enum rt_source source,
+				       enum rt_lane lane, size_t most)
 {
-	for (size_t i = 0; i < plan->n_jobs; i++)
-		if (plan->jobs[i].source == source && plan->jobs[i].lane == lane &&
-		    plan->jobs[i].n_inputs < most)
-			return &plan->jobs[i];
-	if (RT_GROW(plan->jobs, plan->n_jobs))
+	for (size_t i = 0; i < plan->n_groups; i++)
+		if (plan->groups[i].source == source && plan->groups[i].lane == lane &&
+		    plan->groups[i].n_inputs < most)
+			return &plan->groups[i];
+	if (RT_GROW(plan->groups, plan->n_groups))
 		return NULL;
-	plan->jobs[plan->n_jobs] = (struct rt_job){ .source = source, .lane = lane };
-	return &plan->jobs[plan->n_jobs++];
+	plan->groups[plan->n_groups] = (struct rt_read_group){ .source = source, .lane = lane };
+	return &plan->groups[plan->n_groups++];
 }
 
 /* Paths start at the device's folder, or at the netdev's. */
@@ -77,7 +77,7 @@ static void locate(const struct rt_plan *plan, struct rt_input *input)
 		[RT_SOURCE_EXT] = "counters_ext/",
 		[RT_SOURCE_LINK] = "",
 	};
-	const struct rt_native *native = input->native;
+	const struct rt_driver_counter *native = input->native;
 	char *at = input->path;
 
 	at = folders[native->source] ?
@@ -92,21 +92,23 @@ static void locate(const struct rt_plan *plan, struct rt_input *input)
 		input->parse = rt_parse_milli;
 }
 
-static int input_for(const struct rt_plan *plan, struct rt_job *job, const struct rt_native *native)
+static int input_for(const struct rt_plan *plan, struct rt_read_group *group,
+		     const struct rt_driver_counter *native)
 {
-	for (size_t i = 0; i < job->n_inputs; i++)
-		if (job->inputs[i].native == native)
+	for (size_t i = 0; i < group->n_inputs; i++)
+		if (group->inputs[i].native == native)
 			return (int)i;
-	if (RT_GROW(job->inputs, job->n_inputs) || RT_GROW(job->order, job->n_inputs))
+	if (RT_GROW(group->inputs, group->n_inputs) || RT_GROW(group->order, group->n_inputs))
 		return -ENOMEM;
-	job->order[job->n_inputs] = (uint16_t)job->n_inputs;
-	job->inputs[job->n_inputs] = (struct rt_input){ .native = native, .fd = -1 };
-	locate(plan, &job->inputs[job->n_inputs]);
-	return (int)job->n_inputs++;
+	group->order[group->n_inputs] = (uint16_t)group->n_inputs;
+	group->inputs[group->n_inputs] = (struct rt_input){ .native = native, .fd = -1 };
+	locate(plan, &group->inputs[group->n_inputs]);
+	return (int)group->n_inputs++;
 }
 
 static int add_counter(struct rt_plan *plan, const struct rt_plan_options *options,
-		       struct rt_counter *counter, const struct rt_native **parts, size_t n_parts)
+		       struct rt_counter *counter, const struct rt_driver_counter **parts,
+		       size_t n_parts)
 {
 	enum rt_cadence cadence = options->want(options->context, counter);
 	struct rt_port *port = plan->port;
@@ -114,7 +116,7 @@ static int add_counter(struct rt_plan *plan, const struct rt_plan_options *optio
 				    .n_parts = (uint16_t)n_parts,
 				    .twins = parts[n_parts - 1]->source != parts[0]->source };
 	enum rt_source source = parts[0]->source;
-	struct rt_job *job;
+	struct rt_read_group *group;
 
 	/* It is by the traffic that a source's refreshes are seen. */
 	if (plan->refresh_ns && !options->once && rt_role_of(counter->name) <= RT_RX_PACKETS)
@@ -122,27 +124,27 @@ static int add_counter(struct rt_plan *plan, const struct rt_plan_options *optio
 	if (cadence == RT_READ_NEVER)
 		return 0;
 	counter->lane = (uint8_t)lane_for(plan, source, cadence);
-	job = job_for(plan, source, counter->lane, job_limit(options, source, counter->lane));
-	if (!job || RT_GROW(job->outputs, job->n_outputs) ||
+	group = group_for(plan, source, counter->lane, group_limit(options, source, counter->lane));
+	if (!group || RT_GROW(group->outputs, group->n_outputs) ||
 	    RT_GROW(port->counters, port->n_counters))
 		return -ENOMEM;
 	for (size_t i = 0; i < n_parts; i++) {
-		int input = input_for(plan, job, parts[i]);
+		int input = input_for(plan, group, parts[i]);
 
 		if (input < 0)
 			return input;
 		output.parts[i] = (uint16_t)input;
 	}
-	job->outputs[job->n_outputs++] = output;
+	group->outputs[group->n_outputs++] = output;
 	port->counters[port->n_counters++] = *counter;
 	return 0;
 }
 
 /* Where counters/ has 32 bits and soon stops, counters_ext/ has the same counter in 64. */
-static const struct rt_native *wide_twin(const struct rt_inventory *inventory,
-					 const struct rt_native *native)
+static const struct rt_driver_counter *wide_twin(const struct rt_inventory *inventory,
+						 const struct rt_driver_counter *native)
 {
-	const struct rt_native *twin;
+	const struct rt_driver_counter *twin;
 	char name[RT_NAME_MAX + 3];
 
 	snprintf(name, sizeof(name), "%s_64", native->name);
@@ -151,7 +153,7 @@ static const struct rt_native *wide_twin(const struct rt_inventory *inventory,
 }
 
 static size_t find_parts(const struct rt_plan *plan, const struct rt_plan_options *options,
-			 enum rt_role role, const struct rt_native **parts)
+			 enum rt_role role, const struct rt_driver_counter **parts)
 {
 	const char *const *names = plan->mapping ? plan->mapping->totals[role] : NULL;
 	size_t count = 0;
@@ -171,7 +173,7 @@ static size_t find_parts(const struct rt_plan *plan, const struct rt_plan_option
 
 static int add_counters(struct rt_plan *plan, const struct rt_plan_options *options)
 {
-	const struct rt_native *parts[RT_MAX_PARTS];
+	const struct rt_driver_counter *parts[RT_MAX_PARTS];
 	struct rt_counter counter;
 	int err = 0;
 
@@ -209,22 +211,22 @@ int rt_plan_make(struct rt_plan *plan, struct rt_inventory *inventory, const str
 
 	*plan = (struct rt_plan){ .inventory = *inventory, .port = port };
 	/* Even empty lists have an address, so that they can be walked and copied. */
-	if (port && !RT_GROW(plan->jobs, 0) && !RT_GROW(port->counters, 0)) {
+	if (port && !RT_GROW(plan->groups, 0) && !RT_GROW(port->counters, 0)) {
 		RT_COPY(port->host, host->name);
 		RT_COPY(port->boot_id, host->boot_id);
-		RT_COPY(port->device, inventory->site.device.name);
+		RT_COPY(port->device, inventory->addr.device.name);
 		RT_COPY(port->link_layer, inventory->link_layer);
-		RT_COPY(port->netdev, inventory->site.netdev);
+		RT_COPY(port->netdev, inventory->addr.netdev);
 		if (inventory->guid[strspn(inventory->guid, "0:")])
 			RT_COPY(port->guid, inventory->guid);
-		port->number = inventory->site.number;
+		port->number = inventory->addr.number;
 		snprintf(plan->folder, sizeof(plan->folder), "ports/%u/", port->number);
 		port->dev_index = inventory->dev_index;
 		/* A namespace that the device is only shared with has a folder of its own for it.
 		 */
 		if (host->root.live && inventory->has_folders)
 			snprintf(port->registration, sizeof(port->registration), "0x%08x",
-				 (uint32_t)inventory->site.device.inode);
+				 (uint32_t)inventory->addr.device.inode);
 		plan->mapping = rt_inventory_mapping(inventory);
 		if (plan->mapping)
 			plan->refresh_ns =
@@ -240,14 +242,15 @@ int rt_plan_make(struct rt_plan *plan, struct rt_inventory *inventory, const str
 
 void rt_plan_free(struct rt_plan *plan)
 {
-	for (struct rt_job *job = plan->jobs; job && job < plan->jobs + plan->n_jobs; job++) {
-		for (size_t i = 0; i < job->n_inputs; i++)
-			rt_close(&job->inputs[i].fd);
-		free(job->inputs);
-		free(job->outputs);
-		free(job->order);
+	for (struct rt_read_group *group = plan->groups;
+	     group && group < plan->groups + plan->n_groups; group++) {
+		for (size_t i = 0; i < group->n_inputs; i++)
+			rt_close(&group->inputs[i].fd);
+		free(group->inputs);
+		free(group->outputs);
+		free(group->order);
 	}
-	free(plan->jobs);
+	free(plan->groups);
 	rt_port_free(plan->port);
 	rt_inventory_free(&plan->inventory);
 	*plan = (struct rt_plan){ 0 };
@@ -272,8 +275,8 @@ bool rt_plan_needs_rxe_bytes(const struct rt_inventory *inventory,
 
 bool rt_plan_reads(const struct rt_plan *plan, enum rt_source source)
 {
-	for (size_t i = 0; i < plan->n_jobs; i++)
-		if (plan->jobs[i].source == source)
+	for (size_t i = 0; i < plan->n_groups; i++)
+		if (plan->groups[i].source == source)
 			return true;
 	return false;
 }

@@ -22,7 +22,7 @@ struct rt_retry {
 
 /* A native counter, as a job reads it. */
 struct rt_input {
-	const struct rt_native *native;
+	const struct rt_driver_counter *native;
 	const struct rt_pma_field *field;
 	int (*parse)(const char *text, uint64_t *value);
 	char path[RT_NAME_MAX + 32];
@@ -41,28 +41,29 @@ struct rt_output {
 	bool twins; /* it is no sum: the parts are one counter, in 32 bits and in 64 */
 };
 
-enum rt_way {
-	RT_WAY_UNREAD,
-	RT_WAY_FILES,
-	RT_WAY_PROBE,
-	RT_WAY_NETLINK,
-	RT_WAY_OWN
+enum rt_read_method {
+	RT_METHOD_UNREAD,
+	RT_METHOD_FILES,
+	RT_METHOD_PROBE,
+	RT_METHOD_NETLINK,
+	RT_METHOD_OWN
 };
 
 /* Counters that one source can give in one go, on one schedule. */
-struct rt_job {
+struct rt_read_group {
 	enum rt_source source;
 	enum rt_lane lane;
 	struct rt_input *inputs;
 	struct rt_output *outputs;
 	uint16_t *order; /* the inputs, as their source lists them */
 	size_t n_inputs, n_outputs;
-	uint64_t due;	       /* for a slow job, or one that waits out a cache */
-	struct rt_retry retry; /* of the call that fetches them all */
-	bool ran;	       /* for the sample in hand */
-	uint64_t stamp, reach; /* of the latest read, whose values were true within `reach` of it */
-	struct rt_helper *helper; /* that is reading it now, if the reader is not */
-	_Atomic int way;	  /* enum rt_way, of the latest read */
+	uint64_t due;			/* for a slow job, or one that waits out a cache */
+	struct rt_retry retry;		/* of the call that fetches them all */
+	bool ran;			/* for the sample in hand */
+	uint64_t stamp, uncertainty_ns; /* of the latest read, whose values were true within
+					   `uncertainty_ns` of it */
+	struct rt_helper *helper;	/* that is reading it now, if the reader is not */
+	_Atomic int method;		/* enum rt_read_method, of the latest read */
 };
 
 struct rt_plan {
@@ -70,8 +71,8 @@ struct rt_plan {
 	const struct rt_mapping *mapping;
 	struct rt_port *port;
 	char folder[sizeof("ports/4294967295/")];
-	struct rt_job *jobs;
-	size_t n_jobs;
+	struct rt_read_group *groups;
+	size_t n_groups;
 	uint64_t refresh_ns; /* how often the traffic source moves; 0 if it is always fresh */
 };
 

@@ -10,154 +10,159 @@ struct rt_known_device {
 	bool settled, adopted;
 };
 
-static struct rt_site *site_of(struct rt_member *member)
+static struct rt_port_addr *addr_of(struct rt_sampled_port *sampled)
 {
-	return &member->reader.plan.inventory.site;
+	return &sampled->reader.plan.inventory.addr;
 }
 
-static int compare_members(const void *a, const void *b)
+static int compare_ports(const void *a, const void *b)
 {
-	return rt_port_compare((*(struct rt_member *const *)a)->reader.plan.port,
-			       (*(struct rt_member *const *)b)->reader.plan.port);
+	return rt_port_compare((*(struct rt_sampled_port *const *)a)->reader.plan.port,
+			       (*(struct rt_sampled_port *const *)b)->reader.plan.port);
 }
 
-static void discard(struct rt_crew *crew, struct rt_member *member)
+static void discard(struct rt_port_set *port_set, struct rt_sampled_port *sampled)
 {
-	rt_member_stop(crew, member);
-	if (RT_GROW(crew->retired.all, crew->retired.count) == 0)
-		crew->retired.all[crew->retired.count++] = member;
+	rt_sampled_port_stop(port_set, sampled);
+	if (RT_GROW(port_set->retired.all, port_set->retired.count) == 0)
+		port_set->retired.all[port_set->retired.count++] = sampled;
 }
 
-void rt_crew_retire(struct rt_crew *crew, size_t index)
+void rt_port_set_retire(struct rt_port_set *port_set, size_t index)
 {
-	struct rt_members *members = &crew->members;
+	struct rt_sampled_ports *ports = &port_set->ports;
 
-	discard(crew, members->all[index]);
-	memmove(&members->all[index], &members->all[index + 1],
-		(--members->count - index) * sizeof(*members->all));
+	discard(port_set, ports->all[index]);
+	memmove(&ports->all[index], &ports->all[index + 1],
+		(--ports->count - index) * sizeof(*ports->all));
 }
 
-static void hook_drivers(struct rt_crew *crew)
+static void hook_drivers(struct rt_port_set *port_set)
 {
-	if (!crew->mad && !crew->mad_error)
-		crew->mad_error = rt_mad_probe_open(&crew->mad, MAX(512, 2 * crew->members.count));
-	if (crew->mad)
-		crew->mad_error = rt_mad_probe_attach(crew->mad);
+	if (!port_set->mad && !port_set->mad_error)
+		port_set->mad_error =
+			rt_mad_probe_open(&port_set->mad, MAX(512, 2 * port_set->ports.count));
+	if (port_set->mad)
+		port_set->mad_error = rt_mad_probe_attach(port_set->mad);
 }
 
 /* Starts the members that are new. One that cannot be started is dropped. */
-static int start_members(struct rt_crew *crew)
+static int start_ports(struct rt_port_set *port_set)
 {
-	struct rt_members *members = &crew->members;
+	struct rt_sampled_ports *ports = &port_set->ports;
 	bool pma = false;
 	int first_error = 0;
 
-	for (size_t i = 0; i < members->count; i++)
-		pma |= !members->all[i]->started && rt_member_reads_pma(members->all[i]);
+	for (size_t i = 0; i < ports->count; i++)
+		pma |= !ports->all[i]->started && rt_sampled_port_reads_pma(ports->all[i]);
 	if (pma)
-		hook_drivers(crew);
-	for (size_t i = members->count; i--;) {
-		int err = members->all[i]->started ? 0 : rt_member_start(crew, members->all[i]);
+		hook_drivers(port_set);
+	for (size_t i = ports->count; i--;) {
+		int err =
+			ports->all[i]->started ? 0 : rt_sampled_port_start(port_set, ports->all[i]);
 
 		if (err) {
 			first_error = err;
-			rt_crew_retire(crew, i);
+			rt_port_set_retire(port_set, i);
 		}
 	}
-	if (members->count)
-		qsort(members->all, members->count, sizeof(*members->all), compare_members);
+	if (ports->count)
+		qsort(ports->all, ports->count, sizeof(*ports->all), compare_ports);
 	return first_error;
 }
 
-static struct rt_member *member_at(const struct rt_crew *crew, const struct rt_site *site)
+static struct rt_sampled_port *port_at(const struct rt_port_set *port_set,
+				       const struct rt_port_addr *addr)
 {
-	for (size_t i = 0; i < crew->members.count; i++)
-		if (rt_same_site(site_of(crew->members.all[i]), site))
-			return crew->members.all[i];
+	for (size_t i = 0; i < port_set->ports.count; i++)
+		if (rt_same_addr(addr_of(port_set->ports.all[i]), addr))
+			return port_set->ports.all[i];
 	return NULL;
 }
 
 /* Whether the port could now be described otherwise, and no worse. */
-static bool outdated(struct rt_crew *crew, const struct rt_member *member,
-		     const struct rt_site *site)
+static bool outdated(struct rt_port_set *port_set, const struct rt_sampled_port *sampled,
+		     const struct rt_port_addr *addr)
 {
 	struct rt_inventory inventory;
 	bool changed;
 
-	if (rt_inventory_take(&inventory, crew->host, site))
+	if (rt_inventory_take(&inventory, port_set->host, addr))
 		return false;
-	changed = !inventory.error && (rt_inventory_digest(&inventory) != member->digest ||
-				       (member->reader.plan.inventory.error &&
-					!rt_name_query_pending(&crew->queries, site)));
+	changed = !inventory.error && (rt_inventory_digest(&inventory) != sampled->digest ||
+				       (sampled->reader.plan.inventory.error &&
+					!rt_name_query_pending(&port_set->queries, addr)));
 	rt_inventory_free(&inventory);
 	return changed;
 }
 
-static bool is_returning(const struct rt_crew *crew, const struct rt_site *site)
+static bool is_returning(const struct rt_port_set *port_set, const struct rt_port_addr *addr)
 {
-	for (size_t i = 0; i < crew->returning.count; i++)
-		if (rt_same_site(&crew->returning.sites[i], site))
+	for (size_t i = 0; i < port_set->returning.count; i++)
+		if (rt_same_addr(&port_set->returning.addrs[i], addr))
 			return true;
 	return false;
 }
 
 /* By the time that it returns, it may have a name that the selection does not match. */
-static int describe_anew(struct rt_crew *crew, struct rt_member *member)
+static int describe_anew(struct rt_port_set *port_set, struct rt_sampled_port *sampled)
 {
-	struct rt_sites *returning = &crew->returning;
+	struct rt_port_addrs *returning = &port_set->returning;
 
-	member->leaving = true;
-	if (is_returning(crew, site_of(member)))
+	sampled->leaving = true;
+	if (is_returning(port_set, addr_of(sampled)))
 		return 0;
-	if (RT_GROW(returning->sites, returning->count))
+	if (RT_GROW(returning->addrs, returning->count))
 		return -ENOMEM;
-	returning->sites[returning->count++] = *site_of(member);
+	returning->addrs[returning->count++] = *addr_of(sampled);
 	return 0;
 }
 
-static int add_member(struct rt_crew *crew, const struct rt_site *site)
+static int add_port(struct rt_port_set *port_set, const struct rt_port_addr *addr)
 {
-	struct rt_members *members = &crew->members;
-	int err = members->count == RT_MAX_PORTS ? -E2BIG : RT_GROW(members->all, members->count);
+	struct rt_sampled_ports *ports = &port_set->ports;
+	int err = ports->count == RT_MAX_PORTS ? -E2BIG : RT_GROW(ports->all, ports->count);
 
 	if (!err)
-		err = rt_member_create(crew, site, &members->all[members->count]);
-	members->count += !err;
+		err = rt_sampled_port_create(port_set, addr, &ports->all[ports->count]);
+	ports->count += !err;
 	return err;
 }
 
 /* Brings one device's members in line with its ports. A port once selected stays so. */
-static int adopt(struct rt_crew *crew, struct rt_known_device *device)
+static int adopt(struct rt_port_set *port_set, struct rt_known_device *device)
 {
-	const struct rt_selection *selection = &crew->config.selection;
-	struct rt_sites ports = { 0 };
-	int err = rt_scan_ports(&crew->host->root, &device->device, &ports);
+	const struct rt_selection *selection = &port_set->config.selection;
+	struct rt_port_addrs ports = { 0 };
+	int err = rt_scan_ports(&port_set->host->root, &device->device, &ports);
 	bool again = false;
 
 	for (size_t i = 0; !err && i < ports.count; i++) {
-		const struct rt_site *site = &ports.sites[i];
-		struct rt_member *member = member_at(crew, site);
+		const struct rt_port_addr *addr = &ports.addrs[i];
+		struct rt_sampled_port *sampled = port_at(port_set, addr);
 
-		if (rt_excludes(selection, site)) {
-			if (member)
-				member->leaving = true;
-		} else if (member && outdated(crew, member, site)) {
-			err = describe_anew(crew, member);
+		if (rt_excludes(selection, addr)) {
+			if (sampled)
+				sampled->leaving = true;
+		} else if (sampled && outdated(port_set, sampled, addr)) {
+			err = describe_anew(port_set, sampled);
 			again = true;
-		} else if (!member && (rt_selects(selection, site) || is_returning(crew, site))) {
-			err = add_member(crew, site);
+		} else if (!sampled &&
+			   (rt_selects(selection, addr) || is_returning(port_set, addr))) {
+			err = add_port(port_set, addr);
 		}
 	}
-	free(ports.sites);
-	crew->newcomers |= again;
+	free(ports.addrs);
+	port_set->newcomers |= again;
 	device->adopted = !err && !again;
 	return err;
 }
 
-static struct rt_known_device *known(const struct rt_crew *crew, ino_t inode, size_t guess)
+static struct rt_known_device *known(const struct rt_port_set *port_set, ino_t inode, size_t guess)
 {
-	for (size_t i = 0; i < crew->n_devices; i++) {
-		struct rt_known_device *device = &crew->devices[(guess + i) % crew->n_devices];
+	for (size_t i = 0; i < port_set->n_devices; i++) {
+		struct rt_known_device *device =
+			&port_set->devices[(guess + i) % port_set->n_devices];
 
 		if (device->device.inode == inode)
 			return device;
@@ -166,75 +171,76 @@ static struct rt_known_device *known(const struct rt_crew *crew, ino_t inode, si
 }
 
 /* Replaces the table of devices. A renamed one is due to be adopted again. */
-static int list_devices(struct rt_crew *crew, bool *due, struct rt_known_device **table)
+static int list_devices(struct rt_port_set *port_set, bool *due, struct rt_known_device **table)
 {
 	struct rt_device *devices;
 	size_t count;
-	int err = rt_scan_devices(&crew->host->root, &devices, &count);
+	int err = rt_scan_devices(&port_set->host->root, &devices, &count);
 
 	*table = err ? NULL : calloc(count + 1, sizeof(**table));
 	if (!*table) {
 		free(devices);
 		return err ? err : -ENOMEM;
 	}
-	crew->newcomers = false;
+	port_set->newcomers = false;
 	for (size_t i = 0; i < count; i++) {
-		const struct rt_known_device *old = known(crew, devices[i].inode, i);
+		const struct rt_known_device *old = known(port_set, devices[i].inode, i);
 
 		(*table)[i].device = devices[i];
-		(*table)[i].settled = old || !crew->devices;
+		(*table)[i].settled = old || !port_set->devices;
 		(*table)[i].adopted =
 			old && old->adopted && !strcmp(old->device.name, devices[i].name);
 		*due |= (*table)[i].settled && !(*table)[i].adopted;
-		crew->newcomers |= !(*table)[i].settled;
+		port_set->newcomers |= !(*table)[i].settled;
 	}
-	free(crew->devices);
+	free(port_set->devices);
 	free(devices);
-	crew->devices = *table;
-	crew->n_devices = count;
+	port_set->devices = *table;
+	port_set->n_devices = count;
 	return 0;
 }
 
-static void follow_devices(struct rt_crew *crew)
+static void follow_devices(struct rt_port_set *port_set)
 {
-	for (size_t i = 0; i < crew->members.count; i++) {
-		struct rt_member *member = crew->members.all[i];
-		struct rt_known_device *now = known(crew, site_of(member)->device.inode, i);
-		struct rt_port *port = member->reader.plan.port;
+	for (size_t i = 0; i < port_set->ports.count; i++) {
+		struct rt_sampled_port *sampled = port_set->ports.all[i];
+		struct rt_known_device *now = known(port_set, addr_of(sampled)->device.inode, i);
+		struct rt_port *port = sampled->reader.plan.port;
 
 		if (!now) {
-			member->leaving = member->vanished = true;
+			sampled->leaving = sampled->vanished = true;
 		} else if (strcmp(now->device.name, port->device) != 0) {
-			RT_COPY(member->old_name, port->device);
+			RT_COPY(sampled->old_name, port->device);
 			RT_COPY(port->device, now->device.name);
 		}
 	}
 }
 
-static int scan(struct rt_crew *crew, bool first)
+static int scan(struct rt_port_set *port_set, bool first)
 {
 	struct rt_known_device *table;
 	bool due = false;
-	int err = list_devices(crew, &due, &table), start_error;
+	int err = list_devices(port_set, &due, &table), start_error;
 
 	if (err)
 		return err;
-	follow_devices(crew);
+	follow_devices(port_set);
 	if (due)
-		rt_host_refresh(crew->host);
+		rt_host_refresh(port_set->host);
 	/* Counters and ports can also come and go within a device, so each is looked at in turn. */
-	if (!first && crew->n_devices)
-		table[crew->audited++ % crew->n_devices].adopted = false;
-	for (size_t i = 0; i < crew->n_devices && !(err && first); i++) {
-		int own = table[i].settled && !table[i].adopted ? adopt(crew, &table[i]) : 0;
+	if (!first && port_set->n_devices)
+		table[port_set->audited++ % port_set->n_devices].adopted = false;
+	for (size_t i = 0; i < port_set->n_devices && !(err && first); i++) {
+		int own = table[i].settled && !table[i].adopted ? adopt(port_set, &table[i]) : 0;
 
 		err = err ? err : own;
 	}
-	start_error = start_members(crew);
+	start_error = start_ports(port_set);
 	return err ? err : start_error;
 }
 
-int rt_crew_open(struct rt_crew *crew, struct rt_host *host, const struct rt_sampler_config *config)
+int rt_port_set_open(struct rt_port_set *port_set, struct rt_host *host,
+		     const struct rt_sampler_config *config)
 {
 	int no_bpf = 0, err;
 
@@ -243,7 +249,7 @@ int rt_crew_open(struct rt_crew *crew, struct rt_host *host, const struct rt_sam
 		no_bpf = -ECANCELED;
 	else if (!rt_probe_permitted(false))
 		no_bpf = -EPERM;
-	*crew = (struct rt_crew){
+	*port_set = (struct rt_port_set){
 		.host = host,
 		.config = *config,
 		.schedule = { .interval = config->interval_ns,
@@ -253,63 +259,65 @@ int rt_crew_open(struct rt_crew *crew, struct rt_host *host, const struct rt_sam
 		.rxe_error = no_bpf || rt_probe_permitted(true) ? no_bpf : -EPERM,
 	};
 	/* The kernel has this many return probes, and more reads would only wait for a CPU. */
-	crew->in_flight_most =
+	port_set->max_in_flight =
 		config->once ? RT_MAX_PORTS : (size_t)MAX(10, 2 * sysconf(_SC_NPROCESSORS_CONF));
-	rt_gate_init(&crew->in_flight, (long)crew->in_flight_most);
-	err = rt_nursery_open(&crew->nursery, config->detachable && host->root.live);
-	return err ? err : scan(crew, true);
+	rt_fifo_sem_init(&port_set->in_flight, (long)port_set->max_in_flight);
+	err = rt_nursery_open(&port_set->nursery, config->detachable && host->root.live);
+	return err ? err : scan(port_set, true);
 }
 
-static void reap(struct rt_crew *crew, uint64_t deadline)
+static void reap(struct rt_port_set *port_set, uint64_t deadline)
 {
-	struct rt_members *retired = &crew->retired;
+	struct rt_sampled_ports *retired = &port_set->retired;
 
 	for (size_t i = retired->count; i--;)
-		if (rt_member_destroy(retired->all[i], deadline) == 0)
+		if (rt_sampled_port_destroy(retired->all[i], deadline) == 0)
 			retired->all[i] = retired->all[--retired->count];
 }
 
-void rt_crew_rescan(struct rt_crew *crew)
+void rt_port_set_rescan(struct rt_port_set *port_set)
 {
 	int err;
 
-	reap(crew, 0);
-	err = scan(crew, false);
-	crew->error = err ? err : crew->error;
+	reap(port_set, 0);
+	err = scan(port_set, false);
+	port_set->error = err ? err : port_set->error;
 }
 
-void rt_crew_order(struct rt_crew *crew, enum rt_order order)
+void rt_port_set_command(struct rt_port_set *port_set, enum rt_reader_cmd command)
 {
-	crew->order = order;
-	for (size_t i = 0; i < crew->members.count; i++)
-		rt_reader_order(&crew->members.all[i]->reader, order);
+	port_set->command = command;
+	for (size_t i = 0; i < port_set->ports.count; i++)
+		rt_reader_command(&port_set->ports.all[i]->reader, command);
 }
 
-struct rt_member *rt_crew_find(const struct rt_crew *crew, const struct rt_port *port)
+struct rt_sampled_port *rt_port_set_find(const struct rt_port_set *port_set,
+					 const struct rt_port *port)
 {
-	for (size_t i = 0; i < crew->members.count; i++)
-		if (crew->members.all[i]->reader.plan.port == port)
-			return crew->members.all[i];
+	for (size_t i = 0; i < port_set->ports.count; i++)
+		if (port_set->ports.all[i]->reader.plan.port == port)
+			return port_set->ports.all[i];
 	return NULL;
 }
 
-int rt_crew_close(struct rt_crew *crew, uint64_t deadline, rt_stuck_fn *stuck, void *context)
+int rt_port_set_close(struct rt_port_set *port_set, uint64_t deadline, rt_stuck_fn *stuck,
+		      void *context)
 {
-	rt_crew_order(crew, RT_ORDER_STOP);
-	while (crew->members.count)
-		rt_crew_retire(crew, crew->members.count - 1);
-	reap(crew, deadline);
-	for (size_t i = 0; stuck && i < crew->retired.count; i++)
-		stuck(context, crew->retired.all[i]->reader.plan.port);
-	if (crew->retired.count || rt_name_queries_close(&crew->queries, deadline))
+	rt_port_set_command(port_set, RT_CMD_STOP);
+	while (port_set->ports.count)
+		rt_port_set_retire(port_set, port_set->ports.count - 1);
+	reap(port_set, deadline);
+	for (size_t i = 0; stuck && i < port_set->retired.count; i++)
+		stuck(context, port_set->retired.all[i]->reader.plan.port);
+	if (port_set->retired.count || rt_name_queries_close(&port_set->queries, deadline))
 		return -EBUSY;
-	rt_nursery_close(crew->nursery);
-	rt_mad_probe_close(crew->mad);
-	rt_rxe_probe_close(crew->rxe);
-	rt_card_gates_free(crew);
-	free(crew->members.all);
-	free(crew->retired.all);
-	free(crew->devices);
-	free(crew->returning.sites);
+	rt_nursery_close(port_set->nursery);
+	rt_mad_probe_close(port_set->mad);
+	rt_rxe_probe_close(port_set->rxe);
+	rt_card_sems_free(port_set);
+	free(port_set->ports.all);
+	free(port_set->retired.all);
+	free(port_set->devices);
+	free(port_set->returning.addrs);
 	return 0;
 }

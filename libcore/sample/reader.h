@@ -17,18 +17,18 @@ struct rt_schedule {
 };
 
 /* A reader's orders only ever go up. */
-enum rt_order {
-	RT_ORDER_NONE,
-	RT_ORDER_BASELINE, /* take tick 0 */
-	RT_ORDER_RUN,
-	RT_ORDER_FINISH, /* take one more, of everything */
-	RT_ORDER_STOP,
+enum rt_reader_cmd {
+	RT_CMD_NONE,
+	RT_CMD_BASELINE, /* take tick 0 */
+	RT_CMD_RUN,
+	RT_CMD_FINISH, /* take one more, of everything */
+	RT_CMD_STOP,
 };
 
 /* In the ring. The presence bits follow, and then the values up to the last that is present. */
-struct rt_record {
+struct rt_ring_sample {
 	uint32_t size;
-	bool last, failed, short_end;
+	bool last, failed, final_incomplete;
 	uint64_t tick, mono_ns, stamp[RT_LANES];
 	uint64_t words[];
 };
@@ -38,7 +38,7 @@ struct rt_record {
 struct rt_helper {
 	struct rt_thread thread;
 	struct rt_reader *reader;
-	struct rt_job *job;
+	struct rt_read_group *group;
 };
 
 struct rt_reader {
@@ -47,17 +47,17 @@ struct rt_reader {
 	struct rt_sources sources;
 	const struct rt_schedule *schedule;
 	struct rt_spsc *ring;
-	struct rt_gate *card; /* limits the reads in flight on one adapter */
-	struct rt_gate *host; /* and on all of them, or NULL */
+	struct rt_fifo_sem *card; /* limits the reads in flight on one adapter */
+	struct rt_fifo_sem *host; /* and on all of them, or NULL */
 	unsigned stagger;
-	_Atomic uint32_t order;
+	_Atomic uint32_t command;
 	_Atomic uint64_t busy_since; /* 0 between reads */
 
 	/* The thread's own. */
 	struct {
-		uint64_t stamp, reach;
+		uint64_t stamp, uncertainty_ns;
 	} accepted[RT_LANES];
-	uint64_t usual_reach[RT_LANES];
+	uint64_t usual_uncertainty_ns[RT_LANES];
 	struct rt_refresh refresh;
 	uint64_t refresh_digest;
 	unsigned withheld;
@@ -66,4 +66,4 @@ struct rt_reader {
 
 /* `plan`, `sources`, `schedule`, the gates and `stagger` are the caller's to fill in first. */
 int rt_reader_start(struct rt_reader *reader, struct rt_nursery *nursery);
-void rt_reader_order(struct rt_reader *reader, enum rt_order order);
+void rt_reader_command(struct rt_reader *reader, enum rt_reader_cmd command);

@@ -3,129 +3,134 @@
 
 #define READS_PER_CARD 8
 
-struct rt_card_gate {
-	struct rt_card_gate *next;
+struct rt_card_sem {
+	struct rt_card_sem *next;
 	char name[RT_NAME_MAX];
-	struct rt_gate slots;
+	struct rt_fifo_sem slots;
 };
 
-static struct rt_gate *card_gate(struct rt_crew *crew, const char *name)
+static struct rt_fifo_sem *card_sem(struct rt_port_set *port_set, const char *name)
 {
-	struct rt_card_gate *gate = crew->cards;
+	struct rt_card_sem *sem = port_set->cards;
 
-	while (gate && strcmp(gate->name, name) != 0)
-		gate = gate->next;
-	if (!gate) {
-		gate = calloc(1, sizeof(*gate));
-		if (!gate)
+	while (sem && strcmp(sem->name, name) != 0)
+		sem = sem->next;
+	if (!sem) {
+		sem = calloc(1, sizeof(*sem));
+		if (!sem)
 			return NULL;
-		RT_COPY(gate->name, name);
-		rt_gate_init(&gate->slots, READS_PER_CARD);
-		gate->next = crew->cards;
-		crew->cards = gate;
+		RT_COPY(sem->name, name);
+		rt_fifo_sem_init(&sem->slots, READS_PER_CARD);
+		sem->next = port_set->cards;
+		port_set->cards = sem;
 	}
-	return &gate->slots;
+	return &sem->slots;
 }
 
-void rt_card_gates_free(struct rt_crew *crew)
+void rt_card_sems_free(struct rt_port_set *port_set)
 {
-	while (crew->cards) {
-		struct rt_card_gate *gate = crew->cards;
+	while (port_set->cards) {
+		struct rt_card_sem *sem = port_set->cards;
 
-		crew->cards = gate->next;
-		free(gate);
+		port_set->cards = sem->next;
+		free(sem);
 	}
 }
 
-static bool count_rxe_bytes(struct rt_crew *crew, const struct rt_inventory *inventory)
+static bool count_rxe_bytes(struct rt_port_set *port_set, const struct rt_inventory *inventory)
 {
-	if (!crew->rxe && !crew->rxe_error)
-		crew->rxe_error = rt_rxe_probe_open(&crew->rxe);
-	if (!crew->rxe || inventory->dev_index < 0)
+	if (!port_set->rxe && !port_set->rxe_error)
+		port_set->rxe_error = rt_rxe_probe_open(&port_set->rxe);
+	if (!port_set->rxe || inventory->dev_index < 0)
 		return false;
-	crew->rxe_error = rt_rxe_probe_add(crew->rxe, (uint32_t)inventory->dev_index);
-	return !crew->rxe_error;
+	port_set->rxe_error = rt_rxe_probe_add(port_set->rxe, (uint32_t)inventory->dev_index);
+	return !port_set->rxe_error;
 }
 
-int rt_member_create(struct rt_crew *crew, const struct rt_site *site, struct rt_member **out)
+int rt_sampled_port_create(struct rt_port_set *port_set, const struct rt_port_addr *addr,
+			   struct rt_sampled_port **out)
 {
-	struct rt_plan_options options = { crew->config.want, crew->config.context, false,
-					   !crew->mad_error, crew->config.once };
-	struct rt_member *member = aligned_alloc(alignof(struct rt_member), sizeof(*member));
+	struct rt_plan_options options = { port_set->config.want, port_set->config.context, false,
+					   !port_set->mad_error, port_set->config.once };
+	struct rt_sampled_port *sampled =
+		aligned_alloc(alignof(struct rt_sampled_port), sizeof(*sampled));
 	struct rt_inventory inventory;
 	struct rt_reader *reader;
-	int err = member ? rt_inventory_take(&inventory, crew->host, site) : -ENOMEM;
+	int err = sampled ? rt_inventory_take(&inventory, port_set->host, addr) : -ENOMEM;
 
 	if (err) {
-		free(member);
+		free(sampled);
 		return err;
 	}
-	*member = (struct rt_member){ .digest = rt_inventory_digest(&inventory) };
-	reader = &member->reader;
-	if (rt_inventory_incomplete(&inventory, crew->config.thorough))
-		rt_name_query(&crew->queries, crew->nursery, &inventory,
-			      MIN(crew->config.timeout_ns / 2, RT_SEC));
+	*sampled = (struct rt_sampled_port){ .digest = rt_inventory_digest(&inventory) };
+	reader = &sampled->reader;
+	if (rt_inventory_incomplete(&inventory, port_set->config.with_optional_counters))
+		rt_name_query(&port_set->queries, port_set->nursery, &inventory,
+			      MIN(port_set->config.timeout_ns / 2, RT_SEC));
 	if (rt_plan_needs_rxe_bytes(&inventory, &options)) {
-		options.rxe_bytes = count_rxe_bytes(crew, &inventory);
-		member->uncounted = !options.rxe_bytes;
+		options.rxe_bytes = count_rxe_bytes(port_set, &inventory);
+		sampled->uncounted = !options.rxe_bytes;
 	}
-	err = rt_plan_make(&reader->plan, &inventory, crew->host, &options);
+	err = rt_plan_make(&reader->plan, &inventory, port_set->host, &options);
 	if (err) {
 		if (options.rxe_bytes)
-			rt_rxe_probe_remove(crew->rxe, (uint32_t)inventory.dev_index);
-		free(member);
+			rt_rxe_probe_remove(port_set->rxe, (uint32_t)inventory.dev_index);
+		free(sampled);
 		return err;
 	}
-	rt_sources_open(&reader->sources, &reader->plan, &crew->host->root, !crew->config.once);
-	reader->sources.rxe = options.rxe_bytes ? crew->rxe : NULL;
-	reader->sources.patience = crew->config.patience;
-	reader->schedule = &crew->schedule;
-	reader->stagger = reader->plan.port->generation = crew->generations++;
-	*out = member;
+	rt_sources_open(&reader->sources, &reader->plan, &port_set->host->root,
+			!port_set->config.once);
+	reader->sources.rxe = options.rxe_bytes ? port_set->rxe : NULL;
+	reader->sources.extra_retries = port_set->config.extra_retries;
+	reader->schedule = &port_set->schedule;
+	reader->stagger = reader->plan.port->generation = port_set->generations++;
+	*out = sampled;
 	return 0;
 }
 
-bool rt_member_reads_pma(const struct rt_member *member)
+bool rt_sampled_port_reads_pma(const struct rt_sampled_port *sampled)
 {
-	return rt_plan_reads(&member->reader.plan, RT_SOURCE_PMA_WIDE) ||
-	       rt_plan_reads(&member->reader.plan, RT_SOURCE_PMA);
+	return rt_plan_reads(&sampled->reader.plan, RT_SOURCE_PMA_WIDE) ||
+	       rt_plan_reads(&sampled->reader.plan, RT_SOURCE_PMA);
 }
 
-int rt_member_start(struct rt_crew *crew, struct rt_member *member)
+int rt_sampled_port_start(struct rt_port_set *port_set, struct rt_sampled_port *sampled)
 {
-	struct rt_reader *reader = &member->reader;
+	struct rt_reader *reader = &sampled->reader;
 	int err;
 
-	reader->card = card_gate(crew, reader->plan.inventory.card);
-	reader->host = crew->members.count > crew->in_flight_most ? &crew->in_flight : NULL;
-	err = reader->card ? rt_reader_start(reader, crew->nursery) : -ENOMEM;
+	reader->card = card_sem(port_set, reader->plan.inventory.card);
+	reader->host =
+		port_set->ports.count > port_set->max_in_flight ? &port_set->in_flight : NULL;
+	err = reader->card ? rt_reader_start(reader, port_set->nursery) : -ENOMEM;
 	if (err)
 		return err;
-	member->started = true;
-	if (crew->mad && rt_member_reads_pma(member))
-		reader->sources.slot = rt_mad_probe_claim(crew->mad, rt_thread_id(&reader->thread));
-	rt_reader_order(reader, crew->order);
+	sampled->started = true;
+	if (port_set->mad && rt_sampled_port_reads_pma(sampled))
+		reader->sources.slot =
+			rt_mad_probe_claim(port_set->mad, rt_thread_id(&reader->thread));
+	rt_reader_command(reader, port_set->command);
 	return 0;
 }
 
-void rt_member_stop(struct rt_crew *crew, struct rt_member *member)
+void rt_sampled_port_stop(struct rt_port_set *port_set, struct rt_sampled_port *sampled)
 {
-	struct rt_reader *reader = &member->reader;
+	struct rt_reader *reader = &sampled->reader;
 
-	rt_reader_order(reader, RT_ORDER_STOP);
+	rt_reader_command(reader, RT_CMD_STOP);
 	if (reader->sources.slot)
-		rt_mad_probe_release(crew->mad, rt_thread_id(&reader->thread));
+		rt_mad_probe_release(port_set->mad, rt_thread_id(&reader->thread));
 	if (reader->sources.rxe)
-		rt_rxe_probe_remove(crew->rxe, (uint32_t)reader->plan.inventory.dev_index);
+		rt_rxe_probe_remove(port_set->rxe, (uint32_t)reader->plan.inventory.dev_index);
 }
 
-int rt_member_destroy(struct rt_member *member, uint64_t deadline)
+int rt_sampled_port_destroy(struct rt_sampled_port *sampled, uint64_t deadline)
 {
-	if (member->started && rt_thread_join(&member->reader.thread, deadline))
+	if (sampled->started && rt_thread_join(&sampled->reader.thread, deadline))
 		return -EBUSY;
-	rt_spsc_unref(member->reader.ring);
-	rt_sources_close(&member->reader.sources);
-	rt_plan_free(&member->reader.plan);
-	free(member);
+	rt_spsc_unref(sampled->reader.ring);
+	rt_sources_close(&sampled->reader.sources);
+	rt_plan_free(&sampled->reader.plan);
+	free(sampled);
 	return 0;
 }

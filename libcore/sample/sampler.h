@@ -13,9 +13,10 @@ struct rt_sampler_config {
 	uint64_t interval_ns;	/* 0 is back to back, where order holds within a port only */
 	uint64_t ticks;		/* the last tick, which is of every counter; 0 for no end */
 	uint64_t timeout_ns;	/* how long a device may take over the last tick, or the only one */
-	unsigned patience;	/* more failures in a row than usual before backing off */
+	unsigned extra_retries; /* more failures in a row than usual before backing off */
 	bool once;		/* only tick 0 */
-	bool thorough;		/* look for pause counters and optional ones, which takes time */
+	bool with_optional_counters; /* look for pause counters and optional ones, which takes time
+				      */
 	bool wait_for_baseline; /* tick 0 waits RT_MAX_BASELINE_NS, so that slow ports miss no tick
 				 */
 	bool bpf;

@@ -7,22 +7,22 @@
 
 #include "libcore/sample/timing.h"
 
-#define LONGEST_JIFFY (10 * RT_MS)
+#define MAX_JIFFY_NS (10 * RT_MS)
 
 void rt_sources_open(struct rt_sources *sources, const struct rt_plan *plan,
 		     const struct rt_root *root, bool streaming)
 {
-	const struct rt_site *site = &plan->inventory.site;
+	const struct rt_port_addr *addr = &plan->inventory.addr;
 
 	*sources = (struct rt_sources){
 		.inventory = &plan->inventory,
-		.device = rt_dir_open(root->fd, RT_CLASS_DIR "/%s", site->device.name),
+		.device = rt_dir_open(root->fd, RT_CLASS_DIR "/%s", addr->device.name),
 		.netdev = -1,
 		.keep_open = root->live && streaming,
 		.no_netlink = plan->inventory.dev_index < 0 ? -ENODEV : 0,
 	};
 	if (rt_plan_reads(plan, RT_SOURCE_NETDEV))
-		sources->netdev = rt_dir_open(root->fd, "class/net/%s", site->netdev);
+		sources->netdev = rt_dir_open(root->fd, "class/net/%s", addr->netdev);
 }
 
 void rt_sources_close(struct rt_sources *sources)
@@ -39,7 +39,7 @@ static void note_try(struct rt_retry *retry, const struct rt_sources *sources, i
 {
 	retry->failures = err ? retry->failures + 1 : 0;
 	retry->at = err ? now + rt_timing_back_off(retry->failures -
-						   MIN(retry->failures, sources->patience)) :
+						   MIN(retry->failures, sources->extra_retries)) :
 			  0;
 }
 
@@ -96,16 +96,16 @@ static int fetch_text(struct rt_input *input, int dir, bool keep, char *text, si
 	return 0;
 }
 
-static void read_file(const struct rt_job *job, struct rt_input *input, struct rt_sources *sources,
-		      uint64_t now)
+static void read_file(const struct rt_read_group *group, struct rt_input *input,
+		      struct rt_sources *sources, uint64_t now)
 {
-	int dir = job->source == RT_SOURCE_NETDEV ? sources->netdev : sources->device, err;
+	int dir = group->source == RT_SOURCE_NETDEV ? sources->netdev : sources->device, err;
 	char text[64];
 	uint64_t value;
 
 	if (input->ok || now < input->retry.at || !input->native->in_sysfs)
 		return;
-	err = fetch_text(input, dir, sources->keep_open && job->lane != RT_LANE_SLOW, text,
+	err = fetch_text(input, dir, sources->keep_open && group->lane != RT_LANE_SLOW, text,
 			 sizeof(text));
 	if (!err)
 		err = input->parse(text, &value);
@@ -120,36 +120,36 @@ static void read_file(const struct rt_job *job, struct rt_input *input, struct r
 }
 
 /* Reads one file. Returns whether the probe caught the block behind it. */
-static bool read_block(struct rt_job *job, struct rt_sources *sources, uint64_t now)
+static bool read_block(struct rt_read_group *group, struct rt_sources *sources, uint64_t now)
 {
-	struct rt_mad_read read = { sources->slot->sequence, sources->inventory->site.number, now };
-	struct rt_input *lead = job->inputs, *end = job->inputs + job->n_inputs;
+	struct rt_mad_read read = { sources->slot->sequence, sources->inventory->addr.number, now };
+	struct rt_input *lead = group->inputs, *end = group->inputs + group->n_inputs;
 	struct mad_slot slot;
 
 	while (lead < end && (!lead->field || now < lead->retry.at))
 		lead++;
 	if (lead == end)
 		return false;
-	read_file(job, lead, sources, now);
+	read_file(group, lead, sources, now);
 	read.end_ns = rt_now();
 	read.field = lead->field;
 	read.value = lead->value;
 	slot = *sources->slot;
 	if (!lead->ok || !rt_mad_block_valid(&slot, &read))
 		return false;
-	for (struct rt_input *input = job->inputs; input < end; input++) {
+	for (struct rt_input *input = group->inputs; input < end; input++) {
 		uint64_t value;
 
 		if (rt_mad_block_get(&slot, input->field, &value))
 			accept_value(input, value);
 	}
-	job->stamp = slot.leave_ns;
-	job->reach = slot.leave_ns - slot.enter_ns;
+	group->stamp = slot.leave_ns;
+	group->uncertainty_ns = slot.leave_ns - slot.enter_ns;
 	return true;
 }
 
 struct matching {
-	struct rt_job *job;
+	struct rt_read_group *group;
 	size_t next;
 };
 
@@ -157,16 +157,16 @@ struct matching {
 static int match_value(void *context, const char *name, uint64_t value)
 {
 	struct matching *matching = context;
-	struct rt_job *job = matching->job;
+	struct rt_read_group *group = matching->group;
 
-	for (size_t i = matching->next; i < job->n_inputs; i++) {
-		struct rt_input *input = &job->inputs[job->order[i]];
+	for (size_t i = matching->next; i < group->n_inputs; i++) {
+		struct rt_input *input = &group->inputs[group->order[i]];
 
 		if (rt_same(input->native->file, name)) {
-			uint16_t found = job->order[i];
+			uint16_t found = group->order[i];
 
-			job->order[i] = job->order[matching->next];
-			job->order[matching->next++] = found;
+			group->order[i] = group->order[matching->next];
+			group->order[matching->next++] = found;
 			accept_value(input, value);
 			break;
 		}
@@ -179,7 +179,7 @@ static int match_attr(void *context, const char *name, const struct nlattr *valu
 	return value ? match_value(context, name, mnl_attr_get_u64(value)) : 0;
 }
 
-static int read_netlink(struct rt_job *job, struct rt_sources *sources)
+static int read_netlink(struct rt_read_group *group, struct rt_sources *sources)
 {
 	const struct rt_inventory *inventory = sources->inventory;
 	int err = sources->netlink ? 0 : rt_netlink_open(&sources->netlink);
@@ -189,8 +189,8 @@ static int read_netlink(struct rt_job *job, struct rt_sources *sources)
 		return 0;
 	}
 	err = rt_netlink_stats(sources->netlink, (uint32_t)inventory->dev_index,
-			       inventory->site.number, true, match_attr,
-			       &(struct matching){ job, 0 });
+			       inventory->addr.number, true, match_attr,
+			       &(struct matching){ group, 0 });
 	/* Too many counters for one reply, or a kernel before 5.3: only sysfs will do. */
 	if (err == -EMSGSIZE || err == -EOPNOTSUPP || err == -EPERM || err == -EACCES) {
 		sources->no_netlink = err;
@@ -199,7 +199,7 @@ static int read_netlink(struct rt_job *job, struct rt_sources *sources)
 	return err;
 }
 
-static int read_ethtool(struct rt_job *job, struct rt_sources *sources)
+static int read_ethtool(struct rt_read_group *group, struct rt_sources *sources)
 {
 	int err = sources->ethtool ?
 			  0 :
@@ -207,76 +207,76 @@ static int read_ethtool(struct rt_job *job, struct rt_sources *sources)
 
 	return err ? err :
 		     rt_ethtool_pause(sources->ethtool, true, match_value,
-				      &(struct matching){ job, 0 });
+				      &(struct matching){ group, 0 });
 }
 
-static int read_rxe(struct rt_job *job, struct rt_sources *sources)
+static int read_rxe(struct rt_read_group *group, struct rt_sources *sources)
 {
 	struct rxe_bytes bytes;
 	int err = rt_rxe_probe_read(sources->rxe, (uint32_t)sources->inventory->dev_index, &bytes);
 
-	for (size_t i = 0; !err && i < job->n_inputs; i++)
-		accept_value(&job->inputs[i],
-			     job->inputs[i].native->name[0] == 't' ? bytes.tx : bytes.rx);
+	for (size_t i = 0; !err && i < group->n_inputs; i++)
+		accept_value(&group->inputs[i],
+			     group->inputs[i].native->name[0] == 't' ? bytes.tx : bytes.rx);
 	return err;
 }
 
 /* Runs a call that fetches all of a job's inputs. Returns whether it worked. */
-static bool read_at_once(struct rt_job *job, struct rt_sources *sources, uint64_t now,
-			 int (*read)(struct rt_job *, struct rt_sources *))
+static bool read_at_once(struct rt_read_group *group, struct rt_sources *sources, uint64_t now,
+			 int (*read)(struct rt_read_group *, struct rt_sources *))
 {
 	int err;
 
-	if (now < job->retry.at)
+	if (now < group->retry.at)
 		return false;
-	err = read(job, sources);
-	note_try(&job->retry, sources, err, now);
-	for (size_t i = 0; err && i < job->n_inputs; i++)
-		note_fault(&job->inputs[i], sources, err);
+	err = read(group, sources);
+	note_try(&group->retry, sources, err, now);
+	for (size_t i = 0; err && i < group->n_inputs; i++)
+		note_fault(&group->inputs[i], sources, err);
 	return !err;
 }
 
-void rt_job_read(struct rt_job *job, struct rt_sources *sources)
+void rt_group_read(struct rt_read_group *group, struct rt_sources *sources)
 {
-	enum rt_way way = RT_WAY_FILES;
+	enum rt_read_method method = RT_METHOD_FILES;
 	uint64_t start = rt_now();
 	bool files = true;
 
-	for (size_t i = 0; i < job->n_inputs; i++)
-		job->inputs[i].ok = false;
-	if (job->source == RT_SOURCE_PMA_WIDE || job->source == RT_SOURCE_PMA) {
-		if (sources->slot && read_block(job, sources, start))
-			way = RT_WAY_PROBE;
-	} else if (job->source == RT_SOURCE_HW && !sources->no_netlink) {
-		files = read_at_once(job, sources, start, read_netlink);
-		way = sources->no_netlink ? RT_WAY_FILES : RT_WAY_NETLINK;
-	} else if (job->source == RT_SOURCE_ETHTOOL || job->source == RT_SOURCE_RXE) {
-		read_at_once(job, sources, start,
-			     job->source == RT_SOURCE_RXE ? read_rxe : read_ethtool);
-		way = RT_WAY_OWN;
+	for (size_t i = 0; i < group->n_inputs; i++)
+		group->inputs[i].ok = false;
+	if (group->source == RT_SOURCE_PMA_WIDE || group->source == RT_SOURCE_PMA) {
+		if (sources->slot && read_block(group, sources, start))
+			method = RT_METHOD_PROBE;
+	} else if (group->source == RT_SOURCE_HW && !sources->no_netlink) {
+		files = read_at_once(group, sources, start, read_netlink);
+		method = sources->no_netlink ? RT_METHOD_FILES : RT_METHOD_NETLINK;
+	} else if (group->source == RT_SOURCE_ETHTOOL || group->source == RT_SOURCE_RXE) {
+		read_at_once(group, sources, start,
+			     group->source == RT_SOURCE_RXE ? read_rxe : read_ethtool);
+		method = RT_METHOD_OWN;
 	}
 	/* Whatever is still missing: all of it, or the odd one such as `lifespan`. */
-	for (size_t i = 0; files && i < job->n_inputs; i++)
-		read_file(job, &job->inputs[i], sources, start);
-	if (way != RT_WAY_PROBE) {
-		job->reach = (rt_now() - start) / 2;
-		job->stamp = start + job->reach;
+	for (size_t i = 0; files && i < group->n_inputs; i++)
+		read_file(group, &group->inputs[i], sources, start);
+	if (method != RT_METHOD_PROBE) {
+		group->uncertainty_ns = (rt_now() - start) / 2;
+		group->stamp = start + group->uncertainty_ns;
 	}
-	atomic_store_explicit(&job->way, way, memory_order_relaxed);
+	atomic_store_explicit(&group->method, method, memory_order_relaxed);
 }
 
 /* Another reader may have filled the cache, so a value can be a whole lifespan old. */
-uint64_t rt_job_cache_ns(const struct rt_job *job, const struct rt_sources *sources)
+uint64_t rt_group_cache_ns(const struct rt_read_group *group, const struct rt_sources *sources)
 {
-	char path[sizeof(job->inputs->path) + sizeof("lifespan")];
+	char path[sizeof(group->inputs->path) + sizeof("lifespan")];
 	uint64_t lifespan_ms;
 
-	if ((job->source != RT_SOURCE_HW && job->source != RT_SOURCE_DEVICE) ||
-	    job->way != RT_WAY_FILES || !sources->keep_open)
+	if ((group->source != RT_SOURCE_HW && group->source != RT_SOURCE_DEVICE) ||
+	    group->method != RT_METHOD_FILES || !sources->keep_open)
 		return 0;
-	RT_COPY(path, job->inputs->path);
+	RT_COPY(path, group->inputs->path);
 	memcpy(strrchr(path, '/') + 1, "lifespan", sizeof("lifespan"));
 	if (rt_read_number(sources->device, path, &lifespan_ms))
 		lifespan_ms = 10;
-	return 4 * (lifespan_ms * RT_MS + LONGEST_JIFFY);
+	return 4 * (lifespan_ms * RT_MS + MAX_JIFFY_NS);
 }

@@ -11,7 +11,7 @@ struct rt_sources {
 	const struct rt_inventory *inventory;
 	int device, netdev; /* folders, which follow a rename */
 	bool keep_open; /* a plain tree's files are replaced, so they are opened for each read */
-	unsigned patience;
+	unsigned extra_retries;
 	const volatile struct mad_slot *slot;
 	const struct rt_rxe_probe *rxe;
 	struct rt_netlink *netlink;
@@ -25,7 +25,8 @@ struct rt_sources {
 void rt_sources_open(struct rt_sources *sources, const struct rt_plan *plan,
 		     const struct rt_root *root, bool streaming);
 void rt_sources_close(struct rt_sources *sources);
-/* Sets each input's `ok` and `value`, and the job's `stamp` and `reach`. May sleep for long. */
-void rt_job_read(struct rt_job *job, struct rt_sources *sources);
+/* Sets each input's `ok` and `value`, and the job's `stamp` and `uncertainty_ns`. May sleep for
+ * long. */
+void rt_group_read(struct rt_read_group *group, struct rt_sources *sources);
 /* How far apart the reads of a job that has just gone through the kernel's cache must be, or 0. */
-uint64_t rt_job_cache_ns(const struct rt_job *job, const struct rt_sources *sources);
+uint64_t rt_group_cache_ns(const struct rt_read_group *group, const struct rt_sources *sources);

@@ -6,10 +6,11 @@
 #define BATCH (10 * RT_MS) /* ticks shorter than this are collected together */
 
 /* A port that is still in an earlier read does not cost the others another interval. */
-static uint64_t closing_time(const struct rt_sampler *sampler, const struct rt_member *member)
+static uint64_t closing_time(const struct rt_sampler *sampler,
+			     const struct rt_sampled_port *sampled)
 {
-	const struct rt_schedule *schedule = &sampler->crew.schedule;
-	uint64_t busy_since = member->reader.busy_since;
+	const struct rt_schedule *schedule = &sampler->port_set.schedule;
+	uint64_t busy_since = sampled->reader.busy_since;
 	bool stuck = busy_since &&
 		     busy_since + schedule->interval / 2 < rt_tick_time(sampler, sampler->tick);
 
@@ -17,51 +18,52 @@ static uint64_t closing_time(const struct rt_sampler *sampler, const struct rt_m
 		return sampler->finish_by;
 	if (schedule->limit && sampler->tick == schedule->limit && !stuck)
 		return rt_tick_time(sampler, sampler->tick) +
-		       MAX(schedule->interval, sampler->crew.config.timeout_ns);
-	if (!sampler->tick && sampler->crew.config.wait_for_baseline)
+		       MAX(schedule->interval, sampler->port_set.config.timeout_ns);
+	if (!sampler->tick && sampler->port_set.config.wait_for_baseline)
 		return sampler->started + RT_MAX_BASELINE_NS;
 	if (!sampler->tick)
-		return sampler->started + GRACE + sampler->crew.members.count * RT_MS;
+		return sampler->started + GRACE + sampler->port_set.ports.count * RT_MS;
 	return rt_tick_time(sampler, sampler->tick) +
 	       (stuck ? GRACE : MAX(schedule->interval, GRACE));
 }
 
 /* Drops answers to closed ticks that a newer one has overtaken: that one's delta spans them. */
-const struct rt_record *rt_tick_record(struct rt_sampler *sampler, struct rt_member *member)
+const struct rt_ring_sample *rt_tick_record(struct rt_sampler *sampler,
+					    struct rt_sampled_port *sampled)
 {
-	struct rt_spsc *ring = member->reader.ring;
-	const struct rt_record *record;
+	struct rt_spsc *ring = sampled->reader.ring;
+	const struct rt_ring_sample *record;
 
-	while ((record = rt_member_head(member)) && record->tick < sampler->tick &&
-	       member->sampled && rt_spsc_find_data(ring) == 0 &&
+	while ((record = rt_sampled_port_head(sampled)) && record->tick < sampler->tick &&
+	       sampled->has_sample && rt_spsc_find_data(ring) == 0 &&
 	       ring->reader.available > record->size)
 		rt_spsc_consume(ring, record->size);
 	return record;
 }
 
-static bool answered(const struct rt_sampler *sampler, const struct rt_member *member,
-		     const struct rt_record *record)
+static bool answered(const struct rt_sampler *sampler, const struct rt_sampled_port *sampled,
+		     const struct rt_ring_sample *record)
 {
-	return member->ended || member->leaving ||
+	return sampled->ended || sampled->leaving ||
 	       (record && (record->tick >= sampler->tick || record->last));
 }
 
 /* Returns 0 once every port has answered or had its time, 1 at a late baseline, or -EAGAIN. */
 static int collect(struct rt_sampler *sampler, uint64_t deadline)
 {
-	const struct rt_members *members = &sampler->crew.members;
-	uint64_t interval = sampler->crew.schedule.interval;
+	const struct rt_sampled_ports *ports = &sampler->port_set.ports;
+	uint64_t interval = sampler->port_set.schedule.interval;
 
-	while (sampler->cursor < members->count) {
-		struct rt_member *member = members->all[sampler->cursor];
-		const struct rt_record *record = rt_tick_record(sampler, member);
+	while (sampler->cursor < ports->count) {
+		struct rt_sampled_port *sampled = ports->all[sampler->cursor];
+		const struct rt_ring_sample *record = rt_tick_record(sampler, sampled);
 		uint64_t now, until;
 		int err;
 
-		if (record && !member->sampled && !answered(sampler, member, record))
+		if (record && !sampled->has_sample && !answered(sampler, sampled, record))
 			return 1;
-		if (answered(sampler, member, record) ||
-		    (now = rt_now()) >= (until = closing_time(sampler, member))) {
+		if (answered(sampler, sampled, record) ||
+		    (now = rt_now()) >= (until = closing_time(sampler, sampled))) {
 			sampler->cursor++;
 			continue;
 		}
@@ -70,12 +72,12 @@ static int collect(struct rt_sampler *sampler, uint64_t deadline)
 		if (record || (sampler->tick && interval < BATCH && !sampler->finish_by))
 			err = rt_sleep_until(MIN(now + BATCH, deadline));
 		else
-			err = rt_spsc_wait_data(member->reader.ring, MIN(until, deadline));
+			err = rt_spsc_wait_data(sampled->reader.ring, MIN(until, deadline));
 		if (err == -EINTR)
 			return -EAGAIN;
 	}
 	/* With no port left, time still passes in ticks. */
-	if (!members->count && !sampler->finish_by && sampler->tick &&
+	if (!ports->count && !sampler->finish_by && sampler->tick &&
 	    (rt_sleep_until(MIN(rt_tick_time(sampler, sampler->tick), deadline)) ||
 	     rt_now() < rt_tick_time(sampler, sampler->tick)))
 		return -EAGAIN;
@@ -88,20 +90,20 @@ static int collect(struct rt_sampler *sampler, uint64_t deadline)
  */
 static bool skip_missed(struct rt_sampler *sampler)
 {
-	const struct rt_members *members = &sampler->crew.members;
-	const struct rt_schedule *schedule = &sampler->crew.schedule;
+	const struct rt_sampled_ports *ports = &sampler->port_set.ports;
+	const struct rt_schedule *schedule = &sampler->port_set.schedule;
 	uint64_t now = 0, next = RT_NEVER;
 	bool busy = false, running = false;
 
-	for (size_t i = 0; i < members->count; i++) {
-		const struct rt_record *record = rt_member_head(members->all[i]);
+	for (size_t i = 0; i < ports->count; i++) {
+		const struct rt_ring_sample *record = rt_sampled_port_head(ports->all[i]);
 
 		if (record && record->tick <= sampler->tick)
 			return false;
 		if (record)
 			next = MIN(next, record->tick);
-		running |= !members->all[i]->ended;
-		busy |= members->all[i]->reader.busy_since != 0;
+		running |= !ports->all[i]->ended;
+		busy |= ports->all[i]->reader.busy_since != 0;
 	}
 	now = rt_now();
 	if (!sampler->tick || (next == RT_NEVER && (sampler->finish_by || !running)) ||
@@ -132,30 +134,31 @@ int rt_tick_await(struct rt_sampler *sampler, uint64_t deadline)
 	}
 }
 
-bool rt_member_overdue(const struct rt_member *member)
+bool rt_sampled_port_overdue(const struct rt_sampled_port *sampled)
 {
-	uint64_t busy_since = member->reader.busy_since;
+	uint64_t busy_since = sampled->reader.busy_since;
 
-	return busy_since && rt_now() > MAX(busy_since, member->last_mono) + GRACE;
+	return busy_since && rt_now() > MAX(busy_since, sampled->last_mono) + GRACE;
 }
 
 bool rt_ticks_ended(const struct rt_sampler *sampler)
 {
-	const struct rt_crew *crew = &sampler->crew;
+	const struct rt_port_set *port_set = &sampler->port_set;
 	uint64_t now;
 
 	if (!sampler->finish_by &&
-	    (!crew->schedule.limit ||
-	     (crew->schedule.interval && sampler->tick <= crew->schedule.limit)))
+	    (!port_set->schedule.limit ||
+	     (port_set->schedule.interval && sampler->tick <= port_set->schedule.limit)))
 		return false;
 	now = rt_now();
-	for (size_t i = 0; i < crew->members.count; i++) {
-		struct rt_member *member = crew->members.all[i];
-		uint64_t busy = member->reader.busy_since;
-		bool given_up = sampler->finish_by ? now >= sampler->finish_by :
-						     busy && now > busy + crew->config.timeout_ns;
+	for (size_t i = 0; i < port_set->ports.count; i++) {
+		struct rt_sampled_port *sampled = port_set->ports.all[i];
+		uint64_t busy = sampled->reader.busy_since;
+		bool given_up = sampler->finish_by ?
+					now >= sampler->finish_by :
+					busy && now > busy + port_set->config.timeout_ns;
 
-		if (!member->ended && (rt_member_head(member) || !given_up))
+		if (!sampled->ended && (rt_sampled_port_head(sampled) || !given_up))
 			return false;
 	}
 	return true;

@@ -1,27 +1,30 @@
 #include "libcore/sample/timing.h"
 
 #define POLLS_PER_PERIOD 50
-#define LEAST_JITTER (100 * RT_US)
-#define MOST_JITTER RT_MS
+#define MIN_JITTER_NS (100 * RT_US)
+#define MAX_JITTER_NS RT_MS
 
-bool rt_timing_skewed(struct rt_reaches reaches, uint64_t dt_ns, bool back_to_back)
+bool rt_timing_too_uncertain(struct rt_uncertainties uncertainties, uint64_t dt_ns,
+			     bool back_to_back)
 {
-	uint64_t less = MIN(reaches.last, reaches.now), more = MAX(reaches.last, reaches.now);
-	uint64_t usual = MIN(reaches.usual, less);
+	uint64_t less = MIN(uncertainties.last, uncertainties.now),
+		 more = MAX(uncertainties.last, uncertainties.now);
+	uint64_t usual = MIN(uncertainties.usual, less);
 	/* At short intervals some jitter is the scheduler's, and no other read would escape it. */
 	uint64_t jitter =
-		back_to_back ? MAX(dt_ns / 2, 2 * LEAST_JITTER) : MAX(dt_ns / 10, LEAST_JITTER);
+		back_to_back ? MAX(dt_ns / 2, 2 * MIN_JITTER_NS) : MAX(dt_ns / 10, MIN_JITTER_NS);
 
-	if (dt_ns / 50 >= MOST_JITTER)
+	if (dt_ns / 50 >= MAX_JITTER_NS)
 		return more + less - 2 * usual > dt_ns / 50;
-	jitter = MIN(jitter, MOST_JITTER);
+	jitter = MIN(jitter, MAX_JITTER_NS);
 	/* Two reads that are slow alike may have been held up on either side of their values. */
 	return more - less > jitter || (!back_to_back && more - usual > 2 * jitter);
 }
 
-uint64_t rt_timing_usual(uint64_t usual, uint64_t reach)
+uint64_t rt_timing_usual(uint64_t usual, uint64_t uncertainty_ns)
 {
-	return usual && usual < reach ? usual + (reach - usual) / 32 : reach;
+	return usual && usual < uncertainty_ns ? usual + (uncertainty_ns - usual) / 32 :
+						 uncertainty_ns;
 }
 
 uint64_t rt_timing_back_off(unsigned failures)

@@ -4,15 +4,16 @@
 #include "libcore/util/base.h"
 
 /* A value was true within some reach of its stamp. The usual part of that cancels out of a rate. */
-struct rt_reaches {
+struct rt_uncertainties {
 	uint64_t last, now; /* of the two reads */
 	uint64_t usual;
 };
 
 /* Whether the rest is too much of their interval, as rdmatop-watch(1) has it. */
-bool rt_timing_skewed(struct rt_reaches reaches, uint64_t dt_ns, bool back_to_back);
+bool rt_timing_too_uncertain(struct rt_uncertainties uncertainties, uint64_t dt_ns,
+			     bool back_to_back);
 /* The usual reach after another read. It falls at once, and rises if a device stays slow. */
-uint64_t rt_timing_usual(uint64_t usual, uint64_t reach);
+uint64_t rt_timing_usual(uint64_t usual, uint64_t uncertainty_ns);
 
 /* How long to leave alone something that has failed `failures` times in a row. */
 uint64_t rt_timing_back_off(unsigned failures);

@@ -24,12 +24,12 @@ enum part {
 	PART_GZIP,
 };
 
-struct rt_feed_source {
+struct rt_input_source {
 	int fd;
 	int error;
 	bool regular, started, at_eof;
 	enum part part;
-	uint64_t part_offset; /* where the part began, as rt_feed_offset() counts */
+	uint64_t part_offset; /* where the part began, as rt_input_offset() counts */
 	uint64_t members;     /* gzip members that have ended */
 
 	/* Bytes that are read but not yet in the window are at zlib.next_in, within `pending`. */
@@ -39,57 +39,57 @@ struct rt_feed_source {
 	bool zlib_ready;
 };
 
-static void set_end(struct rt_feed *feed, char *end)
+static void set_end(struct rt_input_buffer *input, char *end)
 {
-	feed->end = end;
+	input->end = end;
 	memset(end, 0, PADDING);
 }
 
 /* The unread bytes must be at the start of the buffer. */
-static int resize(struct rt_feed *feed, size_t size)
+static int resize(struct rt_input_buffer *input, size_t size)
 {
-	size_t left = feed->buffer ? rt_feed_left(feed) : 0;
-	char *buffer = realloc(feed->buffer, size + PADDING);
+	size_t left = input->buffer ? rt_input_left(input) : 0;
+	char *buffer = realloc(input->buffer, size + PADDING);
 
 	if (!buffer)
 		return -ENOMEM;
-	feed->at = feed->buffer = buffer;
-	feed->size = size;
-	set_end(feed, buffer + left);
+	input->at = input->buffer = buffer;
+	input->size = size;
+	set_end(input, buffer + left);
 	return 0;
 }
 
-int rt_feed_open(struct rt_feed *feed, const char *path)
+int rt_input_open(struct rt_input_buffer *input, const char *path)
 {
 	int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
 					  open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	struct stat st;
 
-	*feed = (struct rt_feed){ 0 };
+	*input = (struct rt_input_buffer){ 0 };
 	if (fd < 0)
 		return rt_errno();
-	feed->source = calloc(1, sizeof(*feed->source));
-	if (!feed->source) {
+	input->source = calloc(1, sizeof(*input->source));
+	if (!input->source) {
 		close(fd);
 		return -ENOMEM;
 	}
-	feed->source->fd = fd;
-	feed->source->regular = fstat(fd, &st) == 0 && S_ISREG(st.st_mode);
-	return resize(feed, WINDOW_BYTES);
+	input->source->fd = fd;
+	input->source->regular = fstat(fd, &st) == 0 && S_ISREG(st.st_mode);
+	return resize(input, WINDOW_BYTES);
 }
 
-int rt_feed_from_memory(struct rt_feed *feed, const void *data, size_t size)
+int rt_input_from_memory(struct rt_input_buffer *input, const void *data, size_t size)
 {
-	*feed = (struct rt_feed){ .ended = true };
-	if (resize(feed, size))
+	*input = (struct rt_input_buffer){ .ended = true };
+	if (resize(input, size))
 		return -ENOMEM;
-	set_end(feed, mempcpy(feed->buffer, data, size));
+	set_end(input, mempcpy(input->buffer, data, size));
 	return 0;
 }
 
-void rt_feed_close(struct rt_feed *feed)
+void rt_input_close(struct rt_input_buffer *input)
 {
-	struct rt_feed_source *source = feed->source;
+	struct rt_input_source *source = input->source;
 
 	if (source) {
 		if (source->zlib_ready)
@@ -98,13 +98,13 @@ void rt_feed_close(struct rt_feed *feed)
 		free(source->pending);
 	}
 	free(source);
-	free(feed->buffer);
-	feed->source = NULL;
-	feed->buffer = NULL;
+	free(input->buffer);
+	input->source = NULL;
+	input->buffer = NULL;
 }
 
 /* One read. Returns its length, which is 0 only at the end of the input, or -errno. */
-static ssize_t read_some(struct rt_feed_source *source, void *to, size_t room)
+static ssize_t read_some(struct rt_input_source *source, void *to, size_t room)
 {
 	while (!source->at_eof) {
 		ssize_t got = read(source->fd, to, room);
@@ -122,7 +122,7 @@ static ssize_t read_some(struct rt_feed_source *source, void *to, size_t room)
 }
 
 /* Moves the pending bytes to `offset` in their buffer, and leaves room for a read after them. */
-static int move_pending(struct rt_feed_source *source, size_t offset)
+static int move_pending(struct rt_input_source *source, size_t offset)
 {
 	z_stream *zlib = &source->zlib;
 	size_t from = zlib->avail_in ? (size_t)(zlib->next_in - source->pending) : 0;
@@ -141,7 +141,7 @@ static int move_pending(struct rt_feed_source *source, size_t offset)
 }
 
 /* Reads until `length` bytes are pending, or the input ends. */
-static int need_pending(struct rt_feed_source *source, size_t length)
+static int need_pending(struct rt_input_source *source, size_t length)
 {
 	while (source->zlib.avail_in < length && !source->at_eof) {
 		ssize_t got = move_pending(source, 0);
@@ -156,15 +156,15 @@ static int need_pending(struct rt_feed_source *source, size_t length)
 	return 0;
 }
 
-static int begin_part(struct rt_feed *feed)
+static int begin_part(struct rt_input_buffer *input)
 {
-	struct rt_feed_source *source = feed->source;
+	struct rt_input_source *source = input->source;
 	z_stream *zlib = &source->zlib;
 	int err = need_pending(source, GZIP_MAGIC_BYTES);
 
 	if (err)
 		return err;
-	source->part_offset = rt_feed_offset(feed) + rt_feed_left(feed);
+	source->part_offset = rt_input_offset(input) + rt_input_left(input);
 	if (!zlib->avail_in ||
 	    memcmp(zlib->next_in, GZIP_MAGIC, MIN(zlib->avail_in, GZIP_MAGIC_BYTES)) != 0) {
 		source->part = PART_PLAIN;
@@ -178,27 +178,27 @@ static int begin_part(struct rt_feed *feed)
 	return 0;
 }
 
-static ssize_t read_plain(struct rt_feed *feed, size_t room)
+static ssize_t read_plain(struct rt_input_buffer *input, size_t room)
 {
-	z_stream *zlib = &feed->source->zlib;
+	z_stream *zlib = &input->source->zlib;
 	size_t length = MIN(room, zlib->avail_in);
 	ssize_t got;
 
 	if (length) {
-		memcpy(feed->end, zlib->next_in, length);
+		memcpy(input->end, zlib->next_in, length);
 		zlib->next_in += length;
 		zlib->avail_in -= (unsigned)length;
 		return (ssize_t)length;
 	}
-	got = read_some(feed->source, feed->end, room);
-	feed->ended = got == 0;
+	got = read_some(input->source, input->end, room);
+	input->ended = got == 0;
 	return got;
 }
 
 /* Returns how many bytes it has unpacked, which may be none, or -errno. */
-static ssize_t read_gzip(struct rt_feed *feed, char *to, size_t room)
+static ssize_t read_gzip(struct rt_input_buffer *input, char *to, size_t room)
 {
-	struct rt_feed_source *source = feed->source;
+	struct rt_input_source *source = input->source;
 	z_stream *zlib = &source->zlib;
 	int status;
 
@@ -211,12 +211,12 @@ static ssize_t read_gzip(struct rt_feed *feed, char *to, size_t room)
 	} else if (status == Z_BUF_ERROR && !source->at_eof) { /* it has used up its input */
 		return need_pending(source, 1);
 	} else if (status == Z_BUF_ERROR) {
-		RT_COPY(feed->problem, "its gzip data is cut off");
+		RT_COPY(input->problem, "its gzip data is cut off");
 		return -EBADMSG;
 	} else if (status == Z_MEM_ERROR) {
 		return -ENOMEM;
 	} else if (status != Z_OK) {
-		snprintf(feed->problem, sizeof(feed->problem), "its gzip data is damaged (%s)",
+		snprintf(input->problem, sizeof(input->problem), "its gzip data is damaged (%s)",
 			 zlib->msg ? zlib->msg : zError(status));
 		return -EBADMSG;
 	}
@@ -224,110 +224,110 @@ static ssize_t read_gzip(struct rt_feed *feed, char *to, size_t room)
 }
 
 /* Makes room for `length` unread bytes, and for a large read. */
-static int slide(struct rt_feed *feed, size_t length)
+static int slide(struct rt_input_buffer *input, size_t length)
 {
-	size_t left = rt_feed_left(feed), wanted = length + WINDOW_BYTES / 2;
+	size_t left = rt_input_left(input), wanted = length + WINDOW_BYTES / 2;
 
 	/* A pipe gives little at a time, and moving the window for each read would be slow. */
-	if ((size_t)(feed->at - feed->buffer) + wanted <= feed->size)
+	if ((size_t)(input->at - input->buffer) + wanted <= input->size)
 		return 0;
-	feed->before = rt_feed_offset(feed);
-	feed->at = memmove(feed->buffer, feed->at, left);
-	set_end(feed, feed->at + left);
-	return wanted > feed->size ? resize(feed, length + WINDOW_BYTES) : 0;
+	input->before = rt_input_offset(input);
+	input->at = memmove(input->buffer, input->at, left);
+	set_end(input, input->at + left);
+	return wanted > input->size ? resize(input, length + WINDOW_BYTES) : 0;
 }
 
-int rt_feed_refill(struct rt_feed *feed, size_t length)
+int rt_input_refill(struct rt_input_buffer *input, size_t length)
 {
-	struct rt_feed_source *source = feed->source;
+	struct rt_input_source *source = input->source;
 
 	if (!source->error)
-		source->error = slide(feed, length);
-	while (!source->error && !feed->ended && rt_feed_left(feed) < length) {
-		size_t room = source->started ? feed->size - (size_t)(feed->end - feed->buffer) :
+		source->error = slide(input, length);
+	while (!source->error && !input->ended && rt_input_left(input) < length) {
+		size_t room = source->started ? input->size - (size_t)(input->end - input->buffer) :
 						FIRST_READ_BYTES;
 		ssize_t got;
 
 		if (source->part == PART_UNKNOWN)
-			got = begin_part(feed);
+			got = begin_part(input);
 		else if (source->part == PART_PLAIN)
-			got = read_plain(feed, room);
+			got = read_plain(input, room);
 		else
-			got = read_gzip(feed, feed->end, room);
+			got = read_gzip(input, input->end, room);
 		source->error = (int)MIN(got, 0);
 		source->started |= got > 0;
-		set_end(feed, feed->end + MAX(got, 0));
+		set_end(input, input->end + MAX(got, 0));
 	}
 	return source->error;
 }
 
-bool rt_feed_may_wait(const struct rt_feed *feed)
+bool rt_input_may_wait(const struct rt_input_buffer *input)
 {
-	return feed->source && !feed->source->regular && !feed->ended && !rt_feed_left(feed);
+	return input->source && !input->source->regular && !input->ended && !rt_input_left(input);
 }
 
-static bool in_plain_part(const struct rt_feed *feed)
+static bool in_plain_part(const struct rt_input_buffer *input)
 {
-	return feed->source && feed->source->part == PART_PLAIN &&
-	       rt_feed_offset(feed) >= feed->source->part_offset;
+	return input->source && input->source->part == PART_PLAIN &&
+	       rt_input_offset(input) >= input->source->part_offset;
 }
 
-bool rt_feed_at_gzip(const struct rt_feed *feed)
+bool rt_input_at_gzip(const struct rt_input_buffer *input)
 {
 	/* The method and the reserved flags make a match by chance 2048 times rarer. */
-	return memcmp(feed->at, GZIP_MAGIC, GZIP_MAGIC_BYTES) == 0 && feed->at[2] == Z_DEFLATED &&
-	       !(feed->at[3] & 0xe0) && in_plain_part(feed);
+	return memcmp(input->at, GZIP_MAGIC, GZIP_MAGIC_BYTES) == 0 && input->at[2] == Z_DEFLATED &&
+	       !(input->at[3] & 0xe0) && in_plain_part(input);
 }
 
-int rt_feed_enter_gzip(struct rt_feed *feed)
+int rt_input_enter_gzip(struct rt_input_buffer *input)
 {
-	struct rt_feed_source *source = feed->source;
-	size_t left = rt_feed_left(feed);
+	struct rt_input_source *source = input->source;
+	size_t left = rt_input_left(input);
 
 	if (move_pending(source, left))
 		return -ENOMEM;
-	source->zlib.next_in = memcpy(source->pending, feed->at, left);
+	source->zlib.next_in = memcpy(source->pending, input->at, left);
 	source->zlib.avail_in += (unsigned)left;
 	source->part = PART_UNKNOWN;
-	feed->ended = false;
-	set_end(feed, feed->at);
+	input->ended = false;
+	set_end(input, input->at);
 	return 0;
 }
 
 /* A member's checksum is at its end, so damage can reach the parser first, as nonsense. */
-static void check_rest_of_member(struct rt_feed *feed)
+static void check_rest_of_member(struct rt_input_buffer *input)
 {
-	struct rt_feed_source *source = feed->source;
-	struct pollfd input = { .fd = source->fd, .events = POLLIN };
+	struct rt_input_source *source = input->source;
+	struct pollfd readable = { .fd = source->fd, .events = POLLIN };
 	char scratch[16 << 10];
 
 	for (size_t checked = 0; !source->error && source->part == PART_GZIP &&
 				 checked < MAX_CHECKED_BYTES &&
-				 (source->zlib.avail_in || poll(&input, 1, 0) > 0);) {
-		ssize_t got = read_gzip(feed, scratch, sizeof(scratch));
+				 (source->zlib.avail_in || poll(&readable, 1, 0) > 0);) {
+		ssize_t got = read_gzip(input, scratch, sizeof(scratch));
 
 		source->error = (int)MIN(got, 0);
 		checked += (size_t)MAX(got, 0);
 	}
 }
 
-int rt_feed_complain(struct rt_feed *feed, const char *format, ...)
+int rt_input_complain(struct rt_input_buffer *input, const char *format, ...)
 {
-	struct rt_feed_source *source = feed->source;
+	struct rt_input_source *source = input->source;
 	size_t length;
 	va_list args;
 
 	if (source && !source->error)
-		check_rest_of_member(feed);
+		check_rest_of_member(input);
 	if (source && source->error)
 		return source->error;
 	va_start(args, format);
-	vsnprintf(feed->problem, sizeof(feed->problem), format, args);
+	vsnprintf(input->problem, sizeof(input->problem), format, args);
 	va_end(args);
-	length = strlen(feed->problem);
-	if (source && source->members && in_plain_part(feed) &&
-	    rt_feed_offset(feed) + rt_feed_left(feed) > source->part_offset)
-		rt_copy(feed->problem + length, sizeof(feed->problem) - length,
+	length = strlen(input->problem);
+	if (source && source->members && in_plain_part(input) &&
+	    rt_input_offset(input) + rt_input_left(input) > source->part_offset)
+		rt_copy(input->problem + length, sizeof(input->problem) - length,
 			" (in what follows the gzip data)");
 	if (source)
 		source->error = -EBADMSG;

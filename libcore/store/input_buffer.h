@@ -6,10 +6,10 @@
 
 #include "libcore/util/base.h"
 
-struct rt_feed_source;
+struct rt_input_source;
 
-struct rt_feed {
-	struct rt_feed_source *source; /* NULL for an input in memory */
+struct rt_input_buffer {
+	struct rt_input_source *source; /* NULL for an input in memory */
 	char *buffer;
 	size_t size;
 	char *at, *end;	 /* the unread bytes; 16 zero bytes follow them */
@@ -19,36 +19,36 @@ struct rt_feed {
 };
 
 /* "-" is standard input. */
-int rt_feed_open(struct rt_feed *feed, const char *path);
-int rt_feed_from_memory(struct rt_feed *feed, const void *data, size_t size);
-void rt_feed_close(struct rt_feed *feed);
+int rt_input_open(struct rt_input_buffer *input, const char *path);
+int rt_input_from_memory(struct rt_input_buffer *input, const void *data, size_t size);
+void rt_input_close(struct rt_input_buffer *input);
 /* Waits for no more than `length` bytes. After an error, every later call fails alike. */
-int rt_feed_refill(struct rt_feed *feed, size_t length);
+int rt_input_refill(struct rt_input_buffer *input, size_t length);
 /* Sets `problem` and returns -EBADMSG, unless a failed read or damaged gzip data is the cause. */
-int rt_feed_complain(struct rt_feed *feed, const char *format, ...) RT_PRINTF(2, 3);
+int rt_input_complain(struct rt_input_buffer *input, const char *format, ...) RT_PRINTF(2, 3);
 /* Whether the window is empty, and more depends on the writer of a pipe. */
-bool rt_feed_may_wait(const struct rt_feed *feed);
+bool rt_input_may_wait(const struct rt_input_buffer *input);
 
 /*
  * A plain part does not say where it ends, and binary data can hold gzip's magic number by chance.
  * So a parser asks between its records whether a gzip member begins there, and if so enters it.
  * Entering empties the window.
  */
-bool rt_feed_at_gzip(const struct rt_feed *feed);
-int rt_feed_enter_gzip(struct rt_feed *feed);
+bool rt_input_at_gzip(const struct rt_input_buffer *input);
+int rt_input_enter_gzip(struct rt_input_buffer *input);
 
-static inline size_t rt_feed_left(const struct rt_feed *feed)
+static inline size_t rt_input_left(const struct rt_input_buffer *input)
 {
-	return (size_t)(feed->end - feed->at);
+	return (size_t)(input->end - input->at);
 }
 
 /* Brings `length` bytes into the window, or all that are left. Pointers into it go stale. */
-static inline int rt_feed_need(struct rt_feed *feed, size_t length)
+static inline int rt_input_need(struct rt_input_buffer *input, size_t length)
 {
-	return rt_feed_left(feed) >= length || feed->ended ? 0 : rt_feed_refill(feed, length);
+	return rt_input_left(input) >= length || input->ended ? 0 : rt_input_refill(input, length);
 }
 
-static inline uint64_t rt_feed_offset(const struct rt_feed *feed)
+static inline uint64_t rt_input_offset(const struct rt_input_buffer *input)
 {
-	return feed->before + (uint64_t)(feed->at - feed->buffer);
+	return input->before + (uint64_t)(input->at - input->buffer);
 }

@@ -12,8 +12,8 @@ struct span {
 };
 
 struct scan {
-	struct rt_torch *torch;
-	struct rt_feed *feed;
+	struct rt_pytorch_trace *torch;
+	struct rt_input_buffer *input;
 	rt_sink_fn *sink;
 	void *context;
 	const char *copied; /* the window has been passed on up to here */
@@ -30,16 +30,16 @@ struct scan {
 
 static int pass_on(struct scan *scan)
 {
-	size_t length = (size_t)(scan->feed->at - scan->copied);
+	size_t length = (size_t)(scan->input->at - scan->copied);
 	struct rt_bytes *tail = &scan->torch->tail;
 	const char *from = scan->copied;
 
-	scan->copied = scan->feed->at;
+	scan->copied = scan->input->at;
 	if (!scan->past_events)
 		return scan->sink(scan->context, from, length);
 	if (tail->used + length > RT_TORCH_TAIL_MAX)
-		return rt_feed_complain(scan->feed, "over %zu MiB follow its events",
-					RT_TORCH_TAIL_MAX >> 20);
+		return rt_input_complain(scan->input, "over %zu MiB follow its events",
+					 RT_TORCH_TAIL_MAX >> 20);
 	rt_put_bytes(tail, from, length);
 	return tail->failed ? -ENOMEM : 0;
 }
@@ -48,21 +48,22 @@ static inline int slide(struct scan *scan)
 {
 	int err;
 
-	if (rt_likely(rt_feed_left(scan->feed) >= TOKEN_MAX || scan->feed->ended))
+	if (rt_likely(rt_input_left(scan->input) >= TOKEN_MAX || scan->input->ended))
 		return 0;
 	err = pass_on(scan);
 	if (!err)
-		err = rt_feed_need(scan->feed, TOKEN_MAX);
-	scan->copied = scan->feed->at;
+		err = rt_input_need(scan->input, TOKEN_MAX);
+	scan->copied = scan->input->at;
 	return err;
 }
 
 static int invalid(struct scan *scan)
 {
-	if (!rt_feed_left(scan->feed))
-		return rt_feed_complain(scan->feed, scan->begun ? "it is cut off" : "it is empty");
-	return rt_feed_complain(scan->feed, "it is not a JSON trace (byte %llu)",
-				(unsigned long long)rt_feed_offset(scan->feed));
+	if (!rt_input_left(scan->input))
+		return rt_input_complain(scan->input,
+					 scan->begun ? "it is cut off" : "it is empty");
+	return rt_input_complain(scan->input, "it is not a JSON trace (byte %llu)",
+				 (unsigned long long)rt_input_offset(scan->input));
 }
 
 static bool in_event(const struct scan *scan)
@@ -72,31 +73,31 @@ static bool in_event(const struct scan *scan)
 
 static int string(struct scan *scan)
 {
-	struct rt_feed *feed = scan->feed;
+	struct rt_input_buffer *input = scan->input;
 	char *kept = scan->expect_key ? scan->key : scan->text;
 
-	feed->at++;
-	memcpy(kept, feed->at, MIN(sizeof(scan->key), rt_feed_left(feed) + 1));
+	input->at++;
+	memcpy(kept, input->at, MIN(sizeof(scan->key), rt_input_left(input) + 1));
 	for (size_t length = 0;;) {
-		char *start = feed->at;
+		char *start = input->at;
 		int err;
 
-		while (*feed->at != '"' && *feed->at != '\\' && *feed->at)
-			feed->at++;
-		length += (size_t)(feed->at - start);
-		if (*feed->at == '"') {
+		while (*input->at != '"' && *input->at != '\\' && *input->at)
+			input->at++;
+		length += (size_t)(input->at - start);
+		if (*input->at == '"') {
 			kept[MIN(length, sizeof(scan->key) - 1)] = '\0';
 			break;
 		}
 		err = slide(scan);
-		if (err || !*feed->at || (*feed->at == '\\' && !feed->at[1]))
+		if (err || !*input->at || (*input->at == '\\' && !input->at[1]))
 			return err ? err : invalid(scan);
-		if (*feed->at == '\\') {
-			feed->at += 2;
+		if (*input->at == '\\') {
+			input->at += 2;
 			length += 2;
 		}
 	}
-	feed->at++;
+	input->at++;
 	return 0;
 }
 
@@ -178,19 +179,19 @@ static int bracket(struct scan *scan, char c)
 		}
 	}
 	scan->expect_key = c == '{';
-	scan->feed->at++;
+	scan->input->at++;
 	return 0;
 }
 
 static int token(struct scan *scan)
 {
-	struct rt_feed *feed = scan->feed;
-	char c = *feed->at;
+	struct rt_input_buffer *input = scan->input;
+	char c = *input->at;
 	size_t length;
 	int err;
 
 	if (c == ' ' || c == '\n' || c == '\t' || c == '\r') {
-		feed->at++;
+		input->at++;
 		return 0;
 	}
 	if (!scan->depth && (scan->begun || (c != '{' && c != '[')))
@@ -200,7 +201,7 @@ static int token(struct scan *scan)
 		return bracket(scan, c);
 	if (c == ',' || c == ':') {
 		scan->expect_key = c == ',' && scan->openers[scan->depth - 1] == '{';
-		feed->at++;
+		input->at++;
 		return 0;
 	}
 	if (c == '"') {
@@ -209,30 +210,31 @@ static int token(struct scan *scan)
 			value(scan, scan->text);
 		return err;
 	}
-	for (length = 0; feed->at[length] > ' ' && !strchr(",]}\"[{:", feed->at[length]);)
+	for (length = 0; input->at[length] > ' ' && !strchr(",]}\"[{:", input->at[length]);)
 		length++;
 	if (!length || scan->expect_key)
 		return invalid(scan);
-	value(scan, feed->at);
-	feed->at += length;
+	value(scan, input->at);
+	input->at += length;
 	return 0;
 }
 
-int rt_torch_copy(struct rt_torch *torch, struct rt_feed *feed, rt_sink_fn *sink, void *context)
+int rt_pytorch_trace_copy(struct rt_pytorch_trace *torch, struct rt_input_buffer *input,
+			  rt_sink_fn *sink, void *context)
 {
-	struct scan scan = { torch, feed, sink, context };
-	int err = rt_feed_need(feed, TOKEN_MAX);
+	struct scan scan = { torch, input, sink, context };
+	int err = rt_input_need(input, TOKEN_MAX);
 
-	*torch = (struct rt_torch){ 0 };
-	if (!err && strncmp(feed->at, "\xef\xbb\xbf", 3) == 0)
-		feed->at += 3;
-	scan.copied = feed->at;
-	while (!err && !(err = slide(&scan)) && rt_feed_left(feed))
+	*torch = (struct rt_pytorch_trace){ 0 };
+	if (!err && strncmp(input->at, "\xef\xbb\xbf", 3) == 0)
+		input->at += 3;
+	scan.copied = input->at;
+	while (!err && !(err = slide(&scan)) && rt_input_left(input))
 		err = token(&scan);
 	if (!err && (scan.depth || !scan.begun))
 		err = invalid(&scan);
 	if (!err && !scan.past_events)
-		err = rt_feed_complain(feed, "it has no traceEvents");
+		err = rt_input_complain(input, "it has no traceEvents");
 	set_times(&scan);
 	return err ? err : pass_on(&scan);
 }

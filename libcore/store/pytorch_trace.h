@@ -6,7 +6,7 @@
 
 #define RT_TORCH_TAIL_MAX ((size_t)32 << 20)
 
-struct rt_torch {
+struct rt_pytorch_trace {
 	uint64_t base_ns;	   /* baseTimeNanoseconds, or 0 */
 	int64_t first_ns, last_ns; /* of its events, from the base */
 	uint64_t events;
@@ -15,4 +15,5 @@ struct rt_torch {
 };
 
 /* What follows the events is held back, as the base may be in it. -EBADMSG: see `problem`. */
-int rt_torch_copy(struct rt_torch *torch, struct rt_feed *feed, rt_sink_fn *sink, void *context);
+int rt_pytorch_trace_copy(struct rt_pytorch_trace *torch, struct rt_input_buffer *input,
+			  rt_sink_fn *sink, void *context);

@@ -27,11 +27,11 @@ int rt_recorder_finish(struct rt_recorder *recorder);
 void rt_recorder_close(struct rt_recorder *recorder);
 
 /* Looks at the start of a feed, and consumes nothing. */
-bool rt_is_recording(struct rt_feed *feed);
+bool rt_is_recording(struct rt_input_buffer *input);
 /*
  * Reads one recording, or several in a row. Each port is removed at its recording's end. Damage is
  * an item; a format that is too new is -EBADMSG from next(), with the cause in feed->problem.
  */
-int rt_replay_open(struct rt_replay **replay, struct rt_feed *feed);
+int rt_replay_open(struct rt_replay **replay, struct rt_input_buffer *input);
 struct rt_stream *rt_replay_stream(struct rt_replay *replay);
 void rt_replay_close(struct rt_replay *replay);

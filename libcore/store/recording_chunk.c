@@ -78,39 +78,39 @@ int rt_chunk_put(struct rt_bytes *out, enum rt_chunk_type type, const struct rt_
 	return 0;
 }
 
-static bool begins(const struct rt_feed *feed, size_t offset, const char *sign)
+static bool begins(const struct rt_input_buffer *input, size_t offset, const char *sign)
 {
-	return rt_feed_left(feed) >= offset + strlen(sign) &&
-	       !memcmp(feed->at + offset, sign, strlen(sign));
+	return rt_input_left(input) >= offset + strlen(sign) &&
+	       !memcmp(input->at + offset, sign, strlen(sign));
 }
 
 /* Even one whose first bytes are damaged, or are all that there is of it. */
-bool rt_is_recording(struct rt_feed *feed)
+bool rt_is_recording(struct rt_input_buffer *input)
 {
-	return rt_feed_need(feed, 64) == 0 && rt_feed_left(feed) &&
-	       (!memcmp(feed->at, MAGIC, MIN(rt_feed_left(feed), strlen(MAGIC))) ||
-		begins(feed, sizeof(struct file_header), SYNC));
+	return rt_input_need(input, 64) == 0 && rt_input_left(input) &&
+	       (!memcmp(input->at, MAGIC, MIN(rt_input_left(input), strlen(MAGIC))) ||
+		begins(input, sizeof(struct file_header), SYNC));
 }
 
-static bool sound(const struct rt_feed *feed, const char *sign, void *header, size_t size)
+static bool sound(const struct rt_input_buffer *input, const char *sign, void *header, size_t size)
 {
 	uint32_t check;
 
-	if (rt_feed_left(feed) < size || !begins(feed, 0, sign))
+	if (rt_input_left(input) < size || !begins(input, 0, sign))
 		return false;
-	memcpy(header, feed->at, size);
-	memcpy(&check, feed->at + size - sizeof(check), sizeof(check));
+	memcpy(header, input->at, size);
+	memcpy(&check, input->at + size - sizeof(check), sizeof(check));
 	return check == checksum(header, size - sizeof(check));
 }
 
-static bool at_file_header(const struct rt_feed *feed, struct file_header *header)
+static bool at_file_header(const struct rt_input_buffer *input, struct file_header *header)
 {
-	return sound(feed, MAGIC, header, sizeof(*header));
+	return sound(input, MAGIC, header, sizeof(*header));
 }
 
-static bool at_chunk_header(const struct rt_feed *feed, struct chunk_header *header)
+static bool at_chunk_header(const struct rt_input_buffer *input, struct chunk_header *header)
 {
-	return sound(feed, SYNC, header, sizeof(*header)) &&
+	return sound(input, SYNC, header, sizeof(*header)) &&
 	       le32toh(header->length) <= RT_CHUNK_MAX;
 }
 
@@ -118,19 +118,20 @@ static bool at_chunk_header(const struct rt_feed *feed, struct chunk_header *hea
  * Moves on to the next sound header. What was passed over is a torn tail if the input ends, or
  * another recording begins, before `reach`: where it would have ended, had it been whole.
  */
-static int recover(struct rt_feed *feed, uint64_t reach)
+static int recover(struct rt_input_buffer *input, uint64_t reach)
 {
 	struct chunk_header chunk;
 	struct file_header file;
 
-	for (feed->at++;; feed->at++) {
-		int err = rt_feed_need(feed, sizeof(chunk));
+	for (input->at++;; input->at++) {
+		int err = rt_input_need(input, sizeof(chunk));
 
 		if (err)
 			return err;
-		if (!rt_feed_left(feed) || at_file_header(feed, &file) || rt_feed_at_gzip(feed))
-			return rt_feed_offset(feed) < reach ? RT_GOT_TORN : RT_GOT_DAMAGE;
-		if (at_chunk_header(feed, &chunk))
+		if (!rt_input_left(input) || at_file_header(input, &file) ||
+		    rt_input_at_gzip(input))
+			return rt_input_offset(input) < reach ? RT_GOT_TORN : RT_GOT_DAMAGE;
+		if (at_chunk_header(input, &chunk))
 			return RT_GOT_DAMAGE;
 	}
 }
@@ -154,45 +155,47 @@ static int unpack(struct rt_chunk *chunk, const void *packed, size_t length)
 		       RT_GOT_DAMAGE;
 }
 
-int rt_chunk_get(struct rt_chunk *chunk, struct rt_feed *feed)
+int rt_chunk_get(struct rt_chunk *chunk, struct rt_input_buffer *input)
 {
 	for (;;) {
 		struct chunk_header header;
 		struct file_header file;
-		int err = rt_feed_need(feed, sizeof(header));
+		int err = rt_input_need(input, sizeof(header));
 		size_t length;
 
-		if (err || !rt_feed_left(feed))
+		if (err || !rt_input_left(input))
 			return err ? err : RT_GOT_END;
-		if (rt_feed_at_gzip(feed)) {
-			err = rt_feed_enter_gzip(feed);
+		if (rt_input_at_gzip(input)) {
+			err = rt_input_enter_gzip(input);
 			if (err)
 				return err;
 			continue;
 		}
-		chunk->offset = rt_feed_offset(feed);
-		if (at_file_header(feed, &file)) {
+		chunk->offset = rt_input_offset(input);
+		if (at_file_header(input, &file)) {
 			if (le16toh(file.major) > RT_RECORDING_MAJOR)
-				return rt_feed_complain(
-					feed, "its format, %u, is newer than this rdmatop can read",
+				return rt_input_complain(
+					input,
+					"its format, %u, is newer than this rdmatop can read",
 					le16toh(file.major));
-			feed->at += sizeof(file);
+			input->at += sizeof(file);
 			continue;
 		}
-		if (!at_chunk_header(feed, &header))
-			return recover(feed, chunk->offset + (*feed->at == *SYNC ? sizeof(header) :
-										   sizeof(file)));
+		if (!at_chunk_header(input, &header))
+			return recover(input,
+				       chunk->offset + (*input->at == *SYNC ? sizeof(header) :
+									      sizeof(file)));
 		length = le32toh(header.length);
-		err = rt_feed_need(feed, sizeof(header) + length);
+		err = rt_input_need(input, sizeof(header) + length);
 		if (err)
 			return err;
-		if (rt_feed_left(feed) < sizeof(header) + length ||
-		    checksum(feed->at + sizeof(header), length) != header.payload_check)
-			return recover(feed, chunk->offset + sizeof(header) + length);
-		feed->at += sizeof(header) + length;
+		if (rt_input_left(input) < sizeof(header) + length ||
+		    checksum(input->at + sizeof(header), length) != header.payload_check)
+			return recover(input, chunk->offset + sizeof(header) + length);
+		input->at += sizeof(header) + length;
 		chunk->type = le32toh(header.type);
 		if (chunk->type >= RT_CHUNK_PORTS && chunk->type <= RT_CHUNK_REGISTRATIONS)
-			return unpack(chunk, feed->at - length, length);
+			return unpack(chunk, input->at - length, length);
 	}
 }
 

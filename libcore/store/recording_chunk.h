@@ -37,5 +37,5 @@ struct rt_chunk {
 };
 
 /* Returns an outcome or -errno. It passes over file headers and unknown chunks. */
-int rt_chunk_get(struct rt_chunk *chunk, struct rt_feed *feed);
+int rt_chunk_get(struct rt_chunk *chunk, struct rt_input_buffer *input);
 void rt_chunk_free(struct rt_chunk *chunk);

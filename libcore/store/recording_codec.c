@@ -114,104 +114,106 @@ void rt_get_note(struct rt_cursor *in, struct rt_note *note)
 	note->detail = rt_get_string(in, RT_NOTE_MAX);
 }
 
-int rt_track_init(struct rt_track *track, const struct rt_port *port)
+int rt_predictor_init(struct rt_predictor *predictor, const struct rt_port *port)
 {
 	size_t n_counters = port->n_counters, words = rt_bits_words(n_counters);
 
-	*track = (struct rt_track){ .n_counters = n_counters,
-				    .present =
-					    calloc(words + 2 * n_counters + 1, sizeof(uint64_t)) };
-	if (!track->present)
+	*predictor = (struct rt_predictor){ .n_counters = n_counters,
+					    .present = calloc(words + 2 * n_counters + 1,
+							      sizeof(uint64_t)) };
+	if (!predictor->present)
 		return -ENOMEM;
-	track->paired = n_counters > RT_RX_PACKETS;
+	predictor->paired = n_counters > RT_RX_PACKETS;
 	for (int role = RT_TX_BYTES; role <= RT_RX_PACKETS; role++)
-		track->paired =
-			track->paired && strcmp(port->counters[role].name, rt_role_name(role)) == 0;
-	track->values = track->present + words;
-	track->rises = track->values + n_counters;
+		predictor->paired = predictor->paired &&
+				    strcmp(port->counters[role].name, rt_role_name(role)) == 0;
+	predictor->values = predictor->present + words;
+	predictor->rises = predictor->values + n_counters;
 	return 0;
 }
 
-void rt_track_free(struct rt_track *track)
+void rt_predictor_free(struct rt_predictor *predictor)
 {
-	free(track->present);
+	free(predictor->present);
 }
 
-void rt_track_restart(struct rt_track *track, uint64_t chunk)
+void rt_predictor_restart(struct rt_predictor *predictor, uint64_t chunk)
 {
-	memset(track->present, 0,
-	       (rt_bits_words(track->n_counters) + 2 * track->n_counters) * sizeof(uint64_t));
-	track->mono_ns = track->dt_ns = track->read_ns = track->read_dt_ns = 0;
-	track->per_byte[0] = track->per_byte[1] = 0;
-	track->n_present = 0;
-	track->usual = false;
-	track->chunk = chunk;
+	memset(predictor->present, 0,
+	       (rt_bits_words(predictor->n_counters) + 2 * predictor->n_counters) *
+		       sizeof(uint64_t));
+	predictor->mono_ns = predictor->dt_ns = predictor->read_ns = predictor->read_dt_ns = 0;
+	predictor->per_byte[0] = predictor->per_byte[1] = 0;
+	predictor->n_present = 0;
+	predictor->traffic_only = false;
+	predictor->chunk = chunk;
 }
 
 /*
  * A counter is expected to rise as it last did, in proportion to the time. All of this is modulo
  * 2^64, so a poor guess costs bytes and never a value. Returns the proportion, in fixed point.
  */
-static inline uint64_t advance(struct rt_track *track, uint64_t mono_ns)
+static inline uint64_t advance(struct rt_predictor *predictor, uint64_t mono_ns)
 {
-	uint64_t dt_ns = track->read_ns ? mono_ns - track->read_ns : 0,
-		 last_dt_ns = track->read_dt_ns;
+	uint64_t dt_ns = predictor->read_ns ? mono_ns - predictor->read_ns : 0,
+		 last_dt_ns = predictor->read_dt_ns;
 
-	track->dt_ns = track->mono_ns ? mono_ns - track->mono_ns : 0;
-	track->mono_ns = mono_ns;
-	if (!(track->present[0] & 1))
+	predictor->dt_ns = predictor->mono_ns ? mono_ns - predictor->mono_ns : 0;
+	predictor->mono_ns = mono_ns;
+	if (!(predictor->present[0] & 1))
 		return 0;
-	track->read_ns = mono_ns;
-	track->read_dt_ns = dt_ns;
+	predictor->read_ns = mono_ns;
+	predictor->read_dt_ns = dt_ns;
 	return last_dt_ns ? (dt_ns << RATIO_BITS) / last_dt_ns : 0;
 }
 
-static inline bool counts_packets(const struct rt_track *track, size_t id)
+static inline bool counts_packets(const struct rt_predictor *predictor, size_t id)
 {
-	return id - RT_TX_PACKETS < 2 && track->paired;
+	return id - RT_TX_PACKETS < 2 && predictor->paired;
 }
 
 /* Packets follow the bytes of the same sample, which have come just before. */
-static inline uint64_t expected(const struct rt_track *track, size_t id, uint64_t ratio)
+static inline uint64_t expected(const struct rt_predictor *predictor, size_t id, uint64_t ratio)
 {
-	if (counts_packets(track, id))
-		return track->values[id] +
-		       (track->rises[id - RT_TX_PACKETS] * track->per_byte[id - RT_TX_PACKETS] >>
-			PER_BYTE_BITS);
-	return track->values[id] + (track->rises[id] * ratio >> RATIO_BITS);
+	if (counts_packets(predictor, id))
+		return predictor->values[id] + (predictor->rises[id - RT_TX_PACKETS] *
+							predictor->per_byte[id - RT_TX_PACKETS] >>
+						PER_BYTE_BITS);
+	return predictor->values[id] + (predictor->rises[id] * ratio >> RATIO_BITS);
 }
 
-static inline void remember(struct rt_track *track, size_t id, uint64_t value, uint64_t miss)
+static inline void remember(struct rt_predictor *predictor, size_t id, uint64_t value,
+			    uint64_t residual)
 {
-	track->rises[id] = track->values[id] ? value - track->values[id] : 0;
-	track->values[id] = value;
-	if (rt_unlikely(counts_packets(track, id) && miss + GOOD_GUESS > 2 * GOOD_GUESS) &&
-	    track->rises[id - RT_TX_PACKETS])
-		track->per_byte[id - RT_TX_PACKETS] =
-			(track->rises[id] << PER_BYTE_BITS) / track->rises[id - RT_TX_PACKETS];
+	predictor->rises[id] = predictor->values[id] ? value - predictor->values[id] : 0;
+	predictor->values[id] = value;
+	if (rt_unlikely(counts_packets(predictor, id) && residual + GOOD_GUESS > 2 * GOOD_GUESS) &&
+	    predictor->rises[id - RT_TX_PACKETS])
+		predictor->per_byte[id - RT_TX_PACKETS] = (predictor->rises[id] << PER_BYTE_BITS) /
+							  predictor->rises[id - RT_TX_PACKETS];
 }
 
-static inline void stand_still(struct rt_track *track)
+static inline void stand_still(struct rt_predictor *predictor)
 {
-	if (rt_likely(track->usual))
-		memset(track->rises, 0, RT_USUAL_COUNTERS * sizeof(*track->rises));
+	if (rt_likely(predictor->traffic_only))
+		memset(predictor->rises, 0, RT_TRAFFIC_COUNTERS * sizeof(*predictor->rises));
 	else
-		rt_bits_for_each(id, track->present, track->n_counters)
-			track->rises[id] = 0;
+		rt_bits_for_each(id, predictor->present, predictor->n_counters)
+			predictor->rises[id] = 0;
 }
 
 /* `lanes` gets a bit for each whose stamp is in use, and is not the sample's time. */
-static unsigned flags_of(const struct rt_track *track, const struct rt_port *port,
+static unsigned flags_of(const struct rt_predictor *predictor, const struct rt_port *port,
 			 const struct rt_sample *sample, unsigned *lanes)
 {
 	unsigned op =
 		RT_OP_STILL | (sample->late ? RT_OP_LATE : 0) | (sample->missed ? RT_OP_MISSED : 0);
 
-	if (memcmp(track->present, sample->present,
+	if (memcmp(predictor->present, sample->present,
 		   rt_bits_words(port->n_counters) * sizeof(uint64_t)) != 0)
 		op |= RT_OP_PRESENCE;
 	rt_bits_for_each(id, sample->present, port->n_counters) {
-		if (sample->values[id] != track->values[id])
+		if (sample->values[id] != predictor->values[id])
 			op &= ~(unsigned)RT_OP_STILL;
 		if (sample->stamp[port->counters[id].lane] != sample->mono_ns)
 			*lanes |= 1U << port->counters[id].lane;
@@ -219,90 +221,97 @@ static unsigned flags_of(const struct rt_track *track, const struct rt_port *por
 	return op | (*lanes ? RT_OP_STAMPS : 0);
 }
 
-void rt_put_sample(struct rt_bytes *control, struct rt_noise_writer *noise, struct rt_track *track,
-		   const struct rt_port *port, const struct rt_sample *sample)
+void rt_put_sample(struct rt_bytes *control, struct rt_residual_writer *residuals,
+		   struct rt_predictor *predictor, const struct rt_port *port,
+		   const struct rt_sample *sample)
 {
-	unsigned lanes = 0, op = flags_of(track, port, sample, &lanes);
+	unsigned lanes = 0, op = flags_of(predictor, port, sample, &lanes);
 	uint64_t ratio;
 
 	rt_put_bytes(control,
-		     &(uint8_t){ (uint8_t)(op | (sample->short_end ? RT_OP_SHORT_END : 0)) }, 1);
+		     &(uint8_t){ (uint8_t)(op | (sample->final_incomplete ? RT_OP_FINAL_INCOMPLETE :
+									    0)) },
+		     1);
 	rt_put_varint(control, port->generation);
 	if (op & RT_OP_MISSED)
 		rt_put_varint(control, sample->missed);
 	for (size_t word = 0; op & RT_OP_PRESENCE && word < rt_bits_words(port->n_counters); word++)
-		rt_put_varint(control, track->present[word] = sample->present[word]);
-	rt_noise_put(noise, sample->mono_ns - track->mono_ns - track->dt_ns);
+		rt_put_varint(control, predictor->present[word] = sample->present[word]);
+	rt_residual_put(residuals, sample->mono_ns - predictor->mono_ns - predictor->dt_ns);
 	for (int lane = 0; op & RT_OP_STAMPS && lane < RT_LANES; lane++)
-		rt_noise_put(noise, lanes >> lane & 1 ? sample->stamp[lane] - sample->mono_ns : 0);
-	ratio = advance(track, sample->mono_ns);
+		rt_residual_put(residuals,
+				lanes >> lane & 1 ? sample->stamp[lane] - sample->mono_ns : 0);
+	ratio = advance(predictor, sample->mono_ns);
 	if (op & RT_OP_STILL) {
-		stand_still(track);
+		stand_still(predictor);
 		return;
 	}
 	rt_bits_for_each(id, sample->present, port->n_counters) {
-		uint64_t miss = sample->values[id] - expected(track, id, ratio);
+		uint64_t residual = sample->values[id] - expected(predictor, id, ratio);
 
-		rt_noise_put(noise, miss);
-		remember(track, id, sample->values[id], miss);
+		rt_residual_put(residuals, residual);
+		remember(predictor, id, sample->values[id], residual);
 	}
 }
 
-static void get_presence(struct rt_cursor *control, struct rt_track *track)
+static void get_presence(struct rt_cursor *control, struct rt_predictor *predictor)
 {
-	track->n_present = 0;
-	for (size_t word = 0; word < rt_bits_words(track->n_counters); word++) {
-		size_t bits = MIN(track->n_counters - 64 * word, 64);
+	predictor->n_present = 0;
+	for (size_t word = 0; word < rt_bits_words(predictor->n_counters); word++) {
+		size_t bits = MIN(predictor->n_counters - 64 * word, 64);
 
-		track->present[word] = rt_get_bounded(control, UINT64_MAX >> (64 - bits));
-		track->n_present += (size_t)__builtin_popcountll(track->present[word]);
+		predictor->present[word] = rt_get_bounded(control, UINT64_MAX >> (64 - bits));
+		predictor->n_present += (size_t)__builtin_popcountll(predictor->present[word]);
 	}
-	track->usual = track->paired && track->n_present == RT_USUAL_COUNTERS &&
-		       track->present[0] == RT_USUAL_PRESENCE;
+	predictor->traffic_only = predictor->paired &&
+				  predictor->n_present == RT_TRAFFIC_COUNTERS &&
+				  predictor->present[0] == RT_TRAFFIC_ONLY;
 }
 
-static inline __attribute__((always_inline)) void
-get_value(struct rt_track *track, struct rt_noise_reader *noise, size_t id, uint64_t ratio)
+static inline __attribute__((always_inline)) void get_value(struct rt_predictor *predictor,
+							    struct rt_residual_reader *residuals,
+							    size_t id, uint64_t ratio)
 {
-	uint64_t miss = rt_noise_get(noise);
+	uint64_t residual = rt_residual_get(residuals);
 
-	remember(track, id, expected(track, id, ratio) + miss, miss);
+	remember(predictor, id, expected(predictor, id, ratio) + residual, residual);
 }
 
-void rt_get_sample(struct rt_cursor *control, struct rt_noise_reader *shared,
-		   struct rt_track *track, unsigned op, struct rt_sample *sample)
+void rt_get_sample(struct rt_cursor *control, struct rt_residual_reader *shared,
+		   struct rt_predictor *predictor, unsigned op, struct rt_sample *sample)
 {
-	struct rt_noise_reader noise = *shared; /* a copy stays in registers */
+	struct rt_residual_reader residuals = *shared; /* a copy stays in registers */
 	uint64_t mono_ns, ratio;
 
 	sample->late = op & RT_OP_LATE;
-	sample->short_end = op & RT_OP_SHORT_END;
+	sample->final_incomplete = op & RT_OP_FINAL_INCOMPLETE;
 	sample->missed = op & RT_OP_MISSED ? rt_get_varint(control) : 0;
 	if (rt_unlikely(op & RT_OP_PRESENCE))
-		get_presence(control, track);
-	if (rt_unlikely(rt_noise_left(&noise) <
+		get_presence(control, predictor);
+	if (rt_unlikely(rt_residual_left(&residuals) <
 			(op & RT_OP_STAMPS ? 1U + RT_LANES : 1) +
-				(op & RT_OP_STILL ? 0 : track->n_present))) {
+				(op & RT_OP_STILL ? 0 : predictor->n_present))) {
 		control->failed = true;
 		return;
 	}
-	sample->mono_ns = mono_ns = track->mono_ns + track->dt_ns + rt_noise_get(&noise);
+	sample->mono_ns = mono_ns =
+		predictor->mono_ns + predictor->dt_ns + rt_residual_get(&residuals);
 	for (int lane = 0; lane < RT_LANES; lane++)
 		sample->stamp[lane] = mono_ns;
 	for (int lane = 0; rt_unlikely(op & RT_OP_STAMPS) && lane < RT_LANES; lane++)
-		sample->stamp[lane] += rt_noise_get(&noise);
-	ratio = advance(track, mono_ns);
+		sample->stamp[lane] += rt_residual_get(&residuals);
+	ratio = advance(predictor, mono_ns);
 	if (op & RT_OP_STILL) {
-		stand_still(track);
-	} else if (rt_likely(track->usual)) {
+		stand_still(predictor);
+	} else if (rt_likely(predictor->traffic_only)) {
 #pragma GCC unroll 4
-		for (size_t id = 0; id < RT_USUAL_COUNTERS; id++)
-			get_value(track, &noise, id, ratio);
+		for (size_t id = 0; id < RT_TRAFFIC_COUNTERS; id++)
+			get_value(predictor, &residuals, id, ratio);
 	} else {
-		rt_bits_for_each(id, track->present, track->n_counters)
-			get_value(track, &noise, id, ratio);
+		rt_bits_for_each(id, predictor->present, predictor->n_counters)
+			get_value(predictor, &residuals, id, ratio);
 	}
-	sample->present = track->present;
-	sample->values = track->values;
-	*shared = noise;
+	sample->present = predictor->present;
+	sample->values = predictor->values;
+	*shared = residuals;
 }

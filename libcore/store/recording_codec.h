@@ -17,7 +17,7 @@ enum {
 	RT_OP_STILL = 16,   /* no value has moved */
 	RT_OP_MISSED = 32,
 	RT_OP_STAMPS = 64, /* some lane's stamp is not the sample's time */
-	RT_OP_SHORT_END = 128,
+	RT_OP_FINAL_INCOMPLETE = 128,
 };
 
 /* Every chunk begins with this. */
@@ -28,16 +28,16 @@ struct rt_preamble {
 };
 
 /* What writer and reader both remember of a port, within one chunk. */
-struct rt_track {
+struct rt_predictor {
 	uint64_t mono_ns, dt_ns;
 	uint64_t read_ns, read_dt_ns; /* the same, of the samples that have the first counter */
 	uint64_t *present, *values, *rises;
 	uint64_t per_byte[2]; /* packets, each way, in fixed point */
 	bool paired;	      /* the first four counters are the bytes and the packets */
 	size_t n_counters;
-	size_t n_present; /* this and the next are the reader's */
-	bool usual;	  /* those four are present, and no other */
-	uint64_t chunk;	  /* the number of the chunk that this is about */
+	size_t n_present;  /* this and the next are the reader's */
+	bool traffic_only; /* those four are present, and no other */
+	uint64_t chunk;	   /* the number of the chunk that this is about */
 };
 
 void rt_put_preamble(struct rt_bytes *out, const struct rt_preamble *preamble);
@@ -48,14 +48,15 @@ struct rt_port *rt_get_port(struct rt_cursor *in, const char *host);
 void rt_put_note(struct rt_bytes *out, const struct rt_note *note);
 void rt_get_note(struct rt_cursor *in, struct rt_note *note);
 
-int rt_track_init(struct rt_track *track, const struct rt_port *port);
-void rt_track_free(struct rt_track *track);
+int rt_predictor_init(struct rt_predictor *predictor, const struct rt_port *port);
+void rt_predictor_free(struct rt_predictor *predictor);
 /* Each chunk starts from nothing, so that it can be read without the others. */
-void rt_track_restart(struct rt_track *track, uint64_t chunk);
+void rt_predictor_restart(struct rt_predictor *predictor, uint64_t chunk);
 
 /* Structure goes to `control`, where it compresses to nearly nothing. */
-void rt_put_sample(struct rt_bytes *control, struct rt_noise_writer *noise, struct rt_track *track,
-		   const struct rt_port *port, const struct rt_sample *sample);
+void rt_put_sample(struct rt_bytes *control, struct rt_residual_writer *residuals,
+		   struct rt_predictor *predictor, const struct rt_port *port,
+		   const struct rt_sample *sample);
 /* After its first byte `op` and the port's id. Too little noise fails `control`. */
-void rt_get_sample(struct rt_cursor *control, struct rt_noise_reader *noise, struct rt_track *track,
-		   unsigned op, struct rt_sample *sample);
+void rt_get_sample(struct rt_cursor *control, struct rt_residual_reader *residuals,
+		   struct rt_predictor *predictor, unsigned op, struct rt_sample *sample);

@@ -5,17 +5,17 @@
 
 struct replayed {
 	struct rt_port *port;
-	struct rt_track track;
+	struct rt_predictor predictor;
 	uint64_t mono_ns, wall_ns; /* of its last sample */
 };
 
 struct rt_replay {
 	struct rt_stream stream;
-	struct rt_feed *feed;
+	struct rt_input_buffer *input;
 	struct rt_chunk chunk;
 	struct rt_preamble preamble;
 	struct rt_cursor body;
-	struct rt_noise_reader noise;
+	struct rt_residual_reader residuals;
 	struct replayed **ports; /* by generation */
 	size_t n_ports,
 		closing; /* closing: ports of a recording that has ended, yet to be removed */
@@ -35,7 +35,7 @@ static void free_port(struct replayed *replayed)
 	if (!replayed)
 		return;
 	rt_port_free(replayed->port);
-	rt_track_free(&replayed->track);
+	rt_predictor_free(&replayed->predictor);
 	free(replayed);
 }
 
@@ -70,7 +70,7 @@ static int remove_port(struct rt_replay *replay, size_t id, enum rt_end end, str
 static int add_port(struct rt_replay *replay, struct rt_port *port, struct rt_item *item)
 {
 	struct replayed *replayed = calloc(1, sizeof(*replayed));
-	int err = replayed ? rt_track_init(&replayed->track, port) : -ENOMEM;
+	int err = replayed ? rt_predictor_init(&replayed->predictor, port) : -ENOMEM;
 
 	while (!err && replay->n_ports <= port->generation &&
 	       !(err = RT_GROW(replay->ports, replay->n_ports)))
@@ -101,7 +101,7 @@ static int refuse_port(struct rt_replay *replay, struct rt_port *port)
 	rt_port_free(port);
 	replay->ended = true;
 	replay->error =
-		rt_feed_complain(replay->feed, "it has a host with over %d ports", RT_MAX_PORTS);
+		rt_input_complain(replay->input, "it has a host with over %d ports", RT_MAX_PORTS);
 	close_recording(replay);
 	return 0;
 }
@@ -181,9 +181,9 @@ static inline int next_entry(struct rt_replay *replay, struct rt_item *item)
 		return remove_port(replay, number,
 				   op == RT_OP_VANISHED ? RT_END_VANISHED : RT_END_DROPPED, item);
 	}
-	if (rt_unlikely(replayed->track.chunk != replay->chunks))
-		rt_track_restart(&replayed->track, replay->chunks);
-	rt_get_sample(&replay->body, &replay->noise, &replayed->track, op, &item->sample);
+	if (rt_unlikely(replayed->predictor.chunk != replay->chunks))
+		rt_predictor_restart(&replayed->predictor, replay->chunks);
+	rt_get_sample(&replay->body, &replay->residuals, &replayed->predictor, op, &item->sample);
 	if (rt_unlikely(replay->body.failed))
 		return malformed(replay, item);
 	item->type = RT_ITEM_SAMPLE;
@@ -207,7 +207,7 @@ static bool open_samples(struct rt_replay *replay)
 	if (control + widths > (size_t)(end - body->at))
 		return false;
 	body->end = body->at + control;
-	return rt_noise_open(&replay->noise, body->end, body->end + widths, end);
+	return rt_residual_open(&replay->residuals, body->end, body->end + widths, end);
 }
 
 static int next_chunk(struct rt_replay *replay, struct rt_item *item)
@@ -215,7 +215,7 @@ static int next_chunk(struct rt_replay *replay, struct rt_item *item)
 	const struct rt_bytes *payload = &replay->chunk.payload;
 	uint64_t recording = replay->preamble.recording;
 	struct rt_cursor *body = &replay->body;
-	int got = rt_chunk_get(&replay->chunk, replay->feed);
+	int got = rt_chunk_get(&replay->chunk, replay->input);
 
 	*body = (struct rt_cursor){ 0 };
 	if (got == RT_GOT_TORN || got == RT_GOT_DAMAGE)
@@ -275,13 +275,13 @@ static int next(struct rt_stream *stream, struct rt_item *item, uint64_t deadlin
 	return got ? got : replay->error;
 }
 
-int rt_replay_open(struct rt_replay **replay, struct rt_feed *feed)
+int rt_replay_open(struct rt_replay **replay, struct rt_input_buffer *input)
 {
 	*replay = calloc(1, sizeof(**replay));
 	if (!*replay)
 		return -ENOMEM;
 	(*replay)->stream.next = next;
-	(*replay)->feed = feed;
+	(*replay)->input = input;
 	return 0;
 }
 

@@ -9,50 +9,51 @@
 #include "libcore/util/bytes.h"
 
 /* All zeros is an empty one. */
-struct rt_noise_writer {
+struct rt_residual_writer {
 	struct rt_bytes widths, bits;
 	unsigned spare; /* bits of the last byte */
 };
 
-struct rt_noise_reader {
+struct rt_residual_reader {
 	const unsigned char *widths, *bits; /* the widths end where the bits begin */
 	size_t position;		    /* in bits */
 };
 
-static inline void rt_noise_put(struct rt_noise_writer *noise, uint64_t value)
+static inline void rt_residual_put(struct rt_residual_writer *residuals, uint64_t value)
 {
 	uint64_t folded = rt_fold_sign(value);
 	uint8_t width = folded ? (uint8_t)(64 - __builtin_clzll(folded)) : 0;
-	struct rt_bytes *bits = &noise->bits;
+	struct rt_bytes *bits = &residuals->bits;
 
-	rt_put_bytes(&noise->widths, &width, 1);
+	rt_put_bytes(&residuals->widths, &width, 1);
 	if (width < 2 || !rt_bytes_room(bits, sizeof(folded)))
 		return;
 	for (unsigned left = width - 1U, step; left; left -= step, folded >>= step) {
-		if (!noise->spare) {
+		if (!residuals->spare) {
 			bits->data[bits->used++] = 0;
-			noise->spare = 8;
+			residuals->spare = 8;
 		}
-		step = MIN(left, noise->spare);
+		step = MIN(left, residuals->spare);
 		bits->data[bits->used - 1] |=
-			(unsigned char)((folded & ((1U << step) - 1)) << (8 - noise->spare));
-		noise->spare -= step;
+			(unsigned char)((folded & ((1U << step) - 1)) << (8 - residuals->spare));
+		residuals->spare -= step;
 	}
 }
 
-static inline void rt_noise_clear(struct rt_noise_writer *noise)
+static inline void rt_residual_clear(struct rt_residual_writer *residuals)
 {
-	noise->widths.used = noise->bits.used = noise->spare = 0;
+	residuals->widths.used = residuals->bits.used = residuals->spare = 0;
 }
 
 /* Returns whether there are as many bits as the widths call for. 16 bytes must follow `end`. */
-static inline bool rt_noise_open(struct rt_noise_reader *noise, const unsigned char *widths,
-				 const unsigned char *bits, const unsigned char *end)
+static inline bool rt_residual_open(struct rt_residual_reader *residuals,
+				    const unsigned char *widths, const unsigned char *bits,
+				    const unsigned char *end)
 {
 	size_t needed = 0, count = (size_t)(bits - widths);
 	uint8_t widest = 0;
 
-	*noise = (struct rt_noise_reader){ widths, bits };
+	*residuals = (struct rt_residual_reader){ widths, bits };
 	/* Blocks of a fixed length become vector instructions. */
 	for (size_t done = 0; done < count; done += 256) {
 		uint8_t block[256] = { 0 };
@@ -68,22 +69,22 @@ static inline bool rt_noise_open(struct rt_noise_reader *noise, const unsigned c
 	return widest <= 64 && needed <= 8 * (size_t)(end - bits);
 }
 
-static inline size_t rt_noise_left(const struct rt_noise_reader *noise)
+static inline size_t rt_residual_left(const struct rt_residual_reader *residuals)
 {
-	return (size_t)(noise->bits - noise->widths);
+	return (size_t)(residuals->bits - residuals->widths);
 }
 
 /* There must be one left. */
-static inline uint64_t rt_noise_get(struct rt_noise_reader *noise)
+static inline uint64_t rt_residual_get(struct rt_residual_reader *residuals)
 {
-	unsigned width = *noise->widths++, any = width != 0, skip = noise->position % 8;
-	const unsigned char *at = noise->bits + noise->position / 8;
+	unsigned width = *residuals->widths++, any = width != 0, skip = residuals->position % 8;
+	const unsigned char *at = residuals->bits + residuals->position / 8;
 	uint64_t word, top = (uint64_t)any << (width - any);
 
 	memcpy(&word, at, sizeof(word));
 	word = le64toh(word) >> skip;
 	if (rt_unlikely(width > 56))
 		word |= (uint64_t)at[8] << 1 << (63 - skip);
-	noise->position += width - any;
+	residuals->position += width - any;
 	return rt_unfold_sign(top | (word & (top - any)));
 }

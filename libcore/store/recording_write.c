@@ -11,7 +11,7 @@
 
 struct recorded {
 	const struct rt_port *port;
-	struct rt_track track;
+	struct rt_predictor predictor;
 	struct recorded *next;
 };
 
@@ -20,7 +20,7 @@ struct rt_recorder {
 	struct rt_preamble preamble;
 	struct recorded *ports;
 	struct rt_bytes described, registrations, control, notes, lead, out;
-	struct rt_noise_writer noise;
+	struct rt_residual_writer residuals;
 	uint64_t chunk, tick, first_tick, now, described_at;
 	ZSTD_CCtx *zstd;
 	int error;
@@ -58,9 +58,9 @@ static void pack(struct rt_recorder *recorder, enum rt_chunk_type type, const st
 	if (type == RT_CHUNK_SAMPLES) {
 		rt_put_varint(&recorder->lead, recorder->first_tick);
 		rt_put_varint(&recorder->lead, body->used);
-		rt_put_varint(&recorder->lead, recorder->noise.widths.used);
-		parts[2] = &recorder->noise.widths;
-		parts[3] = &recorder->noise.bits;
+		rt_put_varint(&recorder->lead, recorder->residuals.widths.used);
+		parts[2] = &recorder->residuals.widths;
+		parts[3] = &recorder->residuals.bits;
 	}
 	recorder->error = rt_chunk_put(&recorder->out, type, parts, recorder->zstd);
 }
@@ -94,7 +94,7 @@ int rt_recorder_flush(struct rt_recorder *recorder)
 		recorder->error = recorder->config.sink(recorder->config.context,
 							recorder->out.data, recorder->out.used);
 	recorder->control.used = recorder->notes.used = recorder->out.used = 0;
-	rt_noise_clear(&recorder->noise);
+	rt_residual_clear(&recorder->residuals);
 	recorder->first_tick = recorder->tick;
 	recorder->chunk++;
 	if (!recorder->described_at)
@@ -134,7 +134,7 @@ static void add_port(struct rt_recorder *recorder, struct rt_port *port)
 {
 	struct recorded *recorded = calloc(1, sizeof(*recorded));
 
-	if (!recorded || rt_track_init(&recorded->track, port)) {
+	if (!recorded || rt_predictor_init(&recorded->predictor, port)) {
 		free(recorded);
 		recorder->error = -ENOMEM;
 		return;
@@ -152,7 +152,7 @@ static void forget_port(struct rt_recorder *recorder, struct recorded *recorded)
 	while (*link != recorded)
 		link = &(*link)->next;
 	*link = recorded->next;
-	rt_track_free(&recorded->track);
+	rt_predictor_free(&recorded->predictor);
 	free(recorded);
 }
 
@@ -162,10 +162,10 @@ static void put_about_port(struct rt_recorder *recorder, const struct rt_item *i
 
 	if (item->type == RT_ITEM_SAMPLE) {
 		note_clocks(recorder, item->sample.mono_ns, item->sample.wall_ns);
-		if (recorded->track.chunk != recorder->chunk)
-			rt_track_restart(&recorded->track, recorder->chunk);
-		rt_put_sample(&recorder->control, &recorder->noise, &recorded->track, item->port,
-			      &item->sample);
+		if (recorded->predictor.chunk != recorder->chunk)
+			rt_predictor_restart(&recorded->predictor, recorder->chunk);
+		rt_put_sample(&recorder->control, &recorder->residuals, &recorded->predictor,
+			      item->port, &item->sample);
 	} else if (item->type == RT_ITEM_REMOVED) {
 		note_clocks(recorder, item->sample.mono_ns, item->sample.wall_ns);
 		rt_put_varint(&recorder->control,
@@ -198,8 +198,8 @@ int rt_recorder_put(struct rt_recorder *recorder, const struct rt_item *item)
 		rt_put_varint(&recorder->control, item->sample.tick - recorder->tick);
 		recorder->tick = item->sample.tick + 1;
 	}
-	if (recorder->control.used + recorder->noise.widths.used + recorder->noise.bits.used +
-		    recorder->notes.used >
+	if (recorder->control.used + recorder->residuals.widths.used +
+		    recorder->residuals.bits.used + recorder->notes.used >
 	    CHUNK_FULL)
 		rt_recorder_flush(recorder);
 	return recorder->error;
@@ -214,8 +214,8 @@ void rt_recorder_close(struct rt_recorder *recorder)
 	free(recorder->described.data);
 	free(recorder->registrations.data);
 	free(recorder->control.data);
-	free(recorder->noise.widths.data);
-	free(recorder->noise.bits.data);
+	free(recorder->residuals.widths.data);
+	free(recorder->residuals.bits.data);
 	free(recorder->notes.data);
 	free(recorder->lead.data);
 	free(recorder->out.data);

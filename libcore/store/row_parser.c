@@ -5,24 +5,24 @@
 
 #define BOM "\xef\xbb\xbf"
 
-#define complain(fields, format, ...)                                                              \
-	rt_feed_complain((fields)->feed, "line %llu: " format, (unsigned long long)(fields)->line, \
-			 ##__VA_ARGS__)
+#define complain(parser, format, ...)                            \
+	rt_input_complain((parser)->input, "line %llu: " format, \
+			  (unsigned long long)(parser)->line, ##__VA_ARGS__)
 
-void rt_fields_init(struct rt_fields *fields, struct rt_feed *feed, const char *const *names,
-		    size_t n_names)
+void rt_row_parser_init(struct rt_row_parser *parser, struct rt_input_buffer *input,
+			const char *const *names, size_t n_names)
 {
-	*fields = (struct rt_fields){
-		.feed = feed, .names = names, .n_names = n_names, .next_line = 1
+	*parser = (struct rt_row_parser){
+		.input = input, .names = names, .n_names = n_names, .next_line = 1
 	};
 	for (size_t i = 0; i < n_names; i++)
-		fields->lengths[i] = strlen(names[i]);
+		parser->lengths[i] = strlen(names[i]);
 }
 
-static int position_of(const struct rt_fields *fields, const char *name)
+static int position_of(const struct rt_row_parser *parser, const char *name)
 {
-	for (size_t i = 0; i < fields->n_names; i++)
-		if (strcmp(fields->names[i], name) == 0)
+	for (size_t i = 0; i < parser->n_names; i++)
+		if (strcmp(parser->names[i], name) == 0)
 			return (int)i;
 	return -1;
 }
@@ -50,10 +50,10 @@ static void unescape(char *text, bool json)
 	*to = '\0';
 }
 
-static inline char *skip_space(struct rt_fields *fields, char *at)
+static inline char *skip_space(struct rt_row_parser *parser, char *at)
 {
 	for (; rt_unlikely(*at == ' ' || *at == '\n' || *at == '\t' || *at == '\r'); at++)
-		fields->next_line += *at == '\n';
+		parser->next_line += *at == '\n';
 	return at;
 }
 
@@ -85,10 +85,10 @@ static char *json_string_at(char *at)
 }
 
 /* An array or object that someone has added as a field. */
-static char *skip_nested(struct rt_fields *fields, char *at)
+static char *skip_nested(struct rt_row_parser *parser, char *at)
 {
 	for (unsigned depth = 0; at && *at;) {
-		at = skip_space(fields, at);
+		at = skip_space(parser, at);
 		if (*at == '"') {
 			at = json_string_at(at);
 			continue;
@@ -102,25 +102,26 @@ static char *skip_nested(struct rt_fields *fields, char *at)
 }
 
 /* Rows repeat their keys in order, so the first guess is nearly always right. */
-static char *json_key(struct rt_fields *fields, char *at, size_t place, int *position)
+static char *json_key(struct rt_row_parser *parser, char *at, size_t place, int *position)
 {
-	int guess = fields->keys[place % RT_FIELDS_MAX];
+	int guess = parser->keys[place % RT_FIELDS_MAX];
 	char *end;
 
-	if (guess >= 0 && fields->feed->end - at > (ptrdiff_t)fields->lengths[guess] + 1 &&
-	    at[fields->lengths[guess] + 1] == '"' &&
-	    memcmp(at + 1, fields->names[guess], fields->lengths[guess]) == 0) {
+	if (guess >= 0 && parser->input->end - at > (ptrdiff_t)parser->lengths[guess] + 1 &&
+	    at[parser->lengths[guess] + 1] == '"' &&
+	    memcmp(at + 1, parser->names[guess], parser->lengths[guess]) == 0) {
 		*position = guess;
-		return at + fields->lengths[guess] + 2;
+		return at + parser->lengths[guess] + 2;
 	}
 	end = json_string_at(at);
 	if (end)
-		*position = fields->keys[place % RT_FIELDS_MAX] = position_of(fields, at + 1);
+		*position = parser->keys[place % RT_FIELDS_MAX] = position_of(parser, at + 1);
 	return end;
 }
 
 /* Returns what follows the value's comma or closing brace, which goes to `closer`; or NULL. */
-static char *json_value(struct rt_fields *fields, char *at, struct rt_field *field, char *closer)
+static char *json_value(struct rt_row_parser *parser, char *at, struct rt_field *field,
+			char *closer)
 {
 	char *end = at;
 
@@ -129,7 +130,7 @@ static char *json_value(struct rt_fields *fields, char *at, struct rt_field *fie
 		field->text++;
 		end = json_string_at(at);
 	} else if (*at == '[' || *at == '{') {
-		end = skip_nested(fields, at);
+		end = skip_nested(parser, at);
 	} else {
 		while (*end > ' ' && *end != ',' && *end != '}')
 			end++;
@@ -138,7 +139,7 @@ static char *json_value(struct rt_fields *fields, char *at, struct rt_field *fie
 	}
 	if (!end || end == at)
 		return NULL;
-	at = skip_space(fields, end);
+	at = skip_space(parser, end);
 	*closer = *at;
 	if (*closer != ',' && *closer != '}')
 		return NULL;
@@ -146,30 +147,30 @@ static char *json_value(struct rt_fields *fields, char *at, struct rt_field *fie
 	return at + 1;
 }
 
-static int json_row(struct rt_fields *fields)
+static int json_row(struct rt_row_parser *parser)
 {
-	struct rt_feed *feed = fields->feed;
-	char *at = feed->at + 1, closer = ',';
+	struct rt_input_buffer *input = parser->input;
+	char *at = input->at + 1, closer = ',';
 
 	for (size_t place = 0; at && closer == ','; place++) {
 		struct rt_field other;
 		int position = -1;
 
-		at = skip_space(fields, at);
-		at = *at == '"' ? json_key(fields, at, place, &position) : NULL;
-		at = at ? skip_space(fields, at) : NULL;
-		at = at && *at == ':' ? skip_space(fields, at + 1) : NULL;
+		at = skip_space(parser, at);
+		at = *at == '"' ? json_key(parser, at, place, &position) : NULL;
+		at = at ? skip_space(parser, at) : NULL;
+		at = at && *at == ':' ? skip_space(parser, at + 1) : NULL;
 		if (at)
-			at = json_value(fields, at,
-					position < 0 ? &other : &fields->values[position], &closer);
+			at = json_value(parser, at,
+					position < 0 ? &other : &parser->values[position], &closer);
 	}
-	if (at && (size_t)(at - feed->at) <= RT_ROW_MAX) {
-		feed->at = at;
+	if (at && (size_t)(at - input->at) <= RT_ROW_MAX) {
+		input->at = at;
 		return 1;
 	}
-	if (at || (rt_feed_left(feed) >= RT_ROW_MAX && !memchr(feed->at, '}', RT_ROW_MAX)))
-		return complain(fields, "a row is longer than %zu KiB", RT_ROW_MAX >> 10);
-	return complain(fields, "this row is cut off, or is not valid JSON");
+	if (at || (rt_input_left(input) >= RT_ROW_MAX && !memchr(input->at, '}', RT_ROW_MAX)))
+		return complain(parser, "a row is longer than %zu KiB", RT_ROW_MAX >> 10);
+	return complain(parser, "this row is cut off, or is not valid JSON");
 }
 
 static size_t split(char *line, char **parts)
@@ -181,122 +182,122 @@ static size_t split(char *line, char **parts)
 	return count + (line != NULL);
 }
 
-static bool take_header(struct rt_fields *fields, char **parts, size_t count)
+static bool take_header(struct rt_row_parser *parser, char **parts, size_t count)
 {
 	size_t known = 0;
 
 	/* A row could hold one of the names as a value, but not three. */
-	if (fields->n_columns && isdigit((unsigned char)parts[0][0]))
+	if (parser->n_columns && isdigit((unsigned char)parts[0][0]))
 		return false;
 	for (size_t i = 0; i < count; i++)
-		known += position_of(fields, parts[i]) >= 0;
+		known += position_of(parser, parts[i]) >= 0;
 	for (size_t i = 0; known >= 3 && i < count; i++)
-		fields->columns[i] = position_of(fields, parts[i]);
+		parser->columns[i] = position_of(parser, parts[i]);
 	if (known >= 3)
-		fields->n_columns = count;
+		parser->n_columns = count;
 	return known >= 3;
 }
 
 /* Returns 0 for a header. */
-static int text_row(struct rt_fields *fields)
+static int text_row(struct rt_row_parser *parser)
 {
-	struct rt_feed *feed = fields->feed;
-	char *line = feed->at, *end = strchrnul(line, '\n'), *parts[RT_FIELDS_MAX];
+	struct rt_input_buffer *input = parser->input;
+	char *line = input->at, *end = strchrnul(line, '\n'), *parts[RT_FIELDS_MAX];
 	bool whole = *end == '\n';
 	size_t count;
 
 	if ((size_t)(end - line) >= RT_ROW_MAX)
-		return complain(fields, "a line is longer than %zu KiB", RT_ROW_MAX >> 10);
-	if (!whole && end < feed->end)
-		return complain(fields,
+		return complain(parser, "a line is longer than %zu KiB", RT_ROW_MAX >> 10);
+	if (!whole && end < input->end)
+		return complain(parser,
 				"there is a NUL byte: this is binary or UTF-16, not UTF-8 text");
-	feed->at = end + whole;
-	fields->next_line++;
+	input->at = end + whole;
+	parser->next_line++;
 	while (end > line && (end[-1] == '\r' || end[-1] == ' ' || end[-1] == '\t'))
 		end--;
 	*end = '\0';
 	if (strchr(line, '\r'))
-		return complain(fields, "there is a CR without LF; lines must end in LF or CRLF");
+		return complain(parser, "there is a CR without LF; lines must end in LF or CRLF");
 	count = split(line, parts);
 	if (count > RT_FIELDS_MAX)
-		return complain(fields, "there are more than %d fields", RT_FIELDS_MAX);
-	if (take_header(fields, parts, count))
+		return complain(parser, "there are more than %d fields", RT_FIELDS_MAX);
+	if (take_header(parser, parts, count))
 		return 0;
-	if (!fields->n_columns && count > 2)
+	if (!parser->n_columns && count > 2)
 		return complain(
-			fields,
+			parser,
 			"'%.60s' begins no header; is that missing, or are its names quoted, padded or in capitals?",
 			line);
-	if (!fields->n_columns || count == 1)
-		return complain(fields,
+	if (!parser->n_columns || count == 1)
+		return complain(parser,
 				"'%s%.60s' is neither JSON nor tab-separated under a header",
-				fields->prefix_line == fields->line ? fields->prefix : "", line);
-	if (count != fields->n_columns)
-		return complain(fields,
+				parser->prefix_line == parser->line ? parser->prefix : "", line);
+	if (count != parser->n_columns)
+		return complain(parser,
 				"the header has %zu fields and this line %zu: is it cut off?",
-				fields->n_columns, count);
-	if (!whole && fields->columns[count - 1] < (int)fields->n_names - 2)
-		return complain(fields, "the last line has no end, and may be cut off");
+				parser->n_columns, count);
+	if (!whole && parser->columns[count - 1] < (int)parser->n_names - 2)
+		return complain(parser, "the last line has no end, and may be cut off");
 	for (size_t i = 0; i < count; i++) {
 		bool unknown = strcmp(parts[i], "-") == 0;
 
 		if (strchr(parts[i], '\\'))
 			unescape(parts[i], false);
-		if (fields->columns[i] >= 0)
-			fields->values[fields->columns[i]] =
+		if (parser->columns[i] >= 0)
+			parser->values[parser->columns[i]] =
 				(struct rt_field){ unknown ? NULL : parts[i], true };
 	}
 	return 1;
 }
 
 /* Steps over one thing that is no part of a row. Returns false at a row, or at the end. */
-static bool skip_filler(struct rt_fields *fields)
+static bool skip_filler(struct rt_row_parser *parser)
 {
-	struct rt_feed *feed = fields->feed;
+	struct rt_input_buffer *input = parser->input;
 	size_t word;
 
-	if (*feed->at == '{' || feed->at == feed->end)
+	if (*input->at == '{' || input->at == input->end)
 		return false;
-	if (*feed->at == '[' || (*feed->at == ']' && fields->depth)) {
-		fields->depth += *feed->at++ == '[' ? 1U : -1U;
+	if (*input->at == '[' || (*input->at == ']' && parser->depth)) {
+		parser->depth += *input->at++ == '[' ? 1U : -1U;
 		return true;
 	}
-	if (strchr(fields->depth ? " \t\r\n," : " \t\r\n", *feed->at) && *feed->at) {
-		fields->next_line += *feed->at++ == '\n';
+	if (strchr(parser->depth ? " \t\r\n," : " \t\r\n", *input->at) && *input->at) {
+		parser->next_line += *input->at++ == '\n';
 		return true;
 	}
-	word = strncmp(feed->at, BOM, 3) == 0 ? 3 : strcspn(feed->at, " \t\n\"");
-	if (strncmp(feed->at, BOM, 3) != 0 &&
-	    (!word || feed->at[word - 1] != ':' || feed->at[word] != ' '))
+	word = strncmp(input->at, BOM, 3) == 0 ? 3 : strcspn(input->at, " \t\n\"");
+	if (strncmp(input->at, BOM, 3) != 0 &&
+	    (!word || input->at[word - 1] != ':' || input->at[word] != ' '))
 		return false;
-	rt_copy(fields->prefix, MIN(word + 2, sizeof(fields->prefix)), feed->at);
-	fields->prefix_line = feed->at[word - 1] == ':' ? fields->next_line : 0;
-	feed->at += word;
+	rt_copy(parser->prefix, MIN(word + 2, sizeof(parser->prefix)), input->at);
+	parser->prefix_line = input->at[word - 1] == ':' ? parser->next_line : 0;
+	input->at += word;
 	return true;
 }
 
-int rt_fields_next(struct rt_fields *fields)
+int rt_row_parser_next(struct rt_row_parser *parser)
 {
-	struct rt_feed *feed = fields->feed;
+	struct rt_input_buffer *input = parser->input;
 	int got = 0;
 
-	memset(fields->values, 0, fields->n_names * sizeof(*fields->values));
+	memset(parser->values, 0, parser->n_names * sizeof(*parser->values));
 	while (!got) {
-		int err = rt_feed_need(feed, RT_ROW_MAX + 1);
+		int err = rt_input_need(input, RT_ROW_MAX + 1);
 
 		if (err)
 			return err;
-		if (rt_unlikely(*feed->at != '{' && rt_feed_at_gzip(feed))) {
-			got = rt_feed_enter_gzip(feed);
+		if (rt_unlikely(*input->at != '{' && rt_input_at_gzip(input))) {
+			got = rt_input_enter_gzip(input);
 			continue;
 		}
-		if (skip_filler(fields))
+		if (skip_filler(parser))
 			continue;
-		fields->line = fields->next_line;
-		if (feed->at == feed->end)
-			return fields->depth ? complain(fields, "the array of rows is cut off") : 0;
-		fields->json = *feed->at == '{';
-		got = fields->json ? json_row(fields) : text_row(fields);
+		parser->line = parser->next_line;
+		if (input->at == input->end)
+			return parser->depth ? complain(parser, "the array of rows is cut off") : 0;
+		parser->json = *input->at == '{';
+		got = parser->json ? json_row(parser) : text_row(parser);
 	}
 	return got;
 }

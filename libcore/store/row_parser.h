@@ -18,8 +18,8 @@ struct rt_field {
 	bool given;
 };
 
-struct rt_fields {
-	struct rt_feed *feed;
+struct rt_row_parser {
+	struct rt_input_buffer *input;
 	const char *const *names;
 	size_t n_names;
 	struct rt_field values[RT_FIELDS_MAX]; /* by position in `names` */
@@ -37,7 +37,7 @@ struct rt_fields {
 };
 
 /* The last two of `names` have values of fixed width, so a line may end in them without a LF. */
-void rt_fields_init(struct rt_fields *fields, struct rt_feed *feed, const char *const *names,
-		    size_t n_names);
+void rt_row_parser_init(struct rt_row_parser *parser, struct rt_input_buffer *input,
+			const char *const *names, size_t n_names);
 /* 1 with a row, 0 at the end, or -errno; after -EBADMSG see feed->problem. */
-int rt_fields_next(struct rt_fields *fields);
+int rt_row_parser_next(struct rt_row_parser *parser);

@@ -3,11 +3,11 @@
 #include "libcore/counter/catalogue.h"
 #include "libcore/counter/identity.h"
 
-static void free_port(struct rt_held_port *held)
+static void free_port(struct rt_snapshot_port *stored)
 {
-	free(held->entries);
-	free(held->history.rises);
-	free(held);
+	free(stored->entries);
+	free(stored->history.rises);
+	free(stored);
 }
 
 void rt_snapshot_free(struct rt_snapshot *snapshot)
@@ -29,8 +29,8 @@ static int index_port(struct rt_snapshot *snapshot, const struct rt_port *port, 
 	return rt_map_put(&snapshot->port_index, key, rt_port_key(port, key), index);
 }
 
-struct rt_held_port *rt_snapshot_find(const struct rt_snapshot *snapshot,
-				      const struct rt_port *port)
+struct rt_snapshot_port *rt_snapshot_find(const struct rt_snapshot *snapshot,
+					  const struct rt_port *port)
 {
 	char key[RT_PORT_KEY_MAX];
 	ssize_t index = rt_map_get(&snapshot->port_index, key, rt_port_key(port, key));
@@ -41,59 +41,62 @@ struct rt_held_port *rt_snapshot_find(const struct rt_snapshot *snapshot,
 		       NULL;
 }
 
-int rt_snapshot_rename(struct rt_snapshot *snapshot, struct rt_held_port *held, const char *device)
+int rt_snapshot_rename(struct rt_snapshot *snapshot, struct rt_snapshot_port *stored,
+		       const char *device)
 {
 	size_t index = snapshot->n_ports - 1;
 
-	while (snapshot->ports[index] != held)
+	while (snapshot->ports[index] != stored)
 		index--;
-	RT_COPY(held->port.device, device);
-	return index_port(snapshot, &held->port, index);
+	RT_COPY(stored->port.device, device);
+	return index_port(snapshot, &stored->port, index);
 }
 
-void rt_held_restart(struct rt_held_port *held, const struct rt_port *port)
+void rt_snapshot_port_reset(struct rt_snapshot_port *stored, const struct rt_port *port)
 {
-	*held = (struct rt_held_port){
-		.port = *port, .entries = held->entries, .host_ports = -1, .history = held->history
-	};
-	held->port.counters = NULL;
-	held->port.n_counters = 0;
+	*stored = (struct rt_snapshot_port){ .port = *port,
+					     .entries = stored->entries,
+					     .host_ports = -1,
+					     .history = stored->history };
+	stored->port.counters = NULL;
+	stored->port.n_counters = 0;
 }
 
 static int add_port(struct rt_snapshot *snapshot, const struct rt_port *port,
-		    struct rt_held_port **out)
+		    struct rt_snapshot_port **out)
 {
 	size_t length = strlen(port->host);
 	size_t on_host = (size_t)MAX(rt_map_get(&snapshot->host_sizes, port->host, length), 0);
-	struct rt_held_port *held;
+	struct rt_snapshot_port *stored;
 
 	if (snapshot->n_ports == RT_SNAPSHOT_MAX_PORTS || on_host == RT_MAX_PORTS)
 		return -E2BIG;
-	held = calloc(1, sizeof(*held));
-	if (!held || RT_GROW(snapshot->ports, snapshot->n_ports) ||
+	stored = calloc(1, sizeof(*stored));
+	if (!stored || RT_GROW(snapshot->ports, snapshot->n_ports) ||
 	    rt_map_put(&snapshot->host_sizes, port->host, length, on_host + 1) ||
 	    index_port(snapshot, port, snapshot->n_ports)) {
-		free(held);
+		free(stored);
 		return -ENOMEM;
 	}
-	rt_held_restart(held, port);
-	*out = snapshot->ports[snapshot->n_ports++] = held;
+	rt_snapshot_port_reset(stored, port);
+	*out = snapshot->ports[snapshot->n_ports++] = stored;
 	return 0;
 }
 
-int rt_snapshot_port(struct rt_snapshot *snapshot, const struct rt_port *port, uint64_t wall_ns,
-		     struct rt_held_port **out)
+int rt_snapshot_find_or_add(struct rt_snapshot *snapshot, const struct rt_port *port,
+			    uint64_t wall_ns, struct rt_snapshot_port **out)
 {
-	struct rt_held_port *held = *out = rt_snapshot_find(snapshot, port);
+	struct rt_snapshot_port *stored = *out = rt_snapshot_find(snapshot, port);
 
-	if (!held)
+	if (!stored)
 		return add_port(snapshot, port, out);
-	if (strcmp(held->port.boot_id, port->boot_id) == 0 && !rt_port_reloaded(&held->port, port))
+	if (strcmp(stored->port.boot_id, port->boot_id) == 0 &&
+	    !rt_port_reloaded(&stored->port, port))
 		return 0;
-	if (wall_ns < held->wall_ns)
+	if (wall_ns < stored->wall_ns)
 		*out = NULL;
 	else
-		rt_held_restart(held, port);
+		rt_snapshot_port_reset(stored, port);
 	return 0;
 }
 
@@ -107,7 +110,8 @@ ssize_t rt_snapshot_counter(struct rt_snapshot *snapshot, const struct rt_counte
 
 	if (index >= 0)
 		return index;
-	snapshot->homonyms |= rt_map_get(&snapshot->counter_index, key + 4, length - 4) >= 0;
+	snapshot->has_duplicate_names |=
+		rt_map_get(&snapshot->counter_index, key + 4, length - 4) >= 0;
 	if (RT_GROW(snapshot->counters, snapshot->n_counters) ||
 	    rt_map_put(&snapshot->counter_index, key + 4, length - 4, 0) ||
 	    rt_map_put(&snapshot->counter_index, key, length, snapshot->n_counters))
@@ -117,62 +121,62 @@ ssize_t rt_snapshot_counter(struct rt_snapshot *snapshot, const struct rt_counte
 	return (ssize_t)snapshot->n_counters++;
 }
 
-void rt_held_note_time(struct rt_held_port *held, uint64_t mono_ns, uint64_t wall_ns)
+void rt_snapshot_port_set_time(struct rt_snapshot_port *stored, uint64_t mono_ns, uint64_t wall_ns)
 {
-	if (mono_ns >= held->mono_ns) {
-		held->mono_ns = mono_ns;
-		held->wall_ns = wall_ns;
+	if (mono_ns >= stored->mono_ns) {
+		stored->mono_ns = mono_ns;
+		stored->wall_ns = wall_ns;
 	}
 }
 
-int rt_held_append(struct rt_held_port *held, const struct rt_entry *entry)
+int rt_snapshot_port_append(struct rt_snapshot_port *stored, const struct rt_entry *entry)
 {
-	if (held->n_entries == RT_MAX_COUNTERS)
+	if (stored->n_entries == RT_MAX_COUNTERS)
 		return -E2BIG;
-	if (RT_GROW(held->entries, held->n_entries) || !held->entries)
+	if (RT_GROW(stored->entries, stored->n_entries) || !stored->entries)
 		return -ENOMEM;
-	held->entries[held->n_entries++] = *entry;
+	stored->entries[stored->n_entries++] = *entry;
 	return 0;
 }
 
-int rt_snapshot_put(const struct rt_snapshot *snapshot, struct rt_held_port *held,
+int rt_snapshot_put(const struct rt_snapshot *snapshot, struct rt_snapshot_port *stored,
 		    const struct rt_entry *entry, uint64_t wall_ns)
 {
 	const char *name = snapshot->counters[entry->counter].name;
 
-	rt_held_note_time(held, entry->mono_ns, wall_ns);
-	for (struct rt_entry *own = held->entries; own && own < held->entries + held->n_entries;
-	     own++) {
+	rt_snapshot_port_set_time(stored, entry->mono_ns, wall_ns);
+	for (struct rt_entry *own = stored->entries;
+	     own && own < stored->entries + stored->n_entries; own++) {
 		/* There is more than one description of a name only if cards or releases differ. */
 		if (own->counter != entry->counter &&
-		    (!snapshot->homonyms ||
+		    (!snapshot->has_duplicate_names ||
 		     strcmp(snapshot->counters[own->counter].name, name) != 0))
 			continue;
 		if (entry->mono_ns >= own->mono_ns)
 			*own = *entry;
 		return 0;
 	}
-	return rt_held_append(held, entry);
+	return rt_snapshot_port_append(stored, entry);
 }
 
 static int compare_ports(const void *a, const void *b)
 {
-	return rt_port_compare(&(*(struct rt_held_port *const *)a)->port,
-			       &(*(struct rt_held_port *const *)b)->port);
+	return rt_port_compare(&(*(struct rt_snapshot_port *const *)a)->port,
+			       &(*(struct rt_snapshot_port *const *)b)->port);
 }
 
 static int compare_times(const void *a, const void *b)
 {
-	uint64_t x = (*(struct rt_held_port *const *)a)->wall_ns,
-		 y = (*(struct rt_held_port *const *)b)->wall_ns;
+	uint64_t x = (*(struct rt_snapshot_port *const *)a)->wall_ns,
+		 y = (*(struct rt_snapshot_port *const *)b)->wall_ns;
 
 	return x == y ? compare_ports(a, b) : (x > y) - (x < y);
 }
 
 /* In snapshots appended one to another, a port that the newest lacks lives on in the older. */
-static void mark_outlived(struct rt_held_port **ports, size_t count)
+static void mark_outlived(struct rt_snapshot_port **ports, size_t count)
 {
-	const struct rt_held_port *newest = ports[0];
+	const struct rt_snapshot_port *newest = ports[0];
 
 	for (size_t i = 1; i < count; i++)
 		if (ports[i]->wall_ns > newest->wall_ns)
@@ -223,31 +227,31 @@ void rt_snapshot_finish(struct rt_snapshot *snapshot)
 }
 
 const struct rt_entry *rt_snapshot_entry(const struct rt_snapshot *snapshot,
-					 const struct rt_held_port *held, const char *name)
+					 const struct rt_snapshot_port *stored, const char *name)
 {
-	for (size_t i = 0; i < held->n_entries; i++)
-		if (strcmp(snapshot->counters[held->entries[i].counter].name, name) == 0)
-			return &held->entries[i];
+	for (size_t i = 0; i < stored->n_entries; i++)
+		if (strcmp(snapshot->counters[stored->entries[i].counter].name, name) == 0)
+			return &stored->entries[i];
 	return NULL;
 }
 
-bool rt_snapshot_answered(const struct rt_snapshot *snapshot, const struct rt_held_port *held)
+bool rt_snapshot_answered(const struct rt_snapshot *snapshot, const struct rt_snapshot_port *stored)
 {
 	const struct rt_entry *state =
-		rt_snapshot_entry(snapshot, held, rt_role_name(RT_LINK_STATE));
+		rt_snapshot_entry(snapshot, stored, rt_role_name(RT_LINK_STATE));
 	size_t i = 0;
 
 	if (state)
 		return state->known;
-	while (i < held->n_entries && !held->entries[i].known)
+	while (i < stored->n_entries && !stored->entries[i].known)
 		i++;
-	return i < held->n_entries || !i;
+	return i < stored->n_entries || !i;
 }
 
-int rt_snapshot_too_large(struct rt_feed *feed)
+int rt_snapshot_too_large(struct rt_input_buffer *input)
 {
-	return rt_feed_complain(
-		feed,
+	return rt_input_complain(
+		input,
 		"it has a host with over %d ports, over %d ports in all, or a port with over %d counters",
 		RT_MAX_PORTS, RT_SNAPSHOT_MAX_PORTS, RT_MAX_COUNTERS);
 }

@@ -25,7 +25,7 @@ struct rt_rise {
 
 /* What a recording saw of a port on the way to its last values. */
 struct rt_history {
-	const struct rt_held_port *origin; /* the port at the recording's start, or NULL */
+	const struct rt_snapshot_port *origin; /* the port at the recording's start, or NULL */
 	struct rt_rise *rises;
 	size_t n_rises;
 	uint64_t first_ns;
@@ -33,7 +33,7 @@ struct rt_history {
 	uint32_t departures;
 };
 
-struct rt_held_port {
+struct rt_snapshot_port {
 	struct rt_port port; /* has no counters of its own */
 	struct rt_entry *entries;
 	size_t n_entries;
@@ -45,12 +45,12 @@ struct rt_held_port {
 };
 
 struct rt_snapshot {
-	struct rt_held_port **ports;
+	struct rt_snapshot_port **ports;
 	struct rt_counter *counters; /* each description once */
 	size_t n_ports, n_counters;
 	struct rt_map port_index, counter_index;
 	struct rt_map host_sizes; /* how many ports each host has */
-	bool homonyms;		  /* some name has more than one description */
+	bool has_duplicate_names; /* some name has more than one description */
 	bool json;		  /* the form of the file that it came from */
 };
 
@@ -61,32 +61,34 @@ void rt_snapshot_free(struct rt_snapshot *snapshot);
  * registration gives way to the newer; `*held` is NULL if that is not this one.
  * -E2BIG past RT_MAX_PORTS on one host, or RT_SNAPSHOT_MAX_PORTS in all.
  */
-int rt_snapshot_port(struct rt_snapshot *snapshot, const struct rt_port *port, uint64_t wall_ns,
-		     struct rt_held_port **held);
+int rt_snapshot_find_or_add(struct rt_snapshot *snapshot, const struct rt_port *port,
+			    uint64_t wall_ns, struct rt_snapshot_port **stored);
 /* The port that has this one's name now, or NULL. */
-struct rt_held_port *rt_snapshot_find(const struct rt_snapshot *snapshot,
-				      const struct rt_port *port);
-int rt_snapshot_rename(struct rt_snapshot *snapshot, struct rt_held_port *held, const char *device);
+struct rt_snapshot_port *rt_snapshot_find(const struct rt_snapshot *snapshot,
+					  const struct rt_port *port);
+int rt_snapshot_rename(struct rt_snapshot *snapshot, struct rt_snapshot_port *stored,
+		       const char *device);
 /* Forgets the values that it held, to hold `port`. */
-void rt_held_restart(struct rt_held_port *held, const struct rt_port *port);
+void rt_snapshot_port_reset(struct rt_snapshot_port *stored, const struct rt_port *port);
 /* Returns its place in snapshot->counters. */
 ssize_t rt_snapshot_counter(struct rt_snapshot *snapshot, const struct rt_counter *counter);
 /* Keeps the newer of this and what the port has of the same name. -E2BIG past RT_MAX_COUNTERS. */
-int rt_snapshot_put(const struct rt_snapshot *snapshot, struct rt_held_port *held,
+int rt_snapshot_put(const struct rt_snapshot *snapshot, struct rt_snapshot_port *stored,
 		    const struct rt_entry *entry, uint64_t wall_ns);
-int rt_held_append(struct rt_held_port *held, const struct rt_entry *entry);
-void rt_held_note_time(struct rt_held_port *held, uint64_t mono_ns, uint64_t wall_ns);
+int rt_snapshot_port_append(struct rt_snapshot_port *stored, const struct rt_entry *entry);
+void rt_snapshot_port_set_time(struct rt_snapshot_port *stored, uint64_t mono_ns, uint64_t wall_ns);
 /* Sorts the ports, and drops those that have gone. Nothing can be added afterwards. */
 void rt_snapshot_finish(struct rt_snapshot *snapshot);
 /* How many ports from `start` on are of one host. */
 size_t rt_snapshot_host_size(const struct rt_snapshot *snapshot, size_t start);
 const struct rt_entry *rt_snapshot_entry(const struct rt_snapshot *snapshot,
-					 const struct rt_held_port *held, const char *name);
+					 const struct rt_snapshot_port *stored, const char *name);
 /* Whether the port has said anything. One that has not is stuck or broken. */
-bool rt_snapshot_answered(const struct rt_snapshot *snapshot, const struct rt_held_port *held);
+bool rt_snapshot_answered(const struct rt_snapshot *snapshot,
+			  const struct rt_snapshot_port *stored);
 
 /* Says which limits -E2BIG stands for. Returns -EBADMSG. */
-int rt_snapshot_too_large(struct rt_feed *feed);
+int rt_snapshot_too_large(struct rt_input_buffer *input);
 
 /* Adds a file's rows. -EBADMSG leaves the cause in feed->problem. */
-int rt_snapshot_read(struct rt_snapshot *snapshot, struct rt_feed *feed);
+int rt_snapshot_read(struct rt_snapshot *snapshot, struct rt_input_buffer *input);

@@ -4,7 +4,7 @@
 #include "libcore/store/snapshot.h"
 
 /* Rounding to a double and then to 17 digits moves a 64-bit value by less than this. */
-#define MOST_ROUNDING 4096
+#define MAX_ROUNDING 4096
 
 enum {
 	TS,
@@ -37,21 +37,21 @@ static const char *const names[FIELDS] = {
 };
 
 struct reading {
-	struct rt_fields fields;
+	struct rt_row_parser parser;
 	struct rt_snapshot *snapshot;
 	struct rt_port port; /* of the last row */
-	struct rt_held_port *held;
+	struct rt_snapshot_port *stored;
 	uint32_t counter; /* of the last row */
 	int bad;	  /* a field that does not parse, or -1 */
 };
 
 static int complain(struct reading *reading, int field, const char *what)
 {
-	const char *text = reading->fields.values[field].text;
+	const char *text = reading->parser.values[field].text;
 
-	return rt_feed_complain(reading->fields.feed, "line %llu: %s '%.60s' %s",
-				(unsigned long long)reading->fields.line, names[field],
-				text ? text : "null", what);
+	return rt_input_complain(reading->parser.input, "line %llu: %s '%.60s' %s",
+				 (unsigned long long)reading->parser.line, names[field],
+				 text ? text : "null", what);
 }
 
 static const char *digits(const char *text, uint64_t *value)
@@ -80,12 +80,12 @@ static bool large_number(const char *text, uint64_t *value)
 	long double number = strtold(text, &end);
 
 	*value = number >= 0x1p64L ? UINT64_MAX : number >= 0 ? (uint64_t)number : 0;
-	return !*end && number >= RT_EXACT_IN_DOUBLE && number <= 0x1p64L + MOST_ROUNDING;
+	return !*end && number >= RT_EXACT_IN_DOUBLE && number <= 0x1p64L + MAX_ROUNDING;
 }
 
 static uint64_t number(struct reading *reading, int field, uint64_t least, uint64_t most)
 {
-	const char *text = reading->fields.values[field].text;
+	const char *text = reading->parser.values[field].text;
 	uint64_t value;
 
 	if (text && (whole_number(text, &value) || large_number(text, &value)) && value >= least &&
@@ -97,13 +97,13 @@ static uint64_t number(struct reading *reading, int field, uint64_t least, uint6
 
 static int64_t number_or_none(struct reading *reading, int field)
 {
-	return reading->fields.values[field].text ? (int64_t)number(reading, field, 0, UINT32_MAX) :
+	return reading->parser.values[field].text ? (int64_t)number(reading, field, 0, UINT32_MAX) :
 						    -1;
 }
 
 static uint64_t seconds(struct reading *reading, int field)
 {
-	const char *text = reading->fields.values[field].text;
+	const char *text = reading->parser.values[field].text;
 	uint64_t ns = 0, place = RT_SEC;
 	const char *at = text ? digits(text, &ns) : NULL;
 
@@ -121,7 +121,7 @@ static uint64_t seconds(struct reading *reading, int field)
 /* Returns whether the text differs from what was there. */
 static bool text_to(struct reading *reading, int field, char *to, size_t size, bool required)
 {
-	const char *text = reading->fields.values[field].text;
+	const char *text = reading->parser.values[field].text;
 
 	if (!text)
 		text = "";
@@ -135,11 +135,11 @@ static bool text_to(struct reading *reading, int field, char *to, size_t size, b
 
 #define TEXT_TO(field, array, required) text_to(reading, field, array, sizeof(array), required)
 
-static bool are_namesakes(const struct rt_held_port *held, const struct rt_port *port,
-			  uint64_t wall_ns, uint64_t mono_ns)
+static bool is_other_machine(const struct rt_snapshot_port *stored, const struct rt_port *port,
+			     uint64_t wall_ns, uint64_t mono_ns)
 {
-	return held && held->wall_ns && strcmp(held->port.boot_id, port->boot_id) != 0 &&
-	       rt_boots_overlap((struct rt_instant){ held->mono_ns, held->wall_ns },
+	return stored && stored->wall_ns && strcmp(stored->port.boot_id, port->boot_id) != 0 &&
+	       rt_boots_overlap((struct rt_instant){ stored->mono_ns, stored->wall_ns },
 				(struct rt_instant){ mono_ns, wall_ns });
 }
 
@@ -161,17 +161,17 @@ static int read_port(struct reading *reading, uint64_t wall_ns, uint64_t mono_ns
 		reading->bad = REGISTRATION;
 	TEXT_TO(GUID, port->guid, false);
 	TEXT_TO(NETDEV, port->netdev, false);
-	if (reading->bad >= 0 || (!other && reading->held))
+	if (reading->bad >= 0 || (!other && reading->stored))
 		return 0;
-	if (are_namesakes(rt_snapshot_find(reading->snapshot, port), port, wall_ns, mono_ns))
+	if (is_other_machine(rt_snapshot_find(reading->snapshot, port), port, wall_ns, mono_ns))
 		return complain(reading, HOST,
 				"is the name of two machines; set RDMATOP_HOST on each");
-	return rt_snapshot_port(reading->snapshot, port, wall_ns, &reading->held);
+	return rt_snapshot_find_or_add(reading->snapshot, port, wall_ns, &reading->stored);
 }
 
 static int choice(struct reading *reading, int field, int (*parse)(const char *))
 {
-	const char *text = reading->fields.values[field].text;
+	const char *text = reading->parser.values[field].text;
 	int value = text ? parse(text) : -1;
 
 	if (value < 0)
@@ -206,7 +206,7 @@ static int read_counter(struct reading *reading, struct rt_counter *counter)
 /* The low bits that a row repeats beside a large value give back what rounding took from it. */
 static int read_value(struct reading *reading, unsigned scale, struct rt_entry *entry)
 {
-	const char *text = reading->fields.values[VALUE].text;
+	const char *text = reading->parser.values[VALUE].text;
 	int64_t low = number_or_none(reading, VALUE_MOD);
 	uint64_t value;
 
@@ -216,12 +216,12 @@ static int read_value(struct reading *reading, unsigned scale, struct rt_entry *
 	if (!whole_number(text, &value) && (low < 0 || !large_number(text, &value)))
 		return complain(reading, VALUE,
 				"is not a whole number of 64 bits with all its digits");
-	if (value >= RT_EXACT_IN_DOUBLE && !reading->fields.values[VALUE_MOD].given)
+	if (value >= RT_EXACT_IN_DOUBLE && !reading->parser.values[VALUE_MOD].given)
 		return complain(reading, VALUE, "may have been rounded, and value_mod is missing");
-	if (value >= RT_EXACT_IN_DOUBLE - MOST_ROUNDING && low >= 0) {
+	if (value >= RT_EXACT_IN_DOUBLE - MAX_ROUNDING && low >= 0) {
 		int16_t off = (int16_t)((uint64_t)low - value);
 
-		if (abs(off) > MOST_ROUNDING)
+		if (abs(off) > MAX_ROUNDING)
 			return complain(reading, VALUE, "disagrees with value_mod");
 		value += (uint64_t)off;
 	}
@@ -233,8 +233,8 @@ static int read_value(struct reading *reading, unsigned scale, struct rt_entry *
 
 static int read_row(struct reading *reading)
 {
-	const struct rt_field *values = reading->fields.values;
-	struct rt_counter counter = { .whole = RT_NO_COUNTER };
+	const struct rt_field *values = reading->parser.values;
+	struct rt_counter counter = { .parent = RT_NO_COUNTER };
 	struct rt_entry entry = { 0 };
 	int64_t host_ports;
 	uint64_t wall_ns;
@@ -244,11 +244,11 @@ static int read_row(struct reading *reading)
 		return complain(reading, FORMAT, "is newer than this rdmatop can read");
 	for (int field = 0; field < OPTIONAL; field++)
 		if (!values[field].given)
-			return rt_feed_complain(
-				reading->fields.feed,
+			return rt_input_complain(
+				reading->parser.input,
 				"line %llu: there is no field '%s'; a snapshot is whole "
 				"rows of 'rdmatop list --counters'",
-				(unsigned long long)reading->fields.line, names[field]);
+				(unsigned long long)reading->parser.line, names[field]);
 	wall_ns = seconds(reading, TS);
 	entry.mono_ns = number(reading, MONO_NS, 0, UINT64_MAX);
 	host_ports = number_or_none(reading, HOST_PORTS);
@@ -259,29 +259,29 @@ static int read_row(struct reading *reading)
 		err = read_value(reading, counter.scale, &entry);
 	if (!err && reading->bad >= 0)
 		return complain(reading, reading->bad, "is not what a snapshot has there");
-	if (err || !reading->held)
+	if (err || !reading->stored)
 		return err;
-	if (entry.mono_ns >= reading->held->mono_ns)
-		reading->held->host_ports = host_ports;
+	if (entry.mono_ns >= reading->stored->mono_ns)
+		reading->stored->host_ports = host_ports;
 	entry.counter = reading->counter;
-	return rt_snapshot_put(reading->snapshot, reading->held, &entry, wall_ns);
+	return rt_snapshot_put(reading->snapshot, reading->stored, &entry, wall_ns);
 }
 
-int rt_snapshot_read(struct rt_snapshot *snapshot, struct rt_feed *feed)
+int rt_snapshot_read(struct rt_snapshot *snapshot, struct rt_input_buffer *input)
 {
 	struct reading reading = { .snapshot = snapshot, .bad = -1 };
 	int got;
 
-	rt_fields_init(&reading.fields, feed, names, FIELDS);
-	while ((got = rt_fields_next(&reading.fields)) > 0) {
+	rt_row_parser_init(&reading.parser, input, names, FIELDS);
+	while ((got = rt_row_parser_next(&reading.parser)) > 0) {
 		got = read_row(&reading);
 		if (got)
 			break;
 	}
-	snapshot->json = reading.fields.json;
+	snapshot->json = reading.parser.json;
 	if (got == -E2BIG)
-		return rt_snapshot_too_large(feed);
-	if (!got && !reading.fields.n_columns && !snapshot->n_ports)
-		return rt_feed_complain(feed, "it is empty");
+		return rt_snapshot_too_large(input);
+	if (!got && !reading.parser.n_columns && !snapshot->n_ports)
+		return rt_input_complain(input, "it is empty");
 	return got;
 }

@@ -10,12 +10,12 @@
 #include "libcore/trace/hooks.h"
 #include "trace.skel.h"
 
-#define NAP (20 * RT_MS)
+#define POLL_NS (20 * RT_MS)
 /* An event is stamped a moment before it can be read, so another CPU's may get here first. */
 #define HOLD (40 * RT_MS)
-#define LONGEST_CALL \
+#define MAX_CALL_NS \
 	(3 * RT_SEC) /* that is waited for at the end; registering much memory is slow */
-#define LEAST_CPU_RING ((size_t)512 << 10)
+#define MIN_CPU_RING_BYTES ((size_t)512 << 10)
 
 struct rt_tracer {
 	struct rt_host *host;
@@ -34,7 +34,7 @@ static void choose_ports(struct rt_tracer *tracer)
 {
 	const struct rt_selection *selection = &tracer->config.selection;
 	int map = bpf_map__fd(tracer->bpf->maps.ports);
-	struct rt_sites all;
+	struct rt_port_addrs all;
 	bool any = false;
 
 	tracer->next_rescan = rt_now() + RT_SEC;
@@ -43,20 +43,20 @@ static void choose_ports(struct rt_tracer *tracer)
 	rt_host_refresh(tracer->host);
 	rt_scan(&tracer->host->root, &all);
 	for (size_t i = 0; i < all.count; i++) {
-		const struct rt_site *site = &all.sites[i];
+		const struct rt_port_addr *addr = &all.addrs[i];
 		struct trace_port key = {
-			(uint32_t)rt_host_index(tracer->host, site->device.name, NULL), site->number
+			(uint32_t)rt_host_index(tracer->host, addr->device.name, NULL), addr->number
 		};
 		bool chosen = false;
 
 		/* One that was chosen stays so under a new name. */
 		bpf_map_lookup_elem(map, &key, &chosen);
-		chosen = rt_selects(selection, site) || (chosen && !rt_excludes(selection, site));
-		any = chosen || (any && !site->first);
+		chosen = rt_selects(selection, addr) || (chosen && !rt_excludes(selection, addr));
+		any = chosen || (any && !addr->first);
 		bpf_map_update_elem(map, &key, &chosen, BPF_ANY);
 		bpf_map_update_elem(map, &(struct trace_port){ key.dev_index }, &any, BPF_ANY);
 	}
-	free(all.sites);
+	free(all.addrs);
 }
 
 static int load(struct rt_tracer *tracer)
@@ -91,7 +91,7 @@ static int load(struct rt_tracer *tracer)
 		return access("/sys/kernel/btf/ib_core", F_OK) && err != -EPERM ? -ENODATA : err;
 	return rt_kring_open(&tracer->ring,
 			     bpf_map__fd(perf ? bpf->maps.perf_rings : bpf->maps.ring),
-			     MAX(size / cpus, MIN(size, LEAST_CPU_RING)));
+			     MAX(size / cpus, MIN(size, MIN_CPU_RING_BYTES)));
 }
 
 int rt_tracer_open(struct rt_tracer **out, struct rt_host *host,
@@ -177,7 +177,7 @@ static void hand_over(struct rt_tracer *tracer, uint64_t before, rt_event_fn *fn
 
 void rt_tracer_poll(struct rt_tracer *tracer, uint64_t deadline, rt_event_fn *fn, void *context)
 {
-	rt_kring_wait(&tracer->ring, MIN(deadline, rt_now() + NAP));
+	rt_kring_wait(&tracer->ring, MIN(deadline, rt_now() + POLL_NS));
 	hand_over(tracer, rt_now() - HOLD, fn, context);
 	if (rt_now() >= tracer->next_rescan)
 		choose_ports(tracer);
@@ -201,8 +201,8 @@ void rt_tracer_finish(struct rt_tracer *tracer, rt_event_fn *fn, void *context)
 	/* Nobody drains while the probes are detached, so new events are turned off first. */
 	__atomic_store_n(&tracer->bpf->bss->stopped, true, __ATOMIC_RELAXED);
 	for (uint64_t start = rt_now();
-	     rt_now() < start + (unreturned(tracer) ? LONGEST_CALL : NAP);)
-		rt_tracer_poll(tracer, rt_now() + NAP, fn, context);
+	     rt_now() < start + (unreturned(tracer) ? MAX_CALL_NS : POLL_NS);)
+		rt_tracer_poll(tracer, rt_now() + POLL_NS, fn, context);
 	rt_hooks_detach(&tracer->hooks);
 	tracer->dropped += unreturned(tracer);
 	hand_over(tracer, RT_NEVER, fn, context);

@@ -7,65 +7,65 @@ struct rt_waiter {
 	_Atomic uint32_t admitted;
 };
 
-void rt_gate_init(struct rt_gate *gate, long room)
+void rt_fifo_sem_init(struct rt_fifo_sem *sem, long room)
 {
-	*gate = (struct rt_gate){ PTHREAD_MUTEX_INITIALIZER, room, NULL, &gate->first };
+	*sem = (struct rt_fifo_sem){ PTHREAD_MUTEX_INITIALIZER, room, NULL, &sem->first };
 }
 
-bool rt_gate_try(struct rt_gate *gate)
+bool rt_fifo_sem_try(struct rt_fifo_sem *sem)
 {
 	bool entered;
 
-	pthread_mutex_lock(&gate->lock);
-	entered = gate->room > 0;
-	gate->room -= entered;
-	pthread_mutex_unlock(&gate->lock);
+	pthread_mutex_lock(&sem->lock);
+	entered = sem->room > 0;
+	sem->room -= entered;
+	pthread_mutex_unlock(&sem->lock);
 	return entered;
 }
 
-static void admit(struct rt_gate *gate, struct rt_waiter *waiter)
+static void admit(struct rt_fifo_sem *sem, struct rt_waiter *waiter)
 {
-	struct rt_waiter **link = &gate->first;
+	struct rt_waiter **link = &sem->first;
 
 	while (*link != waiter)
 		link = &(*link)->next;
 	*link = waiter->next;
 	if (!*link)
-		gate->last = link;
-	gate->room--;
+		sem->last = link;
+	sem->room--;
 	waiter->admitted = 1;
 }
 
-void rt_gate_enter(struct rt_gate *gate, uint64_t deadline)
+void rt_fifo_sem_wait(struct rt_fifo_sem *sem, uint64_t deadline)
 {
 	struct rt_waiter self = { 0 };
 	bool late = false;
 
-	pthread_mutex_lock(&gate->lock);
-	*gate->last = &self;
-	gate->last = &self.next;
-	if (gate->room > 0)
-		admit(gate, &self);
-	pthread_mutex_unlock(&gate->lock);
+	pthread_mutex_lock(&sem->lock);
+	*sem->last = &self;
+	sem->last = &self.next;
+	if (sem->room > 0)
+		admit(sem, &self);
+	pthread_mutex_unlock(&sem->lock);
 	while (!self.admitted && !late)
 		late = rt_futex_wait(&self.admitted, 0, deadline) == -ETIMEDOUT;
 	if (!late)
 		return; /* NOLINT(*StackAddressEscape): admit() has unlinked it */
-	pthread_mutex_lock(&gate->lock);
+	pthread_mutex_lock(&sem->lock);
 	if (!self.admitted)
-		admit(gate, &self);
-	pthread_mutex_unlock(&gate->lock);
+		admit(sem, &self);
+	pthread_mutex_unlock(&sem->lock);
 }
 
-void rt_gate_leave(struct rt_gate *gate)
+void rt_fifo_sem_post(struct rt_fifo_sem *sem)
 {
 	struct rt_waiter *next;
 
-	pthread_mutex_lock(&gate->lock);
-	next = ++gate->room > 0 ? gate->first : NULL;
+	pthread_mutex_lock(&sem->lock);
+	next = ++sem->room > 0 ? sem->first : NULL;
 	if (next)
-		admit(gate, next);
-	pthread_mutex_unlock(&gate->lock);
+		admit(sem, next);
+	pthread_mutex_unlock(&sem->lock);
 	/* It may have gone already, and then this is only a spurious wake-up. */
 	if (next)
 		rt_futex_wake(&next->admitted);

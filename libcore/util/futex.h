@@ -26,7 +26,7 @@ static inline void rt_futex_wake(_Atomic uint32_t *word)
 }
 
 /* Returns -EAGAIN to sleep until the bell rings, or -EBUSY if it may never ring. */
-typedef int rt_bell_fn(void *context);
+typedef int rt_wakeup_fn(void *context);
 
 #define RT_BELL_RECHECK (20 * RT_MS)
 
@@ -35,26 +35,26 @@ typedef int rt_bell_fn(void *context);
  * and then rings. Both are read-modify-writes of one word, so whichever comes second sees what the
  * first side did. Returns what `look` did, -ETIMEDOUT or -EINTR.
  */
-static inline int rt_bell_wait(_Atomic uint32_t *bell, rt_bell_fn *look, void *context,
-			       uint64_t deadline)
+static inline int rt_wakeup_wait(_Atomic uint32_t *wakeup, rt_wakeup_fn *look, void *context,
+				 uint64_t deadline)
 {
 	uint64_t until;
 	int err;
 
 	do {
-		atomic_exchange(bell, 1);
+		atomic_exchange(wakeup, 1);
 		err = look(context);
 		if (err != -EAGAIN && err != -EBUSY)
 			break;
 		until = err == -EBUSY ? rt_now() + RT_BELL_RECHECK : deadline;
-		err = rt_futex_wait(bell, 1, MIN(until, deadline));
+		err = rt_futex_wait(wakeup, 1, MIN(until, deadline));
 	} while (!err || (err == -ETIMEDOUT && until < deadline));
-	atomic_exchange(bell, 0);
+	atomic_exchange(wakeup, 0);
 	return err;
 }
 
-static inline void rt_bell_ring(_Atomic uint32_t *bell)
+static inline void rt_wakeup_signal(_Atomic uint32_t *wakeup)
 {
-	if (atomic_exchange(bell, 0))
-		rt_futex_wake(bell);
+	if (atomic_exchange(wakeup, 0))
+		rt_futex_wake(wakeup);
 }

@@ -20,7 +20,7 @@ enum phase {
 
 struct rt_nursery {
 	bool separate;
-	pthread_t lender;
+	pthread_t borrowed_from;
 	pid_t parent;
 	_Atomic uint32_t phase;
 	struct rt_thread *request;
@@ -111,10 +111,10 @@ int rt_nursery_open(struct rt_nursery **out, bool separate)
 		return -ENOMEM;
 	nursery->parent = getpid();
 	/* Where a sandbox forbids the process, plain threads do all but the prompt exit. */
-	if (separate && create(&nursery->lender, lend, nursery, true) == 0) {
+	if (separate && create(&nursery->borrowed_from, lend, nursery, true) == 0) {
 		nursery->separate = wait_while(&nursery->phase, STARTING) == IDLE;
 		if (!nursery->separate)
-			pthread_join(nursery->lender, NULL);
+			pthread_join(nursery->borrowed_from, NULL);
 	}
 	*out = nursery;
 	return 0;
@@ -133,7 +133,7 @@ void rt_nursery_close(struct rt_nursery *nursery)
 {
 	if (nursery && nursery->separate) {
 		tell(nursery, QUITTING);
-		pthread_join(nursery->lender, NULL);
+		pthread_join(nursery->borrowed_from, NULL);
 	}
 	free(nursery);
 }

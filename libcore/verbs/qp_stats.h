@@ -4,35 +4,36 @@
 #include "libcore/verbs/names.h"
 #include "libcore/verbs/qp_stats_shm.h"
 
-struct rt_board {
-	struct rt_board_header *header;
+struct rt_qp_stats {
+	struct rt_qp_stats_header *header;
 	int fd;
 };
 
 /* A private copy of what counts in a slot. */
-struct rt_tally {
+struct rt_qp_counts {
 	uint64_t messages[RT_VERBS], bytes[RT_VERBS], errors[RT_STATUSES], sizes[RT_SIZE_BUCKETS];
 };
 
 /* And of what describes it. */
-struct rt_poster {
+struct rt_qp_info {
 	uint64_t created_ns, destroyed_ns;
 	uint32_t pid, qpn, type, port, mtu, peer_qpn;
 	char comm[16], device[64], peer[RT_ADDRESS_MAX];
 };
 
 /* Makes the board, and puts it in the environment for a job. */
-int rt_board_open(struct rt_board *board);
-void rt_board_close(struct rt_board *board);
+int rt_qp_stats_open(struct rt_qp_stats *qp_stats);
+void rt_qp_stats_close(struct rt_qp_stats *qp_stats);
 /* The first slot in use from `index` on, or NULL. */
-const struct rt_board_slot *rt_board_next(const struct rt_board *board, size_t *index);
+const struct rt_qp_slot *rt_qp_stats_next(const struct rt_qp_stats *qp_stats, size_t *index);
 
-void rt_slot_describe(const struct rt_board_slot *slot, struct rt_poster *poster);
-void rt_slot_tally(const struct rt_board_slot *slot, struct rt_tally *tally);
-uint64_t rt_slot_bytes(const struct rt_board_slot *slot, enum rt_verb verb);
+void rt_slot_describe(const struct rt_qp_slot *slot, struct rt_qp_info *info);
+void rt_slot_counts(const struct rt_qp_slot *slot, struct rt_qp_counts *counts);
+uint64_t rt_slot_bytes(const struct rt_qp_slot *slot, enum rt_verb verb);
 /* Leaves what has come since `earlier`. */
-void rt_tally_subtract(struct rt_tally *tally, const struct rt_tally *earlier);
+void rt_qp_counts_subtract(struct rt_qp_counts *counts, const struct rt_qp_counts *earlier);
 /* The largest size seen in the quantile's quarter of an octave, or -1. */
-int64_t rt_tally_size(const struct rt_tally *tally, const struct rt_board_slot *slot, double share);
+int64_t rt_qp_counts_size(const struct rt_qp_counts *counts, const struct rt_qp_slot *slot,
+			  double share);
 /* Such as "RETRY_EXC_ERR:1,WR_FLUSH_ERR:15". */
-void rt_tally_errors(const struct rt_tally *tally, char *text, size_t size);
+void rt_qp_counts_errors(const struct rt_qp_counts *counts, char *text, size_t size);

@@ -11,10 +11,10 @@
 
 #include "libcore/util/base.h"
 
-#define RT_BOARD_VARIABLE "RDMATOP_VERBS"
-#define RT_BOARD_MAGIC UINT64_C(0x3164726f62747472)
-#define RT_BOARD_BLOCK ((size_t)64 << 10) /* a multiple of every page size */
-#define RT_BOARD_BLOCKS 16384		  /* the first is the header */
+#define RT_QP_STATS_VARIABLE "RDMATOP_VERBS"
+#define RT_QP_STATS_MAGIC UINT64_C(0x3164726f62747472)
+#define RT_QP_STATS_BLOCK ((size_t)64 << 10) /* a multiple of every page size */
+#define RT_QP_STATS_BLOCKS 16384	     /* the first is the header */
 #define RT_BLOCK_SLOTS 16
 #define RT_SIZE_BUCKETS 124
 #define RT_STATUSES 32
@@ -28,7 +28,7 @@ enum rt_verb {
 	RT_VERBS
 };
 
-struct rt_board_header {
+struct rt_qp_stats_header {
 	uint64_t magic;
 	_Atomic uint64_t blocks; /* taken, the header among them; it goes on past the last */
 	_Atomic uint64_t
@@ -43,7 +43,7 @@ struct rt_posted {
 };
 
 /* A queue pair, or with RT_NO_QPN a device's completion errors that name none. */
-struct rt_board_slot {
+struct rt_qp_slot {
 	alignas(4096) _Atomic uint64_t created_ns; /* set last; 0 while the slot is free */
 	_Atomic uint64_t destroyed_ns;
 	uint32_t pid, qpn, type, port, mtu, peer_qpn, peer_lid;
@@ -56,7 +56,7 @@ struct rt_board_slot {
 	_Atomic uint64_t errors[RT_STATUSES];
 };
 
-static_assert(sizeof(struct rt_board_slot) * RT_BLOCK_SLOTS == RT_BOARD_BLOCK,
+static_assert(sizeof(struct rt_qp_slot) * RT_BLOCK_SLOTS == RT_QP_STATS_BLOCK,
 	      "the layout is shared");
 
 /* Four to an octave. */

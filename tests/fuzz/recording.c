@@ -6,40 +6,41 @@
 
 static void use(const struct rt_item *item, struct rt_summary *summary)
 {
-	struct rt_run *run = item->port ? item->port->user : NULL;
+	struct rt_summary_segment *segment = item->port ? item->port->user : NULL;
 
 	if (item->type == RT_ITEM_ADDED && item->port) {
-		item->port->user = run = malloc(sizeof(*run));
-		REQUIRE(run && rt_run_begin(run, summary, item->port) == 0);
+		item->port->user = segment = malloc(sizeof(*segment));
+		REQUIRE(segment && rt_segment_begin(segment, summary, item->port) == 0);
 	} else if (item->type == RT_ITEM_SAMPLE) {
-		REQUIRE(rt_run_add(run, &item->sample) != -ENOMEM);
+		REQUIRE(rt_segment_add(segment, &item->sample) != -ENOMEM);
 	} else if (item->type == RT_ITEM_REMOVED) {
-		rt_run_end(run, item->end);
-		free(run);
+		rt_segment_end(segment, item->end);
+		free(segment);
 	}
 }
 
 static void replay(const void *data, size_t size, bool gather)
 {
 	struct rt_snapshot first = { 0 }, last = { 0 };
-	struct rt_gathering gathering = { &first, &last };
+	struct rt_snapshot_builder builder = { &first, &last };
 	struct rt_summary summary = { 0 };
 	struct rt_replay *replay;
 	struct rt_stream *stream;
-	struct rt_feed feed;
+	struct rt_input_buffer input;
 	struct rt_item item;
 
-	REQUIRE(rt_feed_from_memory(&feed, data, size) == 0 && rt_replay_open(&replay, &feed) == 0);
+	REQUIRE(rt_input_from_memory(&input, data, size) == 0 &&
+		rt_replay_open(&replay, &input) == 0);
 	for (stream = rt_replay_stream(replay); stream->next(stream, &item, RT_NEVER) > 0;) {
 		if (gather)
-			REQUIRE(rt_gather(&gathering, &item) != -ENOMEM);
+			REQUIRE(rt_snapshot_builder_add(&builder, &item) != -ENOMEM);
 		else
 			use(&item, &summary);
 	}
 	rt_replay_close(replay);
-	rt_feed_close(&feed);
+	rt_input_close(&input);
 	rt_summary_free(&summary);
-	rt_gathering_free(&gathering);
+	rt_snapshot_builder_free(&builder);
 	rt_snapshot_free(&first);
 	rt_snapshot_free(&last);
 }

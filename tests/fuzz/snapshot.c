@@ -17,16 +17,16 @@ static void compare_ends(const struct rt_snapshot *snapshot)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct rt_snapshot snapshot = { 0 };
-	struct rt_feed feed;
+	struct rt_input_buffer input;
 	int err;
 
-	REQUIRE(rt_feed_from_memory(&feed, data, size) == 0);
-	err = rt_snapshot_read(&snapshot, &feed);
-	REQUIRE(!err || (err == -EBADMSG && feed.problem[0]));
+	REQUIRE(rt_input_from_memory(&input, data, size) == 0);
+	err = rt_snapshot_read(&snapshot, &input);
+	REQUIRE(!err || (err == -EBADMSG && input.problem[0]));
 	rt_snapshot_finish(&snapshot);
 	if (snapshot.n_ports)
 		compare_ends(&snapshot);
 	rt_snapshot_free(&snapshot);
-	rt_feed_close(&feed);
+	rt_input_close(&input);
 	return 0;
 }

@@ -12,11 +12,11 @@ static int keep(void *copy, const void *data, size_t length)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct rt_bytes copy = { 0 };
-	struct rt_torch torch;
-	struct rt_feed feed;
+	struct rt_pytorch_trace torch;
+	struct rt_input_buffer input;
 
-	REQUIRE(rt_feed_from_memory(&feed, data, size) == 0);
-	if (rt_torch_copy(&torch, &feed, keep, &copy) == 0) {
+	REQUIRE(rt_input_from_memory(&input, data, size) == 0);
+	if (rt_pytorch_trace_copy(&torch, &input, keep, &copy) == 0) {
 		REQUIRE(torch.tail.data[0] == ']');
 		keep(&copy, torch.tail.data, torch.tail.used);
 		REQUIRE(copy.data && size - copy.used <= 3 &&
@@ -24,6 +24,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	free(copy.data);
 	free(torch.tail.data);
-	rt_feed_close(&feed);
+	rt_input_close(&input);
 	return 0;
 }

@@ -8,9 +8,9 @@ static void harmless(const char *start, const char *end)
 		REQUIRE((unsigned char)*start >= ' ' && *start != 0x7f);
 }
 
-static void judge_with(const char *text)
+static void conditions_with(const char *text)
 {
-	struct vocabulary vocabulary = { TABLE(rate_columns), true, true };
+	struct name_scope name_scope = { TABLE(rate_columns), true, true };
 	struct cell cells[RATE_COLUMNS] = {
 		[COL_DEVICE] = cell_text("mlx5_0"), [COL_PORT] = cell_uint(1)
 	};
@@ -18,8 +18,8 @@ static void judge_with(const char *text)
 	int n_ids = 0;
 
 	if (!condition_parse(&condition, "--where", text) &&
-	    !condition_resolve(&condition, "--where", &vocabulary, &n_ids))
-		condition_test(&condition, &(struct subject){ .cells = cells });
+	    !condition_resolve(&condition, "--where", &name_scope, &n_ids))
+		condition_test(&condition, &(struct eval_input){ .cells = cells });
 	condition_free(&condition);
 }
 
@@ -30,19 +30,19 @@ static void discard(const char *line)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	char *text = must(strndup((const char *)data, size));
-	char *out = must_alloc(strlen(text) * ESCAPE_GROWTH + 1, 1);
+	char *text = xcheck(strndup((const char *)data, size));
+	char *out = xcalloc(strlen(text) * ESCAPE_GROWTH + 1, 1);
 	uint64_t value;
 
-	say_redirect(discard);
-	judge_with(text);
+	log_redirect(discard);
+	conditions_with(text);
 	parse_duration(text, &value);
 	rt_parse_number(text, &value);
 	rt_parse_milli(text, &value);
 	rt_parse_state(text, &value);
 	if (size < 24) /* fnmatch() itself takes exponential time on long runs of stars */
 		rt_selects(&(struct rt_selection){ text, text },
-			   &(struct rt_site){ { "mlx5_0" }, 1 });
+			   &(struct rt_port_addr){ { "mlx5_0" }, 1 });
 	harmless(out, put_text(out, text));
 	*put_tsv_text(out, text) = '\0';
 	harmless(out, out + strlen(out));

@@ -32,7 +32,7 @@ struct evidence {
 
 static struct history history;
 static char transcript[16384];
-static unsigned outcomes[STATUS_UNDECIDED + 1];
+static unsigned outcomes[EXIT_UNDECIDED + 1];
 
 static void transcribe(const char *line)
 {
@@ -79,11 +79,11 @@ static void check_verdict(int status, enum model_gate gate, struct evidence evid
 	bool rose = history.truth.rose[gate];
 
 	outcomes[status]++;
-	EXPECT(status != STATUS_FINE || !rose || evidence.erased);
-	EXPECT(status != STATUS_FAILED || rose);
-	EXPECT(status != STATUS_TROUBLE || evidence.cut);
+	EXPECT(status != EXIT_OK || !rose || evidence.erased);
+	EXPECT(status != EXIT_GATE_HELD || rose);
+	EXPECT(status != EXIT_ERROR || evidence.cut);
 	/* Nor may a command hide behind "cannot tell". */
-	EXPECT(status != STATUS_UNDECIDED || history.truth.lossy || evidence.lossy || evidence.cut);
+	EXPECT(status != EXIT_UNDECIDED || history.truth.lossy || evidence.lossy || evidence.cut);
 }
 
 static struct file new_file(void)
@@ -121,7 +121,7 @@ static void check_streams(void)
 	snprintf(interval, sizeof(interval), "%ums", (unsigned)(history.interval_ns / RT_MS));
 	snprintf(count, sizeof(count), "%u", history.ticks);
 	sampler_play(&history, 0);
-	EXPECT(RUN(record, "-i", interval, "-c", count, "-o", recording.path) != STATUS_TROUBLE);
+	EXPECT(RUN(record, "-i", interval, "-c", count, "-o", recording.path) != EXIT_ERROR);
 	stored.cut = maybe_cut(recording, false);
 	for (int gate = 0; gate < MODEL_GATES; gate++) {
 		int watched = JUDGE(watch, gate, "-i", interval, "-c", count);
@@ -131,7 +131,7 @@ static void check_streams(void)
 		check_verdict(reported, gate, stored);
 		EXPECT(JUDGE(diff, gate, recording.path) == reported);
 		EXPECT(JUDGE(export, gate, recording.path) == reported);
-		EXPECT(!stored.cut || reported != STATUS_FINE);
+		EXPECT(!stored.cut || reported != EXIT_OK);
 		/* At shorter intervals watch reads error counters more often than record does. */
 		if (history.interval_ns == RT_SEC && !stored.cut && !live.erased)
 			EXPECT(watched == reported);
@@ -148,7 +148,7 @@ static void check_snapshots(void)
 
 	for (size_t side = 0; side < 2; side++) {
 		sampler_play(&history, side ? history.ticks : 0);
-		EXPECT(RUN(list, "--counters", "--tsv", "-o", files[side].path) != STATUS_TROUBLE);
+		EXPECT(RUN(list, "--counters", "--tsv", "-o", files[side].path) != EXIT_ERROR);
 	}
 	evidence.cut = maybe_cut(files[cut_side], check_random() % 4);
 	/* Two snapshots know nothing of a new port's past, or of a clear in the part that was cut.
@@ -170,7 +170,7 @@ TEST(gates_never_pass_on_a_rise_never_fail_without_one_and_agree)
 	CHECK(chdir(check_folder()) == 0 && mkdir("class", 0777) == 0);
 	setenv("RDMATOP_SYSFS", check_folder(), 1);
 	unsetenv("RDMATOP_EXCLUDE");
-	say_redirect(transcribe);
+	log_redirect(transcribe);
 	for (unsigned long i = 0; i < count; i++) {
 		history_invent(&history);
 		transcript[0] = '\0';
@@ -179,8 +179,8 @@ TEST(gates_never_pass_on_a_rise_never_fail_without_one_and_agree)
 		check_snapshots();
 	}
 	printf("# %lu histories: %u passes, %u failures, %u undecided, %u refused\n", count,
-	       outcomes[STATUS_FINE], outcomes[STATUS_FAILED], outcomes[STATUS_UNDECIDED],
-	       outcomes[STATUS_TROUBLE]);
-	CHECK(outcomes[STATUS_FINE] > count && outcomes[STATUS_FAILED] > count &&
-	      outcomes[STATUS_UNDECIDED] > count);
+	       outcomes[EXIT_OK], outcomes[EXIT_GATE_HELD], outcomes[EXIT_UNDECIDED],
+	       outcomes[EXIT_ERROR]);
+	CHECK(outcomes[EXIT_OK] > count && outcomes[EXIT_GATE_HELD] > count &&
+	      outcomes[EXIT_UNDECIDED] > count);
 }

@@ -154,7 +154,7 @@ static void sample_port(struct rt_sampler *sampler, struct played_port *played,
 			continue;
 		bit = 1U << played->ids[id];
 		if (view->unreadable & bit) {
-			sample->short_end |=
+			sample->final_incomplete |=
 				sampler->tick == sampler->last_tick && played->ever_read & bit;
 			continue;
 		}

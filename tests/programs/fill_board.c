@@ -9,8 +9,8 @@
 
 int main(void)
 {
-	uint64_t blocks = RT_BOARD_BLOCKS;
+	uint64_t blocks = RT_QP_STATS_BLOCKS;
 
-	return pwrite(rt_share_find(RT_BOARD_VARIABLE), &blocks, sizeof(blocks),
-		      offsetof(struct rt_board_header, blocks)) != sizeof(blocks);
+	return pwrite(rt_share_find(RT_QP_STATS_VARIABLE), &blocks, sizeof(blocks),
+		      offsetof(struct rt_qp_stats_header, blocks)) != sizeof(blocks);
 }

@@ -75,15 +75,15 @@ TEST(every_name_in_the_class_table_gets_its_own_class)
 
 TEST(every_whole_is_known_has_the_class_of_its_parts_and_is_no_part)
 {
-	char whole[RT_NAME_MAX];
+	char parent[RT_NAME_MAX];
 
 	for (const struct rt_class_entry *entry = rt_class_entries; entry->names; entry++) {
-		if (!entry->whole)
+		if (!entry->parent)
 			continue;
-		CHECK(rt_catalogue_knows(entry->whole));
+		CHECK(rt_catalogue_knows(entry->parent));
 		CHECK(entry->class >= RT_CLASS_ERRORS);
-		CHECK(class_of(entry->whole) == entry->class);
-		CHECK(!rt_catalogue_whole(entry->whole, has_all_but_the_devices, NULL, whole));
+		CHECK(class_of(entry->parent) == entry->class);
+		CHECK(!rt_catalogue_parent(entry->parent, has_all_but_the_devices, NULL, parent));
 	}
 }
 
@@ -97,7 +97,7 @@ static const char *whole_of(const char *part, const char *const *others)
 	for (; *others; others++)
 		rt_catalogue_describe(&counters[port.n_counters++], *others, RT_SOURCE_HW, false);
 	rt_port_index(&port);
-	return counters[0].whole == RT_NO_COUNTER ? "" : counters[counters[0].whole].name;
+	return counters[0].parent == RT_NO_COUNTER ? "" : counters[counters[0].parent].name;
 }
 
 TEST(a_part_with_a_prefix_belongs_to_the_whole_with_that_prefix)

@@ -271,9 +271,9 @@ TEST(an_idle_slow_source_comes_to_a_true_zero)
 TEST(a_held_up_read_is_distrusted_and_failures_back_off)
 {
 	static const struct {
-		struct rt_reaches us;
+		struct rt_uncertainties us;
 		uint64_t dt_us;
-		bool back_to_back, skewed;
+		bool back_to_back, too_uncertain;
 	} cases[] = {
 		{ { 400, 3000000, 400 }, 4000000, false, true },
 		{ { 3000000, 3001000, 3000000 }, 3000000, false, false },
@@ -289,11 +289,11 @@ TEST(a_held_up_read_is_distrusted_and_failures_back_off)
 	uint64_t usual = RT_MS;
 
 	for (size_t i = 0; i < RT_COUNT(cases); i++) {
-		struct rt_reaches ns = { cases[i].us.last * RT_US, cases[i].us.now * RT_US,
-					 cases[i].us.usual * RT_US };
+		struct rt_uncertainties ns = { cases[i].us.last * RT_US, cases[i].us.now * RT_US,
+					       cases[i].us.usual * RT_US };
 
-		CHECK(rt_timing_skewed(ns, cases[i].dt_us * RT_US, cases[i].back_to_back) ==
-		      cases[i].skewed);
+		CHECK(rt_timing_too_uncertain(ns, cases[i].dt_us * RT_US, cases[i].back_to_back) ==
+		      cases[i].too_uncertain);
 	}
 	for (int i = 0; i < 200; i++)
 		usual = rt_timing_usual(usual, 20 * RT_MS);

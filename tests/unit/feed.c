@@ -21,7 +21,7 @@ static void put_gzip(struct rt_bytes *out, unsigned char *data, size_t length)
 	deflateEnd(&zlib);
 }
 
-static void open_bytes(struct rt_feed *feed, const void *data, size_t length)
+static void open_bytes(struct rt_input_buffer *input, const void *data, size_t length)
 {
 	char path[256];
 	int fd;
@@ -30,29 +30,30 @@ static void open_bytes(struct rt_feed *feed, const void *data, size_t length)
 	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
 	CHECK(write(fd, data, length) == (ssize_t)length);
 	close(fd);
-	CHECK(rt_feed_open(feed, path) == 0);
+	CHECK(rt_input_open(input, path) == 0);
 }
 
 /* As a parser does, with every letter a record, and wishes of any size. */
-static int read_letters(struct rt_feed *feed, struct rt_bytes *out)
+static int read_letters(struct rt_input_buffer *input, struct rt_bytes *out)
 {
 	for (;;) {
-		int err = rt_feed_need(feed, 4 + (check_random() % 400000 >> check_random() % 20));
+		int err =
+			rt_input_need(input, 4 + (check_random() % 400000 >> check_random() % 20));
 		size_t length;
 
-		if (err || !rt_feed_left(feed))
+		if (err || !rt_input_left(input))
 			return err;
-		CHECK(rt_feed_offset(feed) == out->used);
-		CHECK(*feed->end == '\0');
-		if (rt_feed_at_gzip(feed)) {
-			CHECK(rt_feed_enter_gzip(feed) == 0);
+		CHECK(rt_input_offset(input) == out->used);
+		CHECK(*input->end == '\0');
+		if (rt_input_at_gzip(input)) {
+			CHECK(rt_input_enter_gzip(input) == 0);
 			continue;
 		}
-		length = strspn(feed->at, "abcd");
+		length = strspn(input->at, "abcd");
 		if (!length)
-			return rt_feed_complain(feed, "not a letter");
-		rt_put_bytes(out, feed->at, length);
-		feed->at += length;
+			return rt_input_complain(input, "not a letter");
+		rt_put_bytes(out, input->at, length);
+		input->at += length;
 	}
 }
 
@@ -68,7 +69,7 @@ TEST(plain_and_gzip_parts_read_as_one_in_any_order)
 {
 	for (int round = 0; round < 40; round++) {
 		struct rt_bytes text = { 0 }, file = { 0 }, back = { 0 };
-		struct rt_feed feed;
+		struct rt_input_buffer input;
 
 		for (int part = 0; part < 40; part++) {
 			size_t length = check_random() % 400000 >> check_random() % 20;
@@ -79,11 +80,11 @@ TEST(plain_and_gzip_parts_read_as_one_in_any_order)
 			else if (length)
 				rt_put_bytes(&file, letters, length);
 		}
-		open_bytes(&feed, file.data, file.used);
-		CHECK(read_letters(&feed, &back) == 0);
+		open_bytes(&input, file.data, file.used);
+		CHECK(read_letters(&input, &back) == 0);
 		CHECK(back.used == text.used);
 		CHECK(!text.used || memcmp(back.data, text.data, text.used) == 0);
-		rt_feed_close(&feed);
+		rt_input_close(&input);
 		free(text.data);
 		free(file.data);
 		free(back.data);
@@ -93,13 +94,13 @@ TEST(plain_and_gzip_parts_read_as_one_in_any_order)
 static void check_refused(const struct rt_bytes *file, size_t length, const char *why)
 {
 	struct rt_bytes back = { 0 };
-	struct rt_feed feed;
+	struct rt_input_buffer input;
 
-	open_bytes(&feed, file->data, length);
-	CHECK(read_letters(&feed, &back) == -EBADMSG);
-	feed.problem[strlen(why)] = '\0';
-	CHECK_TEXT(feed.problem, why);
-	rt_feed_close(&feed);
+	open_bytes(&input, file->data, length);
+	CHECK(read_letters(&input, &back) == -EBADMSG);
+	input.problem[strlen(why)] = '\0';
+	CHECK_TEXT(input.problem, why);
+	rt_input_close(&input);
 	free(back.data);
 }
 
@@ -125,19 +126,19 @@ TEST(gzip_that_is_cut_anywhere_or_damaged_is_refused_as_such)
 TEST(a_feed_waits_for_no_more_than_was_asked)
 {
 	struct rt_bytes text = { 0 }, file = { 0 };
-	struct rt_feed feed;
+	struct rt_input_buffer input;
 	int ends[2];
 
 	put_gzip(&file, put_letters(&text, 100), 100);
 	CHECK(pipe(ends) == 0);
 	CHECK(dup2(ends[0], STDIN_FILENO) == STDIN_FILENO);
-	CHECK(rt_feed_open(&feed, "-") == 0);
+	CHECK(rt_input_open(&input, "-") == 0);
 	CHECK(write(ends[1], file.data, file.used) == (ssize_t)file.used);
-	CHECK(rt_feed_need(&feed, 100) == 0);
+	CHECK(rt_input_need(&input, 100) == 0);
 	CHECK(write(ends[1], "abc", 3) == 3);
-	CHECK(rt_feed_need(&feed, 103) == 0);
-	CHECK_TEXT(feed.at + 100, "abc");
-	rt_feed_close(&feed);
+	CHECK(rt_input_need(&input, 103) == 0);
+	CHECK_TEXT(input.at + 100, "abc");
+	rt_input_close(&input);
 	free(text.data);
 	free(file.data);
 }
@@ -145,16 +146,16 @@ TEST(a_feed_waits_for_no_more_than_was_asked)
 TEST(a_look_at_the_start_of_a_file_reads_one_page)
 {
 	static char zeros[60000];
-	struct rt_feed feed;
+	struct rt_input_buffer input;
 	int ends[2], unread;
 
 	CHECK(pipe(ends) == 0);
 	CHECK(dup2(ends[0], STDIN_FILENO) == STDIN_FILENO);
 	CHECK(write(ends[1], zeros, sizeof(zeros)) == sizeof(zeros));
 	close(ends[1]);
-	CHECK(rt_feed_open(&feed, "-") == 0);
-	CHECK(rt_feed_need(&feed, 64) == 0);
+	CHECK(rt_input_open(&input, "-") == 0);
+	CHECK(rt_input_need(&input, 64) == 0);
 	CHECK(ioctl(ends[0], FIONREAD, &unread) == 0);
 	CHECK(unread == sizeof(zeros) - 4096);
-	rt_feed_close(&feed);
+	rt_input_close(&input);
 }

@@ -110,12 +110,12 @@ static struct outcome replay(const void *data, size_t size)
 	struct outcome outcome = { 0 };
 	struct rt_replay *replay;
 	struct rt_stream *stream;
-	struct rt_feed feed;
+	struct rt_input_buffer input;
 	struct rt_item item;
 	int got, open = 0;
 
-	CHECK(!rt_feed_from_memory(&feed, data, size) && rt_is_recording(&feed) &&
-	      !rt_replay_open(&replay, &feed));
+	CHECK(!rt_input_from_memory(&input, data, size) && rt_is_recording(&input) &&
+	      !rt_replay_open(&replay, &input));
 	for (stream = rt_replay_stream(replay);
 	     (got = stream->next(stream, &item, RT_NEVER)) > 0;) {
 		if (item.type == RT_ITEM_SAMPLE)
@@ -127,7 +127,7 @@ static struct outcome replay(const void *data, size_t size)
 	}
 	CHECK(!got && !open);
 	rt_replay_close(replay);
-	rt_feed_close(&feed);
+	rt_input_close(&input);
 	return outcome;
 }
 
@@ -186,8 +186,8 @@ TEST(a_chunk_of_an_unknown_type_is_skipped)
 
 TEST(noise_of_every_width_comes_back_at_every_offset)
 {
-	struct rt_noise_writer writer = { 0 };
-	struct rt_noise_reader reader;
+	struct rt_residual_writer writer = { 0 };
+	struct rt_residual_reader reader;
 	struct rt_bytes both = { 0 };
 	uint64_t values[10000] = { 0, 1, UINT64_MAX, INT64_MAX, UINT64_C(1) << 63 };
 	const unsigned char *bits, *end;
@@ -195,17 +195,17 @@ TEST(noise_of_every_width_comes_back_at_every_offset)
 	for (size_t i = 5; i < RT_COUNT(values); i++)
 		values[i] = rt_unfold_sign(check_random() >> check_random() % 64);
 	for (size_t i = 0; i < RT_COUNT(values); i++)
-		rt_noise_put(&writer, values[i]);
+		rt_residual_put(&writer, values[i]);
 	rt_put_bytes(&both, writer.widths.data, writer.widths.used);
 	rt_put_bytes(&both, writer.bits.data, writer.bits.used);
 	rt_put_bytes(&both, (char[16]){ 0 }, 16);
 	bits = both.data + writer.widths.used;
 	end = bits + writer.bits.used;
-	CHECK(!rt_noise_open(&reader, both.data, bits, end - 1) &&
-	      rt_noise_open(&reader, both.data, bits, end));
+	CHECK(!rt_residual_open(&reader, both.data, bits, end - 1) &&
+	      rt_residual_open(&reader, both.data, bits, end));
 	for (size_t i = 0; i < RT_COUNT(values); i++)
-		CHECK(rt_noise_left(&reader) && rt_noise_get(&reader) == values[i]);
-	CHECK(!rt_noise_left(&reader));
+		CHECK(rt_residual_left(&reader) && rt_residual_get(&reader) == values[i]);
+	CHECK(!rt_residual_left(&reader));
 	free(writer.widths.data);
 	free(writer.bits.data);
 	free(both.data);
