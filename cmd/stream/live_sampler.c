@@ -114,7 +114,6 @@ int live_open(struct live *live, const struct options *options,
 	if (!config->timeout_ns)
 		live->config.timeout_ns = options->timeout;
 	live->config.bpf = !GIVEN(options, NO_BPF);
-	live->config.detachable = true;
 	own = live->config;
 	own.want = want;
 	own.context = live;
@@ -285,7 +284,7 @@ int live_next(struct live *live, struct rt_item *item, uint64_t deadline)
 	else if (got > 0)
 		tell(live, item);
 	else if (got < 0 && got != -EAGAIN)
-		log_error(0, "the readers of the ports were killed");
+		log_error(got, "cannot read the ports");
 	return got;
 }
 

@@ -26,7 +26,7 @@ static int add_device(struct rt_resource_query *query, struct rt_host *host,
 					    .addrs = addrs,
 					    .n_addrs = count,
 					    .error = index < 0 ? -ENODEV : -ETIMEDOUT };
-	err = index < 0 ? 0 : rt_thread_start(query->nursery, &device->thread, ask);
+	err = index < 0 ? 0 : rt_thread_start(&device->thread, ask);
 	device->started = index >= 0 && !err;
 	return err;
 }
@@ -43,7 +43,7 @@ int rt_resource_query_begin(struct rt_resource_query *query, struct rt_host *hos
 		return err;
 	rt_host_refresh(host);
 	query->devices = calloc(all->count, sizeof(*query->devices));
-	err = query->devices ? rt_nursery_open(&query->nursery, true) : -ENOMEM;
+	err = query->devices ? 0 : -ENOMEM;
 	for (size_t start = 0, end = 1; !err && start < all->count; start = end++) {
 		while (end < all->count && !all->addrs[end].first)
 			end++;
@@ -207,7 +207,6 @@ int rt_resource_query_free(struct rt_resource_query *query)
 		device->started = false;
 		rt_resources_free(&device->resources);
 	}
-	rt_nursery_close(query->nursery);
 	for (size_t i = 0; i < query->n_owners; i++)
 		free(query->owners[i]);
 	free(query->owners);

@@ -39,7 +39,6 @@ struct rt_resource_query {
 
 	struct rt_port_addrs addrs;
 	struct rt_selection selection;
-	struct rt_nursery *nursery;
 	struct rt_owner **owners;
 	size_t n_owners;
 	struct rt_map owner_index, use_index;

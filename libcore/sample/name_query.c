@@ -22,8 +22,7 @@ static void free_query(struct rt_name_query *query)
 	free(query);
 }
 
-static int start(struct rt_name_query **out, struct rt_nursery *nursery,
-		 const struct rt_inventory *inventory)
+static int start(struct rt_name_query **out, const struct rt_inventory *inventory)
 {
 	struct rt_name_query *query = calloc(1, sizeof(*query));
 	int err;
@@ -34,7 +33,7 @@ static int start(struct rt_name_query **out, struct rt_nursery *nursery,
 	query->digest = rt_inventory_digest(inventory);
 	err = rt_inventory_copy(&query->inventory, inventory);
 	if (!err)
-		err = rt_thread_start(nursery, &query->thread, run);
+		err = rt_thread_start(&query->thread, run);
 	if (err)
 		free_query(query);
 	else
@@ -50,8 +49,8 @@ static bool any_pending(const struct rt_name_queries *queries, const struct rt_p
 	return false;
 }
 
-void rt_name_query(struct rt_name_queries *queries, struct rt_nursery *nursery,
-		   struct rt_inventory *inventory, uint64_t patience_ns)
+void rt_name_query(struct rt_name_queries *queries, struct rt_inventory *inventory,
+		   uint64_t patience_ns)
 {
 	uint64_t deadline =
 		rt_now() + (any_pending(queries, NULL) ? SHORT_PATIENCE_NS : patience_ns);
@@ -64,7 +63,7 @@ void rt_name_query(struct rt_name_queries *queries, struct rt_nursery *nursery,
 	       !(rt_same_addr(&(*link)->addr, &inventory->addr) && (*link)->digest == digest))
 		link = &(*link)->next;
 	if (!*link)
-		err = start(link, nursery, inventory);
+		err = start(link, inventory);
 	query = *link;
 	if (!err)
 		err = rt_thread_join(&query->thread, deadline);

@@ -13,8 +13,8 @@ struct rt_name_queries {
 };
 
 /* Completes `inventory`, or else sets its `error`: -ETIMEDOUT if the answer is still to come. */
-void rt_name_query(struct rt_name_queries *queries, struct rt_nursery *nursery,
-		   struct rt_inventory *inventory, uint64_t patience_ns);
+void rt_name_query(struct rt_name_queries *queries, struct rt_inventory *inventory,
+		   uint64_t patience_ns);
 /* Whether a query about this port is still waiting for its device. */
 bool rt_name_query_pending(const struct rt_name_queries *queries, const struct rt_port_addr *addr);
 /* Waits for them until `deadline`, and frees them. -EBUSY if one is still waiting. */

@@ -242,7 +242,7 @@ static int scan(struct rt_port_set *port_set, bool first)
 int rt_port_set_open(struct rt_port_set *port_set, struct rt_host *host,
 		     const struct rt_sampler_config *config)
 {
-	int no_bpf = 0, err;
+	int no_bpf = 0;
 
 	/* Loading and attaching take longer than reading every file once. */
 	if (!config->bpf || config->once || !host->root.live)
@@ -262,8 +262,7 @@ int rt_port_set_open(struct rt_port_set *port_set, struct rt_host *host,
 	port_set->max_in_flight =
 		config->once ? RT_MAX_PORTS : (size_t)MAX(10, 2 * sysconf(_SC_NPROCESSORS_CONF));
 	rt_fifo_sem_init(&port_set->in_flight, (long)port_set->max_in_flight);
-	err = rt_nursery_open(&port_set->nursery, config->detachable && host->root.live);
-	return err ? err : scan(port_set, true);
+	return scan(port_set, true);
 }
 
 static void reap(struct rt_port_set *port_set, uint64_t deadline)
@@ -311,7 +310,6 @@ int rt_port_set_close(struct rt_port_set *port_set, uint64_t deadline, rt_stuck_
 		stuck(context, port_set->retired.all[i]->reader.plan.port);
 	if (port_set->retired.count || rt_name_queries_close(&port_set->queries, deadline))
 		return -EBUSY;
-	rt_nursery_close(port_set->nursery);
 	rt_mad_probe_close(port_set->mad);
 	rt_rxe_probe_close(port_set->rxe);
 	rt_card_sems_free(port_set);

@@ -28,8 +28,7 @@ struct rt_port_set {
 	struct rt_host *host;
 	struct rt_sampler_config config;
 	struct rt_schedule schedule;
-	enum rt_reader_cmd command; /* what a new reader is told */
-	struct rt_nursery *nursery;
+	enum rt_reader_cmd command;	 /* what a new reader is told */
 	struct rt_sampled_ports ports;	 /* in natural order */
 	struct rt_sampled_ports retired; /* told to stop, and not yet joined */
 	struct rt_known_device *devices;

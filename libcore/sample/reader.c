@@ -109,7 +109,7 @@ static void delegate(struct rt_reader *reader)
 		    !rt_fifo_sem_try(reader->card))
 			continue;
 		*helper = (struct rt_helper){ .reader = reader, .group = group };
-		if (rt_thread_start_light(&helper->thread, help) == 0)
+		if (rt_thread_start(&helper->thread, help) == 0)
 			group->helper = helper++;
 		else
 			rt_fifo_sem_post(reader->card);
@@ -437,7 +437,7 @@ static void run(struct rt_thread *thread)
 	take(reader, MAX(schedule->last_tick, taken + 1), true);
 }
 
-int rt_reader_start(struct rt_reader *reader, struct rt_nursery *nursery)
+int rt_reader_start(struct rt_reader *reader)
 {
 	const struct rt_schedule *schedule = reader->schedule;
 	size_t record = record_size(reader->plan.port, reader->plan.port->n_counters);
@@ -449,7 +449,7 @@ int rt_reader_start(struct rt_reader *reader, struct rt_nursery *nursery)
 		return err;
 	rt_spsc_close_fd(reader->ring);
 	reader->refresh.period_ns = schedule->once ? 0 : reader->plan.refresh_ns;
-	return rt_thread_start(nursery, &reader->thread, run);
+	return rt_thread_start(&reader->thread, run);
 }
 
 void rt_reader_command(struct rt_reader *reader, enum rt_reader_cmd command)

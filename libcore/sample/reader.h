@@ -65,5 +65,5 @@ struct rt_reader {
 };
 
 /* `plan`, `sources`, `schedule`, the gates and `stagger` are the caller's to fill in first. */
-int rt_reader_start(struct rt_reader *reader, struct rt_nursery *nursery);
+int rt_reader_start(struct rt_reader *reader);
 void rt_reader_command(struct rt_reader *reader, enum rt_reader_cmd command);

@@ -65,7 +65,7 @@ int rt_sampled_port_create(struct rt_port_set *port_set, const struct rt_port_ad
 	*sampled = (struct rt_sampled_port){ .digest = rt_inventory_digest(&inventory) };
 	reader = &sampled->reader;
 	if (rt_inventory_incomplete(&inventory, port_set->config.with_optional_counters))
-		rt_name_query(&port_set->queries, port_set->nursery, &inventory,
+		rt_name_query(&port_set->queries, &inventory,
 			      MIN(port_set->config.timeout_ns / 2, RT_SEC));
 	if (rt_plan_needs_rxe_bytes(&inventory, &options)) {
 		options.rxe_bytes = count_rxe_bytes(port_set, &inventory);
@@ -102,7 +102,7 @@ int rt_sampled_port_start(struct rt_port_set *port_set, struct rt_sampled_port *
 	reader->card = card_sem(port_set, reader->plan.inventory.card);
 	reader->host =
 		port_set->ports.count > port_set->max_in_flight ? &port_set->in_flight : NULL;
-	err = reader->card ? rt_reader_start(reader, port_set->nursery) : -ENOMEM;
+	err = reader->card ? rt_reader_start(reader) : -ENOMEM;
 	if (err)
 		return err;
 	sampled->started = true;

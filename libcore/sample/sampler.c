@@ -209,8 +209,6 @@ static int next(struct rt_stream *stream, struct rt_item *item, uint64_t deadlin
 			enter(sampler, COLLECT);
 			break;
 		case COLLECT:
-			if (!rt_nursery_alive(sampler->port_set.nursery))
-				return -ECHILD;
 			if (rescan_if_due(sampler)) {
 				enter(sampler, ANNOUNCE);
 				break;

@@ -20,7 +20,6 @@ struct rt_sampler_config {
 	bool wait_for_baseline; /* tick 0 waits RT_MAX_BASELINE_NS, so that slow ports miss no tick
 				 */
 	bool bpf;
-	bool detachable; /* the process must be able to exit while a device holds a read */
 };
 
 /* Why a port lacks something that it could have. */
