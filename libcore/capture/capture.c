@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "libcore/capture/sample_log.h"
+#include "libcore/counter/port_table.h"
 #include "libcore/sample/sampler.h"
 #include "libcore/util/futex.h"
 
@@ -32,7 +33,6 @@ enum state {
 struct captured {
 	struct rt_meter meter;
 	struct rt_log_key key;
-	struct captured *next;
 };
 
 struct rdmatop_capture {
@@ -54,7 +54,7 @@ struct rdmatop_capture {
 	/* The thread's own. */
 	struct rt_host host;
 	struct rt_sampler *sampler;
-	struct captured *ports;
+	struct rt_port_table ports; /* of struct captured */
 	uint64_t wall_offset; /* from monotonic time to the times that we give */
 	uint64_t start_ns;    /* the time of the last tick that had values */
 	uint64_t tick_ns;     /* and of this one, or 0 */
@@ -128,30 +128,6 @@ static enum rt_cadence want(void *context, const struct rt_counter *counter)
 	return rt_role_of(counter->name) < RT_TOTALS ? RT_READ_TICK : RT_READ_NEVER;
 }
 
-static int add_port(rdmatop_capture *capture, struct rt_port *port)
-{
-	struct captured *captured = calloc(1, sizeof(*captured));
-
-	if (!captured || rt_meter_init(&captured->meter, port)) {
-		free(captured);
-		return -ENOMEM;
-	}
-	captured->next = capture->ports;
-	port->user = capture->ports = captured;
-	return 0;
-}
-
-static void drop_port(rdmatop_capture *capture, struct captured *captured)
-{
-	struct captured **link = &capture->ports;
-
-	while (*link != captured)
-		link = &(*link)->next;
-	*link = captured->next;
-	rt_meter_free(&captured->meter);
-	free(captured);
-}
-
 /* Follows a step of the wall clock forwards, but not back, so that no time comes twice. */
 static uint64_t time_of(rdmatop_capture *capture, const struct rt_sample *sample)
 {
@@ -193,18 +169,21 @@ static int close_tick(rdmatop_capture *capture)
 
 static int take(rdmatop_capture *capture, const struct rt_item *item)
 {
+	void *entry;
+	int err = rt_port_table_follow(&capture->ports, item, &entry);
+	struct captured *captured = entry;
+
 	switch (item->type) {
 	case RT_ITEM_ADDED:
-		return add_port(capture, item->port);
+		return err;
 	case RT_ITEM_SAMPLE:
-		return add_sample(capture, item->port->user, &item->sample);
+		return add_sample(capture, captured, &item->sample);
 	case RT_ITEM_TICK:
 		return close_tick(capture);
 	case RT_ITEM_RENAMED:
-		((struct captured *)item->port->user)->key = (struct rt_log_key){ 0 };
+		captured->key = (struct rt_log_key){ 0 };
 		return 0;
 	case RT_ITEM_REMOVED:
-		drop_port(capture, item->port->user);
 		capture->fault = -ENODEV;
 		return 0;
 	default:
@@ -324,8 +303,7 @@ static void *run(void *context)
 
 	if (begin_sampling(capture))
 		sample_until_stopped(capture);
-	while (capture->ports)
-		drop_port(capture, capture->ports);
+	rt_port_table_free(&capture->ports);
 	/* This lasts until a stuck device lets go. What a thread may still use stays open. */
 	if (rt_sampler_close(capture->sampler, RT_NEVER, NULL, NULL) == 0)
 		rt_host_close(&capture->host);
@@ -374,6 +352,7 @@ static rdmatop_capture *create(uint64_t interval_us, const char *devices)
 		.bpf = !no_bpf || !*no_bpf || strcmp(no_bpf, "0") == 0,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.handing_over = PTHREAD_RWLOCK_INITIALIZER,
+		.ports = RT_PORT_TABLE(struct captured, .metered = true),
 	};
 	if (capture->sysfs && capture->devices && capture->exclude)
 		return capture;

@@ -18,7 +18,7 @@ struct rt_recorder_config {
 };
 
 int rt_recorder_open(struct rt_recorder **recorder, const struct rt_recorder_config *config);
-/* It uses port->user. After an error, every call returns that error. */
+/* After an error, every call returns that error. */
 int rt_recorder_put(struct rt_recorder *recorder, const struct rt_item *item);
 /* Writes what has gathered. The caller does so at least once a second. */
 int rt_recorder_flush(struct rt_recorder *recorder);

@@ -1,5 +1,6 @@
 #include <sys/random.h>
 
+#include "libcore/counter/port_table.h"
 #include "libcore/store/recording_chunk.h"
 #include "libcore/store/recording_codec.h"
 
@@ -12,19 +13,29 @@
 struct recorded {
 	const struct rt_port *port;
 	struct rt_predictor predictor;
-	struct recorded *next;
 };
 
 struct rt_recorder {
 	struct rt_recorder_config config;
 	struct rt_preamble preamble;
-	struct recorded *ports;
+	struct rt_port_table ports; /* of struct recorded */
 	struct rt_bytes described, registrations, control, notes, lead, out;
 	struct rt_residual_writer residuals;
 	uint64_t chunk, tick, first_tick, now, described_at;
 	ZSTD_CCtx *zstd;
 	int error;
 };
+
+static int start_port(struct recorded *recorded, const struct rt_port *port)
+{
+	recorded->port = port;
+	return rt_predictor_init(&recorded->predictor, port);
+}
+
+static void release_port(void *entry)
+{
+	rt_predictor_free(&((struct recorded *)entry)->predictor);
+}
 
 int rt_recorder_open(struct rt_recorder **out, const struct rt_recorder_config *config)
 {
@@ -36,6 +47,7 @@ int rt_recorder_open(struct rt_recorder **out, const struct rt_recorder_config *
 		return -ENOMEM;
 	}
 	recorder->config = *config;
+	recorder->ports = RT_PORT_TABLE(struct recorded, .release = release_port);
 	recorder->chunk = 1;
 	preamble = &recorder->preamble;
 	*preamble = (struct rt_preamble){ .interval_ns = config->interval_ns };
@@ -100,8 +112,9 @@ int rt_recorder_flush(struct rt_recorder *recorder)
 	if (!recorder->described_at)
 		recorder->described_at = recorder->now;
 	if (recorder->now - recorder->described_at > DESCRIBE_EVERY) {
-		for (const struct recorded *recorded = recorder->ports; recorded;
-		     recorded = recorded->next)
+		const struct recorded *recorded;
+
+		rt_port_table_for_each(recorded, &recorder->ports)
 			describe(recorder, recorded->port);
 		recorder->described_at = recorder->now;
 	}
@@ -130,37 +143,25 @@ static void note_clocks(struct rt_recorder *recorder, uint64_t mono_ns, uint64_t
 	recorder->now = MAX(recorder->now, mono_ns);
 }
 
-static void add_port(struct rt_recorder *recorder, struct rt_port *port)
+static void put_about_port(struct rt_recorder *recorder, const struct rt_item *item)
 {
-	struct recorded *recorded = calloc(1, sizeof(*recorded));
+	bool added = item->type == RT_ITEM_ADDED;
+	bool described = added || item->type == RT_ITEM_RENAMED;
+	struct recorded *recorded;
+	void *entry;
 
-	if (!recorded || rt_predictor_init(&recorded->predictor, port)) {
-		free(recorded);
+	/* Descriptions precede a chunk's samples, and these samples are from before the change. */
+	if (described && recorder->control.used)
+		rt_recorder_flush(recorder);
+	if (rt_port_table_follow(&recorder->ports, item, &entry) ||
+	    (added && start_port(entry, item->port))) {
 		recorder->error = -ENOMEM;
 		return;
 	}
-	recorded->port = port;
-	recorded->next = recorder->ports;
-	port->user = recorder->ports = recorded;
-	describe(recorder, port);
-}
-
-static void forget_port(struct rt_recorder *recorder, struct recorded *recorded)
-{
-	struct recorded **link = &recorder->ports;
-
-	while (*link != recorded)
-		link = &(*link)->next;
-	*link = recorded->next;
-	rt_predictor_free(&recorded->predictor);
-	free(recorded);
-}
-
-static void put_about_port(struct rt_recorder *recorder, const struct rt_item *item)
-{
-	struct recorded *recorded = item->port->user;
-
-	if (item->type == RT_ITEM_SAMPLE) {
+	recorded = entry;
+	if (described) {
+		describe(recorder, item->port);
+	} else if (item->type == RT_ITEM_SAMPLE) {
 		note_clocks(recorder, item->sample.mono_ns, item->sample.wall_ns);
 		if (recorded->predictor.chunk != recorder->chunk)
 			rt_predictor_restart(&recorded->predictor, recorder->chunk);
@@ -172,15 +173,6 @@ static void put_about_port(struct rt_recorder *recorder, const struct rt_item *i
 			      item->end == RT_END_VANISHED ? RT_OP_VANISHED : RT_OP_REMOVED);
 		rt_put_varint(&recorder->control, item->port->generation);
 		rt_put_varint(&recorder->control, item->sample.mono_ns);
-		forget_port(recorder, recorded);
-	} else if (item->type == RT_ITEM_ADDED || item->type == RT_ITEM_RENAMED) {
-		/* Descriptions precede a chunk's samples, and these are from before the change. */
-		if (recorder->control.used)
-			rt_recorder_flush(recorder);
-		if (item->type == RT_ITEM_ADDED)
-			add_port(recorder, item->port);
-		else
-			describe(recorder, item->port);
 	}
 }
 
@@ -209,8 +201,7 @@ void rt_recorder_close(struct rt_recorder *recorder)
 {
 	if (!recorder)
 		return;
-	while (recorder->ports)
-		forget_port(recorder, recorder->ports);
+	rt_port_table_free(&recorder->ports);
 	free(recorder->described.data);
 	free(recorder->registrations.data);
 	free(recorder->control.data);
