@@ -1,6 +1,6 @@
 #include "cmd/stream/rate_rows.h"
 
-#include "libcore/device/ethtool.h"
+#include "libcore/source/ethtool.h"
 #include "libcore/util/name_list.h"
 
 const struct column rate_columns[RATE_COLUMNS] = {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "libcore/device/inventory.h"
+#include "libcore/source/inventory.h"
 #include "libcore/util/thread.h"
 
 /* The queries that were not answered in time. All zeros is none. */

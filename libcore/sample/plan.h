@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "libcore/device/inventory.h"
+#include "libcore/source/inventory.h"
 
 enum rt_cadence {
 	RT_READ_NEVER,

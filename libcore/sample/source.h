@@ -1,10 +1,10 @@
 /* Carries out a plan's jobs: by files, the counter probe, netlink or ethtool. */
 #pragma once
 
-#include "libcore/device/ethtool.h"
-#include "libcore/sample/mad_probe.h"
+#include "libcore/source/ethtool.h"
+#include "libcore/source/mad_probe.h"
 #include "libcore/sample/plan.h"
-#include "libcore/sample/rxe_probe.h"
+#include "libcore/source/rxe_probe.h"
 
 /* One port's handles, for one thread. Those that are missing are opened at first use. */
 struct rt_sources {

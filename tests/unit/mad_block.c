@@ -1,6 +1,6 @@
 #include <endian.h>
 
-#include "libcore/sample/mad_probe.h"
+#include "libcore/source/mad_probe.h"
 #include "tests/unit/check.h"
 
 TEST(a_block_counts_only_if_every_check_passes)

@@ -1,4 +1,4 @@
-#include "libcore/device/ethtool.h"
+#include "libcore/source/ethtool.h"
 
 #include <linux/ethtool.h>
 #include <linux/sockios.h>

@@ -1,10 +1,10 @@
-#include "libcore/device/inventory.h"
+#include "libcore/source/inventory.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "libcore/device/ethtool.h"
+#include "libcore/source/ethtool.h"
 
 const struct rt_driver_counter *rt_inventory_find(const struct rt_inventory *inventory,
 						  const char *name)

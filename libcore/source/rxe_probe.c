@@ -1,4 +1,4 @@
-#include "libcore/sample/rxe_probe.h"
+#include "libcore/source/rxe_probe.h"
 
 #include <bpf/bpf.h>
 #include <malloc.h>

@@ -1,4 +1,4 @@
-#include "libcore/sample/mad_probe.h"
+#include "libcore/source/mad_probe.h"
 
 #include <bpf/bpf.h>
 #include <stdio.h>
