@@ -64,7 +64,7 @@ static __always_inline bool is_followed(const struct task_struct *task, __u32 pi
 }
 
 /* Fills in the owner, which may be NULL, and says whether its events are wanted. */
-static __always_inline bool take_owner(struct trace_event *event, const struct task_struct *task)
+static __always_inline bool set_owner(struct trace_event *event, const struct task_struct *task)
 {
 	if (!task)
 		return !only_pid;
@@ -73,7 +73,7 @@ static __always_inline bool take_owner(struct trace_event *event, const struct t
 	return !only_pid || is_followed(task, event->pid);
 }
 
-static __always_inline bool take_device(struct trace_event *event, const struct ib_device *device)
+static __always_inline bool set_device(struct trace_event *event, const struct ib_device *device)
 {
 	struct trace_port key = { BPF_CORE_READ(device, index), event->port };
 	const bool *chosen = device ? bpf_map_lookup_elem(&ports, &key) : NULL;
@@ -113,8 +113,8 @@ static __always_inline int enter(struct trace_call *call, const struct ib_device
 	/* The kernel has only so many return probes in flight, and passes over the rest. */
 	if (stale && stale->wanted)
 		__sync_fetch_and_add(&lost, 1);
-	call->wanted = take_owner(&call->event, (void *)bpf_get_current_task()) &&
-		       take_device(&call->event, device);
+	call->wanted = set_owner(&call->event, (void *)bpf_get_current_task()) &&
+		       set_device(&call->event, device);
 	call->event.mono_ns = bpf_ktime_get_ns();
 	if (bpf_map_update_elem(&calls, &key, call, BPF_ANY) && call->wanted)
 		__sync_fetch_and_add(&lost, 1);
@@ -326,8 +326,8 @@ int connection(struct bpf_raw_tracepoint_args *context)
 	event.qpn = BPF_CORE_READ(id, qp_num) ?: TRACE_UNKNOWN;
 	bpf_core_read(event.addresses[0], TRACE_ADDRESS_SIZE, &id->id.route.addr.src_addr);
 	bpf_core_read(event.addresses[1], TRACE_ADDRESS_SIZE, &id->id.route.addr.dst_addr);
-	if ((event.error || !only_failed) && take_owner(&event, BPF_CORE_READ(id, res.task)) &&
-	    take_device(&event, BPF_CORE_READ(id, id.device)))
+	if ((event.error || !only_failed) && set_owner(&event, BPF_CORE_READ(id, res.task)) &&
+	    set_device(&event, BPF_CORE_READ(id, id.device)))
 		send(context, &event);
 	return 0;
 }
@@ -338,7 +338,7 @@ static __always_inline int async(struct registers *regs, struct trace_event *eve
 
 	event->kind = TRACE_ASYNC;
 	event->code = BPF_CORE_READ(source, event);
-	if (wanted && !only_failed && take_device(event, BPF_CORE_READ(source, device)))
+	if (wanted && !only_failed && set_device(event, BPF_CORE_READ(source, device)))
 		send(regs, event);
 	return 0;
 }
@@ -363,7 +363,7 @@ int qp_event(struct registers *regs)
 	struct trace_event event = { .qpn = BPF_CORE_READ(qp, qp_num),
 				     .port = BPF_CORE_READ_BITFIELD_PROBED(qp, port) };
 
-	return async(regs, &event, take_owner(&event, BPF_CORE_READ(qp, res.task)));
+	return async(regs, &event, set_owner(&event, BPF_CORE_READ(qp, res.task)));
 }
 
 SEC("kprobe")
@@ -373,7 +373,7 @@ int cq_event(struct registers *regs)
 	const struct ib_cq *cq = BPF_CORE_READ(source, element.cq);
 	struct trace_event event = { .qpn = TRACE_UNKNOWN };
 
-	return async(regs, &event, take_owner(&event, BPF_CORE_READ(cq, res.task)));
+	return async(regs, &event, set_owner(&event, BPF_CORE_READ(cq, res.task)));
 }
 
 SEC("raw_tp")

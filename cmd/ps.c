@@ -112,10 +112,10 @@ static int query_and_put(struct rows *rows, struct rt_host *host)
 			log_info("%s: %zu resources from netlink", name,
 				 query.devices[i].resources.count);
 	}
-	for (size_t i = 0; !err && i < (qps ? query.n_qps : query.n_uses); i++)
+	for (size_t i = 0; !err && i < (qps ? query.n_qps : query.n_usages); i++)
 		if (!options->pid ||
-		    (qps ? query.qps : query.uses)[i].owner->pid == (int64_t)options->pid)
-			put_use(rows, &(qps ? query.qps : query.uses)[i], wall_ns);
+		    (qps ? query.qps : query.usages)[i].owner->pid == (int64_t)options->pid)
+			put_use(rows, &(qps ? query.qps : query.usages)[i], wall_ns);
 	if (rt_resource_query_free(&query))
 		process_note_stuck();
 	return err ? fail_with(err, "cannot list the ports' users") : EXIT_OK;

@@ -105,9 +105,9 @@ static pid_t find_holder(void *context)
 
 	if (!err)
 		err = rt_resource_query_end(&query, rt_now() + QUERY_TIMEOUT_NS);
-	for (size_t i = 0; !err && !holder && i < query.n_uses; i++)
-		if (query.uses[i].qps && child_includes((pid_t)query.uses[i].owner->pid))
-			holder = (pid_t)query.uses[i].owner->pid;
+	for (size_t i = 0; !err && !holder && i < query.n_usages; i++)
+		if (query.usages[i].qps && child_includes((pid_t)query.usages[i].owner->pid))
+			holder = (pid_t)query.usages[i].owner->pid;
 	if (rt_resource_query_free(&query))
 		process_note_stuck();
 	return holder;

@@ -10,14 +10,14 @@
 
 #define MAX_NAME_WIDTH 24
 #define FIXED_WIDTH 42 /* of a line, apart from the name, the bars and the history */
-#define LINE_MAX_BYTES 2048
-#define AFTERGLOW (60 * RT_SEC)
+#define MAX_LINE_BYTES 2048
+#define HIGHLIGHT_NS (60 * RT_SEC)
 
 enum tone {
 	PLAIN,
 	GOOD,
 	BAD,
-	WARY,
+	WARNING,
 	SENT,
 	RECEIVED
 };
@@ -78,17 +78,17 @@ int view_key(void)
 	return getch();
 }
 
-static attr_t look_of(enum tone tone)
+static attr_t attr_of(enum tone tone)
 {
 	return (coloured ? COLOR_PAIR(tone) : A_NORMAL) |
-	       (tone == BAD || tone == WARY ? A_BOLD : A_NORMAL);
+	       (tone == BAD || tone == WARNING ? A_BOLD : A_NORMAL);
 }
 
 /* Adds to the line, and never wraps. Every character is taken to be one column wide. */
-RT_PRINTF(2, 3) static void put(attr_t look, const char *format, ...)
+RT_PRINTF(2, 3) static void put(attr_t attr, const char *format, ...)
 {
 	int room = COLS - 1 - getcurx(stdscr), length = 0;
-	char text[LINE_MAX_BYTES];
+	char text[MAX_LINE_BYTES];
 	va_list args;
 
 	va_start(args, format);
@@ -96,12 +96,12 @@ RT_PRINTF(2, 3) static void put(attr_t look, const char *format, ...)
 	va_end(args);
 	while (text[length] && ((text[length] & 0xc0) == 0x80 || room-- > 0))
 		length++;
-	attr_set(look & ~A_COLOR, (short)PAIR_NUMBER(look), NULL);
+	attr_set(attr & ~A_COLOR, (short)PAIR_NUMBER(attr), NULL);
 	addnstr(text, length);
 }
 
 /* Only ASCII, so that its width is its length on every terminal. */
-static const char *harmless(char *to, const char *text)
+static const char *printable(char *to, const char *text)
 {
 	*put_text(to, text) = '\0';
 	for (char *at = to; *at; at++)
@@ -110,7 +110,7 @@ static const char *harmless(char *to, const char *text)
 	return to;
 }
 
-#define HARMLESS(text) harmless((char[RT_HOST_MAX *ESCAPE_GROWTH]){ 0 }, text)
+#define PRINTABLE(text) printable((char[RT_HOST_MAX *ESCAPE_GROWTH]){ 0 }, text)
 
 static const char *human(char *to, double value, enum unit unit)
 {
@@ -126,7 +126,7 @@ struct layout {
 
 static const char *port_name(char *to, const struct rt_port *port)
 {
-	sprintf(to, "%.*s/%u", RT_NAME_MAX, HARMLESS(port->device), port->number);
+	sprintf(to, "%.*s/%u", RT_NAME_MAX, PRINTABLE(port->device), port->number);
 	return to;
 }
 
@@ -146,33 +146,33 @@ static struct layout lay_out(const struct model *model)
 	return layout;
 }
 
-static void put_rate(const struct figures *now, int side, int width)
+static void put_rate(const struct figures *now, int direction, int width)
 {
-	double share = now->link_gbps > 0 && now->gbps[side] > 0 ?
-			       MIN(now->gbps[side] / now->link_gbps, 1) :
+	double share = now->link_gbps > 0 && now->gbps[direction] > 0 ?
+			       MIN(now->gbps[direction] / now->link_gbps, 1) :
 			       0;
 	int filled = (int)(share * width + 0.5);
 
-	put(A_NORMAL, " %7s ", HUMAN(now->gbps[side], UNIT_DECIMAL));
+	put(A_NORMAL, " %7s ", HUMAN(now->gbps[direction], UNIT_DECIMAL));
 	for (int i = 0; i < width; i++)
-		put(i < filled ? look_of(SENT + side) : A_DIM, "%s",
+		put(i < filled ? attr_of(SENT + direction) : A_DIM, "%s",
 		    i < filled	       ? (spark_unicode() ? "█" : "#") :
 		    now->link_gbps > 0 ? (spark_unicode() ? "·" : ".") :
 					 " ");
 }
 
-static bool glows(const struct shown_port *shown, uint64_t moved_ns)
+static bool rose_lately(const struct shown_port *shown, uint64_t rose_ns)
 {
-	return moved_ns && shown->meter.now - moved_ns < AFTERGLOW;
+	return rose_ns && shown->meter.now - rose_ns < HIGHLIGHT_NS;
 }
 
 /* A single error would otherwise be on the screen for only a second. */
-static void put_trouble(double rate, bool lately, enum tone tone)
+static void put_class_rate(double rate, bool lately, enum tone tone)
 {
 	bool moving = rate > 0;
 
-	put(moving ? look_of(tone) | A_REVERSE :
-	    lately ? look_of(tone) :
+	put(moving ? attr_of(tone) | A_REVERSE :
+	    lately ? attr_of(tone) :
 		     A_NORMAL,
 	    !moving && lately ? " %5s*" : " %6s", HUMAN(rate, UNIT_COUNT));
 }
@@ -189,13 +189,13 @@ static void put_port(const struct shown_port *shown, struct layout layout, bool 
 		at = spark_put(at, shown->history[i], top);
 	put(chosen ? A_REVERSE : A_NORMAL, "%c%-*.*s", chosen ? '>' : ' ', layout.name, layout.name,
 	    PORT_NAME(&shown->port));
-	put(look_of(now->state && strcmp(now->state, "ACTIVE") == 0 ? GOOD : BAD), " %-6.6s",
+	put(attr_of(now->state && strcmp(now->state, "ACTIVE") == 0 ? GOOD : BAD), " %-6.6s",
 	    now->state ? now->state : "-");
 	put_rate(now, 0, layout.bar);
 	put_rate(now, 1, layout.bar);
 	put(A_NORMAL, " %s", history);
-	put_trouble(now->errors, glows(shown, now->errors_ns), BAD);
-	put_trouble(now->congestion, glows(shown, now->congestion_ns), WARY);
+	put_class_rate(now->errors, rose_lately(shown, now->errors_ns), BAD);
+	put_class_rate(now->congestion, rose_lately(shown, now->congestion_ns), WARNING);
 }
 
 static void put_title(const struct view *view, const struct model *model)
@@ -207,32 +207,32 @@ static void put_title(const struct view *view, const struct model *model)
 
 	if (seconds)
 		strftime(clock, sizeof(clock), "%H:%M:%S", localtime_r(&seconds, &local));
-	put(A_BOLD, "rdmatop %.20s", model->count ? HARMLESS(model->ports[0]->port.host) : "");
+	put(A_BOLD, "rdmatop %.20s", model->count ? PRINTABLE(model->ports[0]->port.host) : "");
 	put(A_NORMAL, "  %s  every %s  by %s  %zu of %zu ports", clock,
 	    HUMAN((double)view->interval_ns, UNIT_NS), keys[model->sort], model->n_listed,
 	    model->count);
-	put(look_of(WARY), "%s%s%s", view->mode ? "  " : "", view->mode ? view->mode : "",
+	put(attr_of(WARNING), "%s%s%s", view->mode ? "  " : "", view->mode ? view->mode : "",
 	    view->paused ? "  PAUSED" : "");
-	put(look_of(BAD), "%s", view->recording ? "  REC" : "");
+	put(attr_of(BAD), "%s", view->recording ? "  REC" : "");
 }
 
 static int put_processes(const struct rt_resource_query *query, const struct rt_port *port, int row,
 			 int end)
 {
-	for (size_t i = 0; query && i < query->n_uses && row < end; i++) {
-		const struct rt_process_usage *use = &query->uses[i];
+	for (size_t i = 0; query && i < query->n_usages && row < end; i++) {
+		const struct rt_process_usage *usage = &query->usages[i];
 
-		if (use->owner->kernel || strcmp(use->device, port->device) != 0 ||
-		    (use->port >= 0 && use->port != port->number))
+		if (usage->owner->kernel || strcmp(usage->device, port->device) != 0 ||
+		    (usage->port >= 0 && usage->port != port->number))
 			continue;
 		move(row++, 0);
-		if (use->owner->pid < 0)
+		if (usage->owner->pid < 0)
 			put(A_BOLD, " a process that is hidden from here");
 		else
-			put(A_BOLD, " %lld %s (%s)", (long long)use->owner->pid,
-			    HARMLESS(use->owner->comm), HARMLESS(use->owner->user));
-		put(A_NORMAL, "  %llu QPs, %s registered", (unsigned long long)use->qps,
-		    HUMAN((double)use->mr_bytes, UNIT_BYTES));
+			put(A_BOLD, " %lld %s (%s)", (long long)usage->owner->pid,
+			    PRINTABLE(usage->owner->comm), PRINTABLE(usage->owner->user));
+		put(A_NORMAL, "  %llu QPs, %s registered", (unsigned long long)usage->qps,
+		    HUMAN((double)usage->mr_bytes, UNIT_BYTES));
 	}
 	return row;
 }
@@ -244,9 +244,9 @@ static void put_detail(const struct view *view, const struct shown_port *shown, 
 	int place = 0, end = LINES - 1, across = MAX(COLS / 40, 1), hidden = 0;
 
 	move(row++, 0);
-	put(A_REVERSE, " %s  %s  %s Gb/s  %s ", PORT_NAME(port), HARMLESS(port->link_layer),
+	put(A_REVERSE, " %s  %s  %s Gb/s  %s ", PORT_NAME(port), PRINTABLE(port->link_layer),
 	    HUMAN(shown->now.link_gbps > 0 ? shown->now.link_gbps : UNKNOWN_RATE, UNIT_PLAIN),
-	    HARMLESS(port->netdev));
+	    PRINTABLE(port->netdev));
 	row = put_processes(view->query, port, row, row + (end - row) / 2);
 	for (int pass = 0; pass < 2; pass++) {
 		for (size_t id = 0; id < port->n_counters; id++) {
@@ -260,8 +260,8 @@ static void put_detail(const struct view *view, const struct shown_port *shown, 
 				continue;
 			}
 			move(row + place / across, place % across * 40);
-			put(trouble ? look_of(WARY) : A_NORMAL, " %-28.28s %7s%s",
-			    HARMLESS(port->counters[id].name),
+			put(trouble ? attr_of(WARNING) : A_NORMAL, " %-28.28s %7s%s",
+			    PRINTABLE(port->counters[id].name),
 			    shown->now.saturated[id] ? "saturated" :
 						       HUMAN(shown->now.rates[id], UNIT_COUNT),
 			    shown->now.saturated[id] ? "" : "/s");
@@ -327,7 +327,7 @@ void view_draw(struct view *view, const struct model *model)
 	if (view->typing || model->filter[0])
 		put(A_BOLD, "/%s%s  ", model->filter, view->typing ? "_" : "");
 	if (view->message[0])
-		put(look_of(WARY), "%s", HARMLESS(view->message));
+		put(attr_of(WARNING), "%s", PRINTABLE(view->message));
 	else
 		put(A_DIM,
 		    "? help  q quit  Enter detail  s sort  / filter  p pause  +- interval  r record");

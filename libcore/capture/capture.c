@@ -30,7 +30,7 @@ enum state {
 	CLOSED,	 /* the thread has let go of the devices */
 };
 
-struct captured {
+struct captured_port {
 	struct rt_meter meter;
 	struct rt_log_key key;
 };
@@ -39,7 +39,7 @@ struct rdmatop_capture {
 	pid_t pid; /* these two tell the process that started it from a forked child */
 	unsigned forks;
 	pthread_t thread;
-	_Atomic unsigned owners; /* the caller and the thread; the last to leave frees it */
+	_Atomic unsigned refs; /* the caller and the thread; the last to leave frees it */
 	char *sysfs, *devices, *exclude;
 	uint64_t interval_ns;
 	bool bpf;
@@ -49,15 +49,15 @@ struct rdmatop_capture {
 	bool started;	      /* it has been RUNNING */
 	char error[200];
 	struct rt_log log;
-	pthread_rwlock_t handing_over; /* a drain must not free the blocks under a replay */
+	pthread_rwlock_t replay_lock; /* a drain must not free the blocks under a replay */
 
 	/* The thread's own. */
 	struct rt_host host;
 	struct rt_sampler *sampler;
-	struct rt_port_table ports; /* of struct captured */
-	uint64_t wall_offset; /* from monotonic time to the times that we give */
-	uint64_t start_ns;    /* the time of the last tick that had values */
-	uint64_t tick_ns;     /* and of this one, or 0 */
+	struct rt_port_table ports; /* of struct captured_port */
+	uint64_t wall_offset;	    /* from monotonic time to the times that we give */
+	uint64_t start_ns;	    /* the time of the last tick that had values */
+	uint64_t tick_ns;	    /* and of this one, or 0 */
 	bool tick_worked;
 	unsigned failures;
 	int fault;
@@ -87,7 +87,7 @@ static bool is_ours(const rdmatop_capture *capture)
 }
 
 /* Whoever gets there first, the thread or a caller that has waited long enough, gives the error. */
-static void enter(rdmatop_capture *capture, enum state state, const char *error)
+static void advance_state(rdmatop_capture *capture, enum state state, const char *error)
 {
 	pthread_mutex_lock(&capture->lock);
 	if (capture->state < state) {
@@ -108,11 +108,11 @@ RT_PRINTF(2, 3) static void stop_with_error(rdmatop_capture *capture, const char
 	va_start(args, format);
 	vsnprintf(error, sizeof(error), format, args);
 	va_end(args);
-	enter(capture, STOPPED, error);
+	advance_state(capture, STOPPED, error);
 }
 
 /* Returns false if the time runs out first. */
-static bool await(rdmatop_capture *capture, enum state state, uint64_t timeout_ns)
+static bool wait_for_state(rdmatop_capture *capture, enum state state, uint64_t timeout_ns)
 {
 	uint64_t deadline = rt_now() + timeout_ns;
 	uint32_t seen;
@@ -122,7 +122,7 @@ static bool await(rdmatop_capture *capture, enum state state, uint64_t timeout_n
 	return capture->state >= state;
 }
 
-static enum rt_cadence want(void *context, const struct rt_counter *counter)
+static enum rt_cadence cadence_of(void *context, const struct rt_counter *counter)
 {
 	(void)context;
 	return rt_role_of(counter->name) < RT_TOTALS ? RT_READ_TICK : RT_READ_NEVER;
@@ -139,7 +139,7 @@ static uint64_t time_of(rdmatop_capture *capture, const struct rt_sample *sample
 	return MAX(sample->mono_ns + capture->wall_offset, capture->start_ns + 1);
 }
 
-static int add_sample(rdmatop_capture *capture, struct captured *captured,
+static int add_sample(rdmatop_capture *capture, struct captured_port *captured,
 		      const struct rt_sample *sample)
 {
 	bool any = captured->meter.port->n_counters && sample->present[0];
@@ -158,7 +158,7 @@ static int add_sample(rdmatop_capture *capture, struct captured *captured,
 }
 
 /* All ports of a tick share its time, so that times never go back. */
-static int close_tick(rdmatop_capture *capture)
+static int end_tick(rdmatop_capture *capture)
 {
 	capture->start_ns = MAX(capture->start_ns, capture->tick_ns);
 	capture->failures = capture->tick_worked ? 0 : capture->failures + 1;
@@ -167,11 +167,11 @@ static int close_tick(rdmatop_capture *capture)
 	return capture->failures < MAX_FAILURES ? 0 : -EIO;
 }
 
-static int take(rdmatop_capture *capture, const struct rt_item *item)
+static int take_item(rdmatop_capture *capture, const struct rt_item *item)
 {
 	void *entry;
 	int err = rt_port_table_follow(&capture->ports, item, &entry);
-	struct captured *captured = entry;
+	struct captured_port *captured = entry;
 
 	switch (item->type) {
 	case RT_ITEM_ADDED:
@@ -179,7 +179,7 @@ static int take(rdmatop_capture *capture, const struct rt_item *item)
 	case RT_ITEM_SAMPLE:
 		return add_sample(capture, captured, &item->sample);
 	case RT_ITEM_TICK:
-		return close_tick(capture);
+		return end_tick(capture);
 	case RT_ITEM_RENAMED:
 		captured->key = (struct rt_log_key){ 0 };
 		return 0;
@@ -193,14 +193,14 @@ static int take(rdmatop_capture *capture, const struct rt_item *item)
 }
 
 /* Takes all that is ready. */
-static int collect(rdmatop_capture *capture)
+static int take_ready_items(rdmatop_capture *capture)
 {
 	struct rt_stream *stream = rt_sampler_stream(capture->sampler);
 	struct rt_item item;
 	int got, err = 0;
 
 	while (!err && (got = stream->next(stream, &item, 0)) > 0)
-		err = take(capture, &item);
+		err = take_item(capture, &item);
 	return err || got == -EAGAIN ? err : got;
 }
 
@@ -212,7 +212,7 @@ static void sample_until_stopped(rdmatop_capture *capture)
 	for (bool last = false; !err && !last;) {
 		rt_futex_wait(&capture->stopping, 0, rt_now() + poll_ns);
 		last = capture->stopping;
-		err = collect(capture);
+		err = take_ready_items(capture);
 	}
 	if (err == -ENOSPC)
 		stop_with_error(capture,
@@ -222,7 +222,7 @@ static void sample_until_stopped(rdmatop_capture *capture)
 		stop_with_error(capture, "%d reads in a row failed: %s", MAX_FAILURES,
 				strerror(capture->fault ? -capture->fault : EIO));
 	else
-		enter(capture, STOPPED, err ? strerror(-err) : NULL);
+		advance_state(capture, STOPPED, err ? strerror(-err) : NULL);
 }
 
 static int read_baseline(rdmatop_capture *capture)
@@ -235,7 +235,7 @@ static int read_baseline(rdmatop_capture *capture)
 	while (!err && !capture->start_ns && !capture->failures) {
 		int got = stream->next(stream, &item, deadline);
 
-		err = got > 0 ? take(capture, &item) : 0;
+		err = got > 0 ? take_item(capture, &item) : 0;
 		if (!err && rt_now() >= deadline)
 			err = -ETIMEDOUT;
 	}
@@ -248,7 +248,7 @@ static int open_sampler(rdmatop_capture *capture)
 {
 	struct rt_sampler_config config = {
 		.selection = { capture->devices, capture->exclude, .exact = true },
-		.want = want,
+		.want = cadence_of,
 		.interval_ns = capture->interval_ns,
 		.timeout_ns = BASELINE_TIMEOUT_NS,
 		.extra_retries = MAX_FAILURES,
@@ -279,7 +279,7 @@ static bool begin_sampling(rdmatop_capture *capture)
 	if (err)
 		fail_to_start(capture, err);
 	else
-		enter(capture, RUNNING, NULL);
+		advance_state(capture, RUNNING, NULL);
 	return !err;
 }
 
@@ -291,13 +291,13 @@ static void destroy(rdmatop_capture *capture)
 	free(capture);
 }
 
-static void leave(rdmatop_capture *capture)
+static void unref(rdmatop_capture *capture)
 {
-	if (atomic_fetch_sub(&capture->owners, 1) == 1)
+	if (atomic_fetch_sub(&capture->refs, 1) == 1)
 		destroy(capture);
 }
 
-static void *run(void *context)
+static void *capture_thread(void *context)
 {
 	rdmatop_capture *capture = context;
 
@@ -307,8 +307,8 @@ static void *run(void *context)
 	/* This lasts until a stuck device lets go. What a thread may still use stays open. */
 	if (rt_sampler_close(capture->sampler, RT_NEVER, NULL, NULL) == 0)
 		rt_host_close(&capture->host);
-	enter(capture, CLOSED, NULL);
-	leave(capture);
+	advance_state(capture, CLOSED, NULL);
+	unref(capture);
 	return NULL;
 }
 
@@ -320,12 +320,12 @@ static int start_thread(rdmatop_capture *capture)
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
-	err = pthread_create(&capture->thread, NULL, run, capture);
+	err = pthread_create(&capture->thread, NULL, capture_thread, capture);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	return -err;
 }
 
-static const char *variable(const char *name)
+static const char *getenv_or_empty(const char *name)
 {
 	const char *value = secure_getenv(name);
 
@@ -344,15 +344,15 @@ static rdmatop_capture *create(uint64_t interval_us, const char *devices)
 	*capture = (rdmatop_capture){
 		.pid = getpid(),
 		.forks = forks,
-		.owners = 2,
-		.sysfs = strdup(variable("RDMATOP_SYSFS")),
+		.refs = 2,
+		.sysfs = strdup(getenv_or_empty("RDMATOP_SYSFS")),
 		.devices = strdup(devices ? devices : ""),
-		.exclude = strdup(variable("RDMATOP_EXCLUDE")),
+		.exclude = strdup(getenv_or_empty("RDMATOP_EXCLUDE")),
 		.interval_ns = MIN(MAX(interval_us, MIN_INTERVAL_US), MAX_INTERVAL_US) * RT_US,
 		.bpf = !no_bpf || !*no_bpf || strcmp(no_bpf, "0") == 0,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.handing_over = PTHREAD_RWLOCK_INITIALIZER,
-		.ports = RT_PORT_TABLE(struct captured, .metered = true),
+		.replay_lock = PTHREAD_RWLOCK_INITIALIZER,
+		.ports = RT_PORT_TABLE(struct captured_port, .metered = true),
 	};
 	if (capture->sysfs && capture->devices && capture->exclude)
 		return capture;
@@ -372,7 +372,7 @@ rdmatop_capture *rdmatop_capture_start(uint64_t interval_us, const char *devices
 			destroy(capture);
 		return NULL;
 	}
-	if (!await(capture, RUNNING, START_TIMEOUT_NS))
+	if (!wait_for_state(capture, RUNNING, START_TIMEOUT_NS))
 		fail_to_start(capture, -ETIMEDOUT);
 	if (capture->started)
 		return capture;
@@ -387,9 +387,10 @@ void rdmatop_capture_stop(rdmatop_capture *capture)
 		return;
 	capture->stopping = 1;
 	rt_futex_wake(&capture->stopping);
-	if (!await(capture, STOPPED, STOP_TIMEOUT_NS))
-		enter(capture, STOPPED,
-		      "a device does not answer, so the last samples of all ports are missing");
+	if (!wait_for_state(capture, STOPPED, STOP_TIMEOUT_NS))
+		advance_state(
+			capture, STOPPED,
+			"a device does not answer, so the last samples of all ports are missing");
 }
 
 const char *rdmatop_capture_error(rdmatop_capture *capture)
@@ -406,11 +407,11 @@ void rdmatop_capture_for_each(rdmatop_capture *capture, rdmatop_sample_fn fn, vo
 	if (!is_ours(capture) || !fn)
 		return;
 	rdmatop_capture_stop(capture);
-	pthread_rwlock_rdlock(&capture->handing_over);
+	pthread_rwlock_rdlock(&capture->replay_lock);
 	replaying = capture;
 	rt_log_replay(&capture->log, fn, ctx);
 	replaying = outer;
-	pthread_rwlock_unlock(&capture->handing_over);
+	pthread_rwlock_unlock(&capture->replay_lock);
 }
 
 uint64_t rdmatop_capture_drain(rdmatop_capture *capture, rdmatop_sample_fn fn, void *ctx)
@@ -421,11 +422,11 @@ uint64_t rdmatop_capture_drain(rdmatop_capture *capture, rdmatop_sample_fn fn, v
 	/* From the callback of for_each(), it would wait for its own caller. */
 	if (!is_ours(capture) || !fn || replaying == capture)
 		return 0;
-	pthread_rwlock_wrlock(&capture->handing_over);
+	pthread_rwlock_wrlock(&capture->replay_lock);
 	pthread_mutex_lock(&capture->lock);
 	taken = rt_log_take(&capture->log);
 	pthread_mutex_unlock(&capture->lock);
-	pthread_rwlock_unlock(&capture->handing_over);
+	pthread_rwlock_unlock(&capture->replay_lock);
 	calls = rt_log_replay(&taken, fn, ctx);
 	rt_log_free(&taken);
 	return calls;
@@ -437,11 +438,11 @@ void rdmatop_capture_free(rdmatop_capture *capture)
 		return;
 	rdmatop_capture_stop(capture);
 	rt_log_free(&capture->log);
-	if (await(capture, CLOSED, CLOSE_TIMEOUT_NS))
+	if (wait_for_state(capture, CLOSED, CLOSE_TIMEOUT_NS))
 		pthread_join(capture->thread, NULL);
 	else
 		pthread_detach(capture->thread);
-	leave(capture);
+	unref(capture);
 }
 
 const char *rdmatop_last_error(void)

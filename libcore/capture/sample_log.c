@@ -1,8 +1,8 @@
 #include "libcore/capture/sample_log.h"
 
 #define BLOCK_SIZE ((size_t)64 << 10)
-#define ENTRY_MAX (RT_NAME_MAX + (4 + 2 * RT_TOTALS) * RT_VARINT_MAX)
-#define BLOCK_PORTS 256
+#define MAX_ENTRY_BYTES (RT_NAME_MAX + (4 + 2 * RT_TOTALS) * RT_VARINT_MAX)
+#define MAX_BLOCK_PORTS 256
 #define OWN_DT (1 << RT_TOTALS) /* in an entry's mask: each metric has an interval of its own */
 
 /* An entry: a port's number, its name if that is new, the time, a mask, and the deltas. */
@@ -20,7 +20,8 @@ static int make_room(struct rt_log *log)
 {
 	struct rt_log_block *block = log->last;
 
-	if (block && block->bytes.used + ENTRY_MAX <= BLOCK_SIZE && block->ports < BLOCK_PORTS)
+	if (block && block->bytes.used + MAX_ENTRY_BYTES <= BLOCK_SIZE &&
+	    block->ports < MAX_BLOCK_PORTS)
 		return 0;
 	if (log->size + sizeof(*block) > RT_LOG_MAX)
 		return -ENOSPC;
@@ -90,8 +91,8 @@ static uint64_t replay_block(const struct rt_log_block *block, rdmatop_sample_fn
 {
 	struct rt_cursor in = { block->data, block->data + block->bytes.used };
 	uint64_t calls = 0, ports = 0, start_ns = 0;
-	const char *devices[BLOCK_PORTS] = { 0 };
-	uint32_t numbers[BLOCK_PORTS] = { 0 };
+	const char *devices[MAX_BLOCK_PORTS] = { 0 };
+	uint32_t numbers[MAX_BLOCK_PORTS] = { 0 };
 
 	while (in.at < in.end) {
 		uint64_t port = rt_get_varint(&in), mask;

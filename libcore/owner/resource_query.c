@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
-static void ask(struct rt_thread *thread)
+static void read_device(struct rt_thread *thread)
 {
 	struct rt_device_query *device = rt_container_of(thread, struct rt_device_query, thread);
 
-	device->answer = rt_resources_read(&device->resources, device->dev_index);
+	device->thread_result = rt_resources_read(&device->resources, device->dev_index);
 }
 
 static int add_device(struct rt_resource_query *query, struct rt_host *host,
@@ -26,7 +26,7 @@ static int add_device(struct rt_resource_query *query, struct rt_host *host,
 					    .addrs = addrs,
 					    .n_addrs = count,
 					    .error = index < 0 ? -ENODEV : -ETIMEDOUT };
-	err = index < 0 ? 0 : rt_thread_start(&device->thread, ask);
+	err = index < 0 ? 0 : rt_thread_start(&device->thread, read_device);
 	device->started = index >= 0 && !err;
 	return err;
 }
@@ -110,49 +110,50 @@ static const struct rt_owner *owner_of(struct rt_resource_query *query,
 }
 
 /* Port -2 finds the owner's first use of the device, whatever its port. */
-static ssize_t find_use(const struct rt_resource_query *query, const struct rt_process_usage *use,
-			int64_t port, int64_t *key)
+static ssize_t find_usage(const struct rt_resource_query *query,
+			  const struct rt_process_usage *usage, int64_t port, int64_t *key)
 {
-	key[0] = (int64_t)(intptr_t)use->owner;
-	key[1] = (int64_t)(intptr_t)use->device;
+	key[0] = (int64_t)(intptr_t)usage->owner;
+	key[1] = (int64_t)(intptr_t)usage->device;
 	key[2] = port;
-	return rt_map_get(&query->use_index, key, 3 * sizeof(*key));
+	return rt_map_get(&query->usage_index, key, 3 * sizeof(*key));
 }
 
-static struct rt_process_usage *use_for(struct rt_resource_query *query,
-					const struct rt_process_usage *use)
+static struct rt_process_usage *sum_for(struct rt_resource_query *query,
+					const struct rt_process_usage *usage)
 {
 	int64_t key[3], any_key[3];
-	ssize_t any = find_use(query, use, -2, any_key), at = find_use(query, use, use->port, key);
+	ssize_t any = find_usage(query, usage, -2, any_key),
+		at = find_usage(query, usage, usage->port, key);
 
-	if (at >= 0 || (any >= 0 && !use->qp))
-		return &query->uses[at >= 0 ? at : any];
-	if (RT_GROW(query->uses, query->n_uses) ||
-	    rt_map_put(&query->use_index, key, sizeof(key), query->n_uses) ||
-	    (any < 0 && rt_map_put(&query->use_index, any_key, sizeof(any_key), query->n_uses)))
+	if (at >= 0 || (any >= 0 && !usage->qp))
+		return &query->usages[at >= 0 ? at : any];
+	if (RT_GROW(query->usages, query->n_usages) ||
+	    rt_map_put(&query->usage_index, key, sizeof(key), query->n_usages) ||
+	    (any < 0 && rt_map_put(&query->usage_index, any_key, sizeof(any_key), query->n_usages)))
 		return NULL;
-	query->uses[query->n_uses] =
-		(struct rt_process_usage){ use->owner, use->device, use->port };
-	return &query->uses[query->n_uses++];
+	query->usages[query->n_usages] =
+		(struct rt_process_usage){ usage->owner, usage->device, usage->port };
+	return &query->usages[query->n_usages++];
 }
 
-static int count(struct rt_resource_query *query, const struct rt_device_query *device,
-		 const struct rt_resource *resource)
+static int count_resource(struct rt_resource_query *query, const struct rt_device_query *device,
+			  const struct rt_resource *resource)
 {
 	struct rt_process_usage *sum,
-		use = { owner_of(query, device, resource), device->addrs->device.name,
-			device->n_addrs == 1 ? device->addrs->number : resource->port,
-			.qp = resource->kind == RT_QP ? resource : NULL };
+		usage = { owner_of(query, device, resource), device->addrs->device.name,
+			  device->n_addrs == 1 ? device->addrs->number : resource->port,
+			  .qp = resource->kind == RT_QP ? resource : NULL };
 
 	for (size_t i = 0; i < device->n_addrs; i++)
-		if (device->addrs[i].number == use.port &&
+		if (device->addrs[i].number == usage.port &&
 		    !rt_selects(&query->selection, &device->addrs[i]))
 			return 0;
-	sum = use.owner ? use_for(query, &use) : NULL;
-	if (!sum || (use.qp && RT_GROW(query->qps, query->n_qps)))
+	sum = usage.owner ? sum_for(query, &usage) : NULL;
+	if (!sum || (usage.qp && RT_GROW(query->qps, query->n_qps)))
 		return -ENOMEM;
-	if (use.qp)
-		query->qps[query->n_qps++] = use;
+	if (usage.qp)
+		query->qps[query->n_qps++] = usage;
 	sum->qps += resource->kind == RT_QP;
 	sum->cqs += resource->kind == RT_CQ;
 	sum->mrs += resource->kind == RT_MR;
@@ -160,7 +161,7 @@ static int count(struct rt_resource_query *query, const struct rt_device_query *
 	return 0;
 }
 
-static int compare_uses(const void *a, const void *b)
+static int compare_usages(const void *a, const void *b)
 {
 	const struct rt_process_usage *x = a, *y = b;
 	const int64_t keys[][2] = { { x->port, y->port },
@@ -183,17 +184,17 @@ int rt_resource_query_end(struct rt_resource_query *query, uint64_t deadline)
 		if (!device->started || rt_thread_join(&device->thread, deadline))
 			continue;
 		device->started = false;
-		device->error = device->answer;
+		device->error = device->thread_result;
 		/* From the end, where the queue pairs are, which alone have a port. */
 		for (size_t at = device->resources.count; !err && !device->error && at--;)
 			if (device->resources.all[at].kind >= RT_CQ ||
 			    device->resources.all[at].kind == RT_CONTEXT)
-				err = count(query, device, &device->resources.all[at]);
+				err = count_resource(query, device, &device->resources.all[at]);
 	}
-	if (query->n_uses)
-		qsort(query->uses, query->n_uses, sizeof(*query->uses), compare_uses);
+	if (query->n_usages)
+		qsort(query->usages, query->n_usages, sizeof(*query->usages), compare_usages);
 	if (query->n_qps)
-		qsort(query->qps, query->n_qps, sizeof(*query->qps), compare_uses);
+		qsort(query->qps, query->n_qps, sizeof(*query->qps), compare_usages);
 	return err;
 }
 
@@ -211,11 +212,11 @@ int rt_resource_query_free(struct rt_resource_query *query)
 		free(query->owners[i]);
 	free(query->owners);
 	free(query->devices);
-	free(query->uses);
+	free(query->usages);
 	free(query->qps);
 	free(query->addrs.addrs);
 	rt_map_free(&query->owner_index);
-	rt_map_free(&query->use_index);
+	rt_map_free(&query->usage_index);
 	*query = (struct rt_resource_query){ 0 };
 	return 0;
 }

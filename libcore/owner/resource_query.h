@@ -28,20 +28,20 @@ struct rt_device_query {
 	size_t n_addrs;
 	struct rt_resources resources;
 	bool started;
-	int answer; /* the thread's */
-	int error;  /* -ETIMEDOUT until it has answered */
+	int thread_result; /* the thread's */
+	int error;	   /* -ETIMEDOUT until it has answered */
 };
 
 struct rt_resource_query {
 	struct rt_device_query *devices;
-	struct rt_process_usage *uses, *qps; /* by device, port and pid */
-	size_t n_devices, n_uses, n_qps;
+	struct rt_process_usage *usages, *qps; /* by device, port and pid */
+	size_t n_devices, n_usages, n_qps;
 
 	struct rt_port_addrs addrs;
 	struct rt_selection selection;
 	struct rt_owner **owners;
 	size_t n_owners;
-	struct rt_map owner_index, use_index;
+	struct rt_map owner_index, usage_index;
 };
 
 /* Asks each device on a thread of its own. rt_resource_query_free() is due in any case. */

@@ -14,10 +14,10 @@
 
 #include "libcore/util/base.h"
 
-#define RT_KRING_AHEAD 2048   /* bytes of prefetch */
-#define RT_KRING_UNGUESSED 64 /* records after a short run */
+#define RT_KRING_PREFETCH_BYTES 2048 /* bytes of prefetch */
+#define RT_KRING_NO_GUESS_RECORDS 64 /* records after a short run */
 
-struct rt_kring_lane {
+struct rt_kring_buffer {
 	void *maps[2];
 	size_t map_sizes[2];
 	const _Atomic uint64_t *head;
@@ -30,9 +30,9 @@ struct rt_kring {
 	bool perf;
 	int map_fd;  /* the caller's */
 	size_t size; /* of each lane */
-	struct rt_kring_lane *lanes;
+	struct rt_kring_buffer *buffers;
 	struct pollfd *fds;
-	size_t n_lanes;
+	size_t n_buffers;
 	uint64_t lost; /* as the perf rings tell it, which omits losses at the very end */
 	uint64_t next_rescan;
 	unsigned char *scratch;
@@ -53,7 +53,7 @@ void rt_kring_close(struct rt_kring *ring);
  */
 int rt_kring_wait(struct rt_kring *ring, uint64_t deadline);
 /* A perf record across the end of its lane, in one piece. */
-const unsigned char *rt_kring_unwrap(struct rt_kring *ring, const struct rt_kring_lane *lane,
+const unsigned char *rt_kring_unwrap(struct rt_kring *ring, const struct rt_kring_buffer *buffer,
 				     size_t size);
 
 static inline uint32_t rt_ringbuf_header(const unsigned char *at)
@@ -68,7 +68,7 @@ static inline __attribute__((always_inline)) const unsigned char *
 rt_ringbuf_batch(const unsigned char *at, const unsigned char *stop, rt_kring_fn *fn, void *context,
 		 size_t *count)
 {
-	for (unsigned unguessed = 0; at < stop;) {
+	for (unsigned no_guess = 0; at < stop;) {
 		uint32_t header = rt_ringbuf_header(at);
 		size_t stride = rt_align8(header & (BPF_RINGBUF_DISCARD_BIT - 1)) +
 				BPF_RINGBUF_HDR_SZ,
@@ -81,12 +81,12 @@ rt_ringbuf_batch(const unsigned char *at, const unsigned char *stop, rt_kring_fn
 			continue;
 		}
 		do {
-			__builtin_prefetch(at + RT_KRING_AHEAD);
+			__builtin_prefetch(at + RT_KRING_PREFETCH_BYTES);
 			fn(context, at + BPF_RINGBUF_HDR_SZ, header);
 			at += stride;
 			run++;
-		} while (!unguessed && at < stop && rt_ringbuf_header(at) == header);
-		unguessed = unguessed ? unguessed - 1 : run < 4 ? RT_KRING_UNGUESSED : 0;
+		} while (!no_guess && at < stop && rt_ringbuf_header(at) == header);
+		no_guess = no_guess ? no_guess - 1 : run < 4 ? RT_KRING_NO_GUESS_RECORDS : 0;
 		*count += run;
 	}
 	return at;
@@ -97,40 +97,40 @@ static inline __attribute__((always_inline)) const unsigned char *
 rt_perf_batch(const unsigned char *at, const unsigned char *stop, const unsigned char *end,
 	      rt_kring_fn *fn, void *context, size_t *count)
 {
-	for (unsigned unguessed = 0; at < stop;) {
+	for (unsigned no_guess = 0; at < stop;) {
 		const struct perf_event_header header =
 			*(const struct perf_event_header *)(const void *)at;
-		const size_t lead = sizeof(header) + sizeof(uint32_t);
+		const size_t data_offset = sizeof(header) + sizeof(uint32_t);
 		const unsigned char *last;
 		size_t run = 0;
 
-		if (rt_unlikely(header.type != PERF_RECORD_SAMPLE || header.size < lead ||
+		if (rt_unlikely(header.type != PERF_RECORD_SAMPLE || header.size < data_offset ||
 				header.size > end - at))
 			break;
 		last = MIN(stop - 1, end - header.size);
 		do {
-			__builtin_prefetch(at + RT_KRING_AHEAD);
-			fn(context, at + lead, header.size - lead);
+			__builtin_prefetch(at + RT_KRING_PREFETCH_BYTES);
+			fn(context, at + data_offset, header.size - data_offset);
 			at += header.size;
 			run++;
-		} while (!unguessed && at <= last && memcmp(at, &header, sizeof(header)) == 0);
-		unguessed = unguessed ? unguessed - 1 : run < 4 ? RT_KRING_UNGUESSED : 0;
+		} while (!no_guess && at <= last && memcmp(at, &header, sizeof(header)) == 0);
+		no_guess = no_guess ? no_guess - 1 : run < 4 ? RT_KRING_NO_GUESS_RECORDS : 0;
 		*count += run;
 	}
 	return at;
 }
 
 /* Returns the record's size, or 0 if that is nonsense. */
-static inline size_t rt_perf_odd_record(struct rt_kring *ring, struct rt_kring_lane *lane,
-					rt_kring_fn *fn, void *context, size_t *count)
+static inline size_t rt_perf_slow_record(struct rt_kring *ring, struct rt_kring_buffer *buffer,
+					 rt_kring_fn *fn, void *context, size_t *count)
 {
 	const struct perf_event_header *header =
-		(const void *)(lane->data + (lane->pos & (ring->size - 1)));
+		(const void *)(buffer->data + (buffer->pos & (ring->size - 1)));
 	const unsigned char *whole;
 
 	if (header->size < sizeof(*header) || header->size > ring->size)
 		return 0;
-	whole = rt_kring_unwrap(ring, lane, header->size);
+	whole = rt_kring_unwrap(ring, buffer, header->size);
 	if (header->type == PERF_RECORD_LOST)
 		ring->lost += ((const uint64_t *)(const void *)whole)[2];
 	else if (header->type == PERF_RECORD_SAMPLE)
@@ -144,16 +144,17 @@ static inline __attribute__((always_inline)) size_t rt_kring_drain(struct rt_kri
 {
 	size_t count = 0;
 
-	for (struct rt_kring_lane *lane = ring->lanes; lane < ring->lanes + ring->n_lanes; lane++) {
-		uint64_t head = lane->data ?
-					atomic_load_explicit(lane->head, memory_order_acquire) :
-					lane->pos;
+	for (struct rt_kring_buffer *buffer = ring->buffers;
+	     buffer < ring->buffers + ring->n_buffers; buffer++) {
+		uint64_t head = buffer->data ?
+					atomic_load_explicit(buffer->head, memory_order_acquire) :
+					buffer->pos;
 
 		/* Space goes back by quarters, or a long drain would cost records. */
-		for (size_t used = 1; used && lane->pos != head;) {
-			const unsigned char *at = lane->data + (lane->pos & (ring->size - 1)),
-					    *end = lane->data + ring->size;
-			const unsigned char *stop = at + MIN(head - lane->pos, ring->size / 4);
+		for (size_t used = 1; used && buffer->pos != head;) {
+			const unsigned char *at = buffer->data + (buffer->pos & (ring->size - 1)),
+					    *end = buffer->data + ring->size;
+			const unsigned char *stop = at + MIN(head - buffer->pos, ring->size / 4);
 
 			used = (size_t)((ring->perf ?
 						 rt_perf_batch(at, MIN(stop, end), end, fn, context,
@@ -161,10 +162,10 @@ static inline __attribute__((always_inline)) size_t rt_kring_drain(struct rt_kri
 						 rt_ringbuf_batch(at, stop, fn, context, &count)) -
 					at);
 			if (!used && ring->perf)
-				used = rt_perf_odd_record(ring, lane, fn, context, &count);
-			lane->pos += used;
+				used = rt_perf_slow_record(ring, buffer, fn, context, &count);
+			buffer->pos += used;
 			/* Our reads end before the kernel reuses the bytes. */
-			atomic_store_explicit(lane->tail, lane->pos, memory_order_release);
+			atomic_store_explicit(buffer->tail, buffer->pos, memory_order_release);
 		}
 	}
 	return count;

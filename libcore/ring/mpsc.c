@@ -5,7 +5,7 @@
 
 #include "libcore/util/futex.h"
 
-#define GIVE_WAY (5 * RT_US)
+#define BACKOFF_NS (5 * RT_US)
 #define MAGIC UINT64_C(0x316373706d747472)
 
 int rt_mpsc_create(struct rt_mpsc *reader, const char *name, size_t size)
@@ -155,7 +155,7 @@ uint64_t rt_mpsc_backoff(struct rt_mpsc *writer)
 	struct rt_mpsc_header *header = writer->map.header;
 
 	atomic_store_explicit(&writer->slot->intent, 0, memory_order_release);
-	for (uint64_t until = rt_now() + GIVE_WAY; rt_now() < until;)
+	for (uint64_t until = rt_now() + BACKOFF_NS; rt_now() < until;)
 		continue;
 	return atomic_load_explicit(&header->write_pos, memory_order_relaxed);
 }
@@ -170,7 +170,7 @@ void rt_mpsc_release(struct rt_mpsc *reader)
 	atomic_store_explicit(&header->read_pos, reader->pos, memory_order_release);
 }
 
-static bool alive(const struct rt_mpsc *reader, uint32_t slot)
+static bool writer_is_alive(const struct rt_mpsc *reader, uint32_t slot)
 {
 	struct flock lock = slot_lock(slot);
 
@@ -183,19 +183,19 @@ static struct rt_mpsc_record record_at(const struct rt_mpsc *reader, uint64_t po
 								 (pos & (reader->map.size - 1)));
 }
 
-static bool tagged(const struct rt_mpsc *reader, uint64_t pos)
+static bool has_header(const struct rt_mpsc *reader, uint64_t pos)
 {
 	return !((record_at(reader, pos).tag ^ rt_mpsc_tag(pos, 0)) >> 10);
 }
 
-static bool is_boundary(const struct rt_mpsc *reader, uint64_t pos, uint64_t write_pos)
+static bool is_record_boundary(const struct rt_mpsc *reader, uint64_t pos, uint64_t write_pos)
 {
 	const struct rt_mpsc_header *header = reader->map.header;
 
 	for (uint32_t i = 0, used = slots_used(header); i < used; i++)
 		if (header->slots[i].intent == pos + 1)
 			return true;
-	return pos == write_pos || tagged(reader, pos);
+	return pos == write_pos || has_header(reader, pos);
 }
 
 /*
@@ -213,7 +213,7 @@ static bool skip_dead_writers(struct rt_mpsc *reader, uint64_t write_pos)
 	for (uint32_t i = 0; i < used; i++) {
 		if (header->slots[i].intent != pos + 1)
 			continue;
-		if (alive(reader, i))
+		if (writer_is_alive(reader, i))
 			return false;
 		dead[i] = header->slots[i].intent == pos + 1;
 	}
@@ -226,9 +226,10 @@ static bool skip_dead_writers(struct rt_mpsc *reader, uint64_t write_pos)
 		if (stride % 8 || stride > write_pos - pos)
 			continue;
 		/* Without a header it died right after its claim, and only the length can tell. */
-		if (tagged(reader, pos) ? record_at(reader, pos).tag == rt_mpsc_tag(pos, i) :
-					  (!skip || stride < skip) &&
-						  is_boundary(reader, pos + stride, write_pos))
+		if (has_header(reader, pos) ?
+			    record_at(reader, pos).tag == rt_mpsc_tag(pos, i) :
+			    (!skip || stride < skip) &&
+				    is_record_boundary(reader, pos + stride, write_pos))
 			skip = stride;
 	}
 	reader->pos += skip;

@@ -5,7 +5,7 @@
 #define MAGIC UINT64_C(0x3163737073747472)
 #define DEFAULT_SIZE ((size_t)256 << 10)
 
-static bool plausible(const struct rt_spsc *ring, uint64_t read_pos, uint64_t write_pos)
+static bool positions_valid(const struct rt_spsc *ring, uint64_t read_pos, uint64_t write_pos)
 {
 	return write_pos - read_pos <= ring->map.size && (read_pos | write_pos) % 8 == 0;
 }
@@ -17,7 +17,7 @@ static struct rt_spsc_side side_at(const struct rt_spsc *ring, uint64_t pos)
 				      .offset = pos % ring->map.size };
 }
 
-static int adopt(struct rt_spsc **out, struct rt_mirror *map)
+static int make_handle(struct rt_spsc **out, struct rt_mirror *map)
 {
 	struct rt_spsc_header *header = map->header;
 	uint64_t read_pos = header->read_pos, write_pos = header->write_pos;
@@ -51,7 +51,7 @@ int rt_spsc_create(struct rt_spsc **ring, size_t size)
 	header = map.header;
 	header->magic = MAGIC;
 	header->size = map.size;
-	return adopt(ring, &map);
+	return make_handle(ring, &map);
 }
 
 int rt_spsc_attach(struct rt_spsc **ring, int fd)
@@ -62,7 +62,7 @@ int rt_spsc_attach(struct rt_spsc **ring, int fd)
 	if (err)
 		return err;
 	rt_mirror_close_fd(&map);
-	return adopt(ring, &map);
+	return make_handle(ring, &map);
 }
 
 struct rt_spsc *rt_spsc_ref(struct rt_spsc *ring)
@@ -111,7 +111,7 @@ static int look_for_room(struct rt_spsc *ring, size_t length, size_t headroom)
 
 	if (!length || length % 8 || length > ring->map.size || headroom > ring->map.size - length)
 		return -EINVAL;
-	if (!plausible(ring, read_pos, ring->writer.pos))
+	if (!positions_valid(ring, read_pos, ring->writer.pos))
 		return -EBADMSG;
 	ring->writer.available = ring->map.size - (ring->writer.pos - read_pos);
 	return ring->writer.available >= length + headroom ? 0 : -EAGAIN;
@@ -135,7 +135,7 @@ int rt_spsc_find_data(struct rt_spsc *ring)
 	/* Pairs with the release in rt_spsc_commit(). */
 	uint64_t write_pos = atomic_load_explicit(&header->write_pos, memory_order_acquire);
 
-	if (!plausible(ring, ring->reader.pos, write_pos))
+	if (!positions_valid(ring, ring->reader.pos, write_pos))
 		return -EBADMSG;
 	ring->reader.available = write_pos - ring->reader.pos;
 	return 0;
@@ -179,22 +179,22 @@ int rt_spsc_wait_data(struct rt_spsc *ring, uint64_t deadline)
 	return rt_wakeup_wait(&header->data_wakeup, has_data, ring, deadline);
 }
 
-struct request {
+struct room_request {
 	struct rt_spsc *ring;
 	size_t length;
 };
 
 static int has_room(void *context)
 {
-	const struct request *request = context;
+	const struct room_request *room_request = context;
 
-	return look_for_room(request->ring, request->length, 0);
+	return look_for_room(room_request->ring, room_request->length, 0);
 }
 
 int rt_spsc_wait_room(struct rt_spsc *ring, size_t length, uint64_t deadline)
 {
 	struct rt_spsc_header *header = ring->map.header;
 
-	return rt_wakeup_wait(&header->room_wakeup, has_room, &(struct request){ ring, length },
-			      deadline);
+	return rt_wakeup_wait(&header->room_wakeup, has_room,
+			      &(struct room_request){ ring, length }, deadline);
 }

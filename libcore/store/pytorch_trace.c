@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#define TOKEN_MAX 128
-#define DEPTH_MAX 1024
+#define MAX_TOKEN_BYTES 128
+#define MAX_DEPTH 1024
 #define MAX_LEAD_NS ((int64_t)(60 * RT_SEC)) /* of an event at 0, before the other events */
 
 struct span {
@@ -12,12 +12,12 @@ struct span {
 };
 
 struct scan {
-	struct rt_pytorch_trace *torch;
+	struct rt_pytorch_trace *trace;
 	struct rt_input_buffer *input;
 	rt_sink_fn *sink;
 	void *context;
 	const char *copied; /* the window has been passed on up to here */
-	char openers[DEPTH_MAX];
+	char open_brackets[MAX_DEPTH];
 	size_t depth, events_depth; /* the depth inside the array of events, while there */
 	bool begun, past_events, expect_key;
 	char key[24], text[24]; /* the latest of each, cut short */
@@ -28,10 +28,10 @@ struct scan {
 	struct span after_base, at_base; /* of the events whose ts is above 0, and of the rest */
 };
 
-static int pass_on(struct scan *scan)
+static int copy_scanned(struct scan *scan)
 {
 	size_t length = (size_t)(scan->input->at - scan->copied);
-	struct rt_bytes *tail = &scan->torch->tail;
+	struct rt_bytes *tail = &scan->trace->tail;
 	const char *from = scan->copied;
 
 	scan->copied = scan->input->at;
@@ -44,15 +44,15 @@ static int pass_on(struct scan *scan)
 	return tail->failed ? -ENOMEM : 0;
 }
 
-static inline int slide(struct scan *scan)
+static inline int refill(struct scan *scan)
 {
 	int err;
 
-	if (rt_likely(rt_input_left(scan->input) >= TOKEN_MAX || scan->input->ended))
+	if (rt_likely(rt_input_left(scan->input) >= MAX_TOKEN_BYTES || scan->input->ended))
 		return 0;
-	err = pass_on(scan);
+	err = copy_scanned(scan);
 	if (!err)
-		err = rt_input_need(scan->input, TOKEN_MAX);
+		err = rt_input_need(scan->input, MAX_TOKEN_BYTES);
 	scan->copied = scan->input->at;
 	return err;
 }
@@ -71,7 +71,7 @@ static bool in_event(const struct scan *scan)
 	return scan->events_depth && scan->depth == scan->events_depth + 1;
 }
 
-static int string(struct scan *scan)
+static int scan_string(struct scan *scan)
 {
 	struct rt_input_buffer *input = scan->input;
 	char *kept = scan->expect_key ? scan->key : scan->text;
@@ -89,7 +89,7 @@ static int string(struct scan *scan)
 			kept[MIN(length, sizeof(scan->key) - 1)] = '\0';
 			break;
 		}
-		err = slide(scan);
+		err = refill(scan);
 		if (err || !*input->at || (*input->at == '\\' && !input->at[1]))
 			return err ? err : invalid(scan);
 		if (*input->at == '\\') {
@@ -102,12 +102,12 @@ static int string(struct scan *scan)
 }
 
 /* Times may be numbers, or strings that hold them. Only the base has to be exact. */
-static void value(struct scan *scan, const char *text)
+static void take_value(struct scan *scan, const char *text)
 {
 	if (scan->depth == 1 && strcmp(scan->key, "baseTimeNanoseconds") == 0) {
 		long double base = strtold(text, NULL);
 
-		scan->torch->base_ns = base > 0 && base < 0x1p63L ? (uint64_t)base : 0;
+		scan->trace->base_ns = base > 0 && base < 0x1p63L ? (uint64_t)base : 0;
 	} else if (!in_event(scan)) {
 		return;
 	} else if (strcmp(scan->key, "ts") == 0) {
@@ -131,7 +131,7 @@ static void end_event(struct scan *scan)
 {
 	double first = scan->event.ts * 1000, last = first + MAX(scan->event.dur, 0) * 1000;
 
-	scan->torch->events++;
+	scan->trace->events++;
 	if (scan->event.timed && !scan->event.metadata && fabs(first) < 0x1p62 &&
 	    fabs(last) < 0x1p62)
 		widen(first > 0 ? &scan->after_base : &scan->at_base, (int64_t)first,
@@ -150,27 +150,27 @@ static void set_times(const struct scan *scan)
 	if (scan->at_base.known &&
 	    (!span.known || span.first_ns <= scan->at_base.first_ns + MAX_LEAD_NS))
 		widen(&span, scan->at_base.first_ns, scan->at_base.last_ns);
-	scan->torch->first_ns = span.first_ns;
-	scan->torch->last_ns = span.last_ns;
-	scan->torch->timed = span.known;
+	scan->trace->first_ns = span.first_ns;
+	scan->trace->last_ns = span.last_ns;
+	scan->trace->timed = span.known;
 }
 
-static int bracket(struct scan *scan, char c)
+static int scan_bracket(struct scan *scan, char c)
 {
 	if (c == '{' || c == '[') {
-		if (scan->depth == DEPTH_MAX)
+		if (scan->depth == MAX_DEPTH)
 			return invalid(scan);
 		if (c == '[' && !scan->past_events && !scan->events_depth &&
 		    (!scan->depth || (scan->depth == 1 && strcmp(scan->key, "traceEvents") == 0)))
 			scan->events_depth = scan->depth + 1;
-		scan->openers[scan->depth++] = c;
-	} else if (!scan->depth || scan->openers[scan->depth - 1] != (c == '}' ? '{' : '[')) {
+		scan->open_brackets[scan->depth++] = c;
+	} else if (!scan->depth || scan->open_brackets[scan->depth - 1] != (c == '}' ? '{' : '[')) {
 		return invalid(scan);
 	} else {
 		if (in_event(scan))
 			end_event(scan);
 		if (scan->depth-- == scan->events_depth) {
-			int err = pass_on(scan);
+			int err = copy_scanned(scan);
 
 			if (err)
 				return err;
@@ -183,7 +183,7 @@ static int bracket(struct scan *scan, char c)
 	return 0;
 }
 
-static int token(struct scan *scan)
+static int scan_token(struct scan *scan)
 {
 	struct rt_input_buffer *input = scan->input;
 	char c = *input->at;
@@ -198,43 +198,43 @@ static int token(struct scan *scan)
 		return invalid(scan);
 	scan->begun = true;
 	if (c == '{' || c == '[' || c == '}' || c == ']')
-		return bracket(scan, c);
+		return scan_bracket(scan, c);
 	if (c == ',' || c == ':') {
-		scan->expect_key = c == ',' && scan->openers[scan->depth - 1] == '{';
+		scan->expect_key = c == ',' && scan->open_brackets[scan->depth - 1] == '{';
 		input->at++;
 		return 0;
 	}
 	if (c == '"') {
-		err = string(scan);
+		err = scan_string(scan);
 		if (!err && !scan->expect_key)
-			value(scan, scan->text);
+			take_value(scan, scan->text);
 		return err;
 	}
 	for (length = 0; input->at[length] > ' ' && !strchr(",]}\"[{:", input->at[length]);)
 		length++;
 	if (!length || scan->expect_key)
 		return invalid(scan);
-	value(scan, input->at);
+	take_value(scan, input->at);
 	input->at += length;
 	return 0;
 }
 
-int rt_pytorch_trace_copy(struct rt_pytorch_trace *torch, struct rt_input_buffer *input,
+int rt_pytorch_trace_copy(struct rt_pytorch_trace *trace, struct rt_input_buffer *input,
 			  rt_sink_fn *sink, void *context)
 {
-	struct scan scan = { torch, input, sink, context };
-	int err = rt_input_need(input, TOKEN_MAX);
+	struct scan scan = { trace, input, sink, context };
+	int err = rt_input_need(input, MAX_TOKEN_BYTES);
 
-	*torch = (struct rt_pytorch_trace){ 0 };
+	*trace = (struct rt_pytorch_trace){ 0 };
 	if (!err && strncmp(input->at, "\xef\xbb\xbf", 3) == 0)
 		input->at += 3;
 	scan.copied = input->at;
-	while (!err && !(err = slide(&scan)) && rt_input_left(input))
-		err = token(&scan);
+	while (!err && !(err = refill(&scan)) && rt_input_left(input))
+		err = scan_token(&scan);
 	if (!err && (scan.depth || !scan.begun))
 		err = invalid(&scan);
 	if (!err && !scan.past_events)
 		err = rt_input_complain(input, "it has no traceEvents");
 	set_times(&scan);
-	return err ? err : pass_on(&scan);
+	return err ? err : copy_scanned(&scan);
 }

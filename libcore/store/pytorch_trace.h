@@ -15,5 +15,5 @@ struct rt_pytorch_trace {
 };
 
 /* What follows the events is held back, as the base may be in it. -EBADMSG: see `problem`. */
-int rt_pytorch_trace_copy(struct rt_pytorch_trace *torch, struct rt_input_buffer *input,
+int rt_pytorch_trace_copy(struct rt_pytorch_trace *trace, struct rt_input_buffer *input,
 			  rt_sink_fn *sink, void *context);

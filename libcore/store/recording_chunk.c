@@ -5,7 +5,7 @@
 
 #define MAGIC "RDMATOP\x1a"
 #define SYNC "\x89RTC"
-#define LEVEL 1
+#define COMPRESSION_LEVEL 1
 
 /* Both end in the CRC-32 of what comes before. All is little-endian. */
 struct file_header {
@@ -40,7 +40,7 @@ static bool compress_parts(ZSTD_CCtx *zstd, ZSTD_outBuffer *packed,
 			   const struct rt_bytes *const *parts, size_t size)
 {
 	ZSTD_CCtx_reset(zstd, ZSTD_reset_session_only);
-	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, LEVEL);
+	ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setPledgedSrcSize(zstd, size);
 	for (; *parts; parts++)
 		if ((*parts)->failed ||
@@ -78,10 +78,10 @@ int rt_chunk_put(struct rt_bytes *out, enum rt_chunk_type type, const struct rt_
 	return 0;
 }
 
-static bool begins(const struct rt_input_buffer *input, size_t offset, const char *sign)
+static bool has_magic(const struct rt_input_buffer *input, size_t offset, const char *magic)
 {
-	return rt_input_left(input) >= offset + strlen(sign) &&
-	       !memcmp(input->at + offset, sign, strlen(sign));
+	return rt_input_left(input) >= offset + strlen(magic) &&
+	       !memcmp(input->at + offset, magic, strlen(magic));
 }
 
 /* Even one whose first bytes are damaged, or are all that there is of it. */
@@ -89,14 +89,15 @@ bool rt_is_recording(struct rt_input_buffer *input)
 {
 	return rt_input_need(input, 64) == 0 && rt_input_left(input) &&
 	       (!memcmp(input->at, MAGIC, MIN(rt_input_left(input), strlen(MAGIC))) ||
-		begins(input, sizeof(struct file_header), SYNC));
+		has_magic(input, sizeof(struct file_header), SYNC));
 }
 
-static bool sound(const struct rt_input_buffer *input, const char *sign, void *header, size_t size)
+static bool at_valid_header(const struct rt_input_buffer *input, const char *magic, void *header,
+			    size_t size)
 {
 	uint32_t check;
 
-	if (rt_input_left(input) < size || !begins(input, 0, sign))
+	if (rt_input_left(input) < size || !has_magic(input, 0, magic))
 		return false;
 	memcpy(header, input->at, size);
 	memcpy(&check, input->at + size - sizeof(check), sizeof(check));
@@ -105,12 +106,12 @@ static bool sound(const struct rt_input_buffer *input, const char *sign, void *h
 
 static bool at_file_header(const struct rt_input_buffer *input, struct file_header *header)
 {
-	return sound(input, MAGIC, header, sizeof(*header));
+	return at_valid_header(input, MAGIC, header, sizeof(*header));
 }
 
 static bool at_chunk_header(const struct rt_input_buffer *input, struct chunk_header *header)
 {
-	return sound(input, SYNC, header, sizeof(*header)) &&
+	return at_valid_header(input, SYNC, header, sizeof(*header)) &&
 	       le32toh(header->length) <= RT_CHUNK_MAX;
 }
 
@@ -118,7 +119,7 @@ static bool at_chunk_header(const struct rt_input_buffer *input, struct chunk_he
  * Moves on to the next sound header. What was passed over is a torn tail if the input ends, or
  * another recording begins, before `reach`: where it would have ended, had it been whole.
  */
-static int recover(struct rt_input_buffer *input, uint64_t reach)
+static int recover(struct rt_input_buffer *input, uint64_t expected_end)
 {
 	struct chunk_header chunk;
 	struct file_header file;
@@ -130,7 +131,7 @@ static int recover(struct rt_input_buffer *input, uint64_t reach)
 			return err;
 		if (!rt_input_left(input) || at_file_header(input, &file) ||
 		    rt_input_at_gzip(input))
-			return rt_input_offset(input) < reach ? RT_GOT_TORN : RT_GOT_DAMAGE;
+			return rt_input_offset(input) < expected_end ? RT_GOT_TORN : RT_GOT_DAMAGE;
 		if (at_chunk_header(input, &chunk))
 			return RT_GOT_DAMAGE;
 	}

@@ -6,7 +6,7 @@
 
 #define RATIO_BITS 20
 #define PER_BYTE_BITS 32
-#define GOOD_GUESS 4
+#define MAX_GOOD_RESIDUAL 4
 
 static_assert(RT_CLASS_TRAFFIC == 1 && RT_CLASS_GAUGE == 3 && RT_CLASS_CONGESTION == 7 &&
 		      RT_KIND_LEVEL == 3 && RT_LANES == 3 && RT_NOTE_SERIES == 2,
@@ -44,12 +44,12 @@ void rt_put_port(struct rt_bytes *out, const struct rt_port *port)
 	rt_put_varint(out, port->n_counters);
 	for (size_t id = 0; id < port->n_counters; id++) {
 		const struct rt_counter *counter = &port->counters[id];
-		const uint8_t facts[] = { counter->class, counter->kind, counter->lane,
-					  counter->bits, counter->scale };
+		const uint8_t properties[] = { counter->class, counter->kind, counter->lane,
+					       counter->bits, counter->scale };
 
 		rt_put_string(out, counter->name);
-		for (size_t i = 0; i < RT_COUNT(facts); i++)
-			rt_put_varint(out, facts[i]);
+		for (size_t i = 0; i < RT_COUNT(properties); i++)
+			rt_put_varint(out, properties[i]);
 	}
 }
 
@@ -187,7 +187,8 @@ static inline void remember(struct rt_predictor *predictor, size_t id, uint64_t 
 {
 	predictor->rises[id] = predictor->values[id] ? value - predictor->values[id] : 0;
 	predictor->values[id] = value;
-	if (rt_unlikely(counts_packets(predictor, id) && residual + GOOD_GUESS > 2 * GOOD_GUESS) &&
+	if (rt_unlikely(counts_packets(predictor, id) &&
+			residual + MAX_GOOD_RESIDUAL > 2 * MAX_GOOD_RESIDUAL) &&
 	    predictor->rises[id - RT_TX_PACKETS])
 		predictor->per_byte[id - RT_TX_PACKETS] = (predictor->rises[id] << PER_BYTE_BITS) /
 							  predictor->rises[id - RT_TX_PACKETS];

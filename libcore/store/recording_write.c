@@ -4,13 +4,13 @@
 #include "libcore/store/recording_chunk.h"
 #include "libcore/store/recording_codec.h"
 
-#define CHUNK_FULL ((size_t)1 << 20)
-#define CLOCK_STEP (200 * RT_US)
+#define CHUNK_FULL_BYTES ((size_t)1 << 20)
+#define MAX_CLOCK_DRIFT_NS (200 * RT_US)
 /* Without its description a port's samples mean nothing, so damage must not find the only copy. */
-#define COPIES 2
-#define DESCRIBE_EVERY (60 * RT_SEC)
+#define DESCRIPTION_COPIES 2
+#define DESCRIBE_EVERY_NS (60 * RT_SEC)
 
-struct recorded {
+struct recorded_port {
 	const struct rt_port *port;
 	struct rt_predictor predictor;
 };
@@ -18,15 +18,15 @@ struct recorded {
 struct rt_recorder {
 	struct rt_recorder_config config;
 	struct rt_preamble preamble;
-	struct rt_port_table ports; /* of struct recorded */
-	struct rt_bytes described, registrations, control, notes, lead, out;
+	struct rt_port_table ports; /* of struct recorded_port */
+	struct rt_bytes descriptions, registrations, control, notes, prefix, out;
 	struct rt_residual_writer residuals;
 	uint64_t chunk, tick, first_tick, now, described_at;
 	ZSTD_CCtx *zstd;
 	int error;
 };
 
-static int start_port(struct recorded *recorded, const struct rt_port *port)
+static int start_port(struct recorded_port *recorded, const struct rt_port *port)
 {
 	recorded->port = port;
 	return rt_predictor_init(&recorded->predictor, port);
@@ -34,7 +34,7 @@ static int start_port(struct recorded *recorded, const struct rt_port *port)
 
 static void release_port(void *entry)
 {
-	rt_predictor_free(&((struct recorded *)entry)->predictor);
+	rt_predictor_free(&((struct recorded_port *)entry)->predictor);
 }
 
 int rt_recorder_open(struct rt_recorder **out, const struct rt_recorder_config *config)
@@ -47,7 +47,7 @@ int rt_recorder_open(struct rt_recorder **out, const struct rt_recorder_config *
 		return -ENOMEM;
 	}
 	recorder->config = *config;
-	recorder->ports = RT_PORT_TABLE(struct recorded, .release = release_port);
+	recorder->ports = RT_PORT_TABLE(struct recorded_port, .release = release_port);
 	recorder->chunk = 1;
 	preamble = &recorder->preamble;
 	*preamble = (struct rt_preamble){ .interval_ns = config->interval_ns };
@@ -61,16 +61,16 @@ int rt_recorder_open(struct rt_recorder **out, const struct rt_recorder_config *
 
 static void pack(struct rt_recorder *recorder, enum rt_chunk_type type, const struct rt_bytes *body)
 {
-	const struct rt_bytes *parts[] = { &recorder->lead, body, NULL, NULL, NULL };
+	const struct rt_bytes *parts[] = { &recorder->prefix, body, NULL, NULL, NULL };
 
 	if (!body->used || recorder->error)
 		return;
-	recorder->lead.used = 0;
-	rt_put_preamble(&recorder->lead, &recorder->preamble);
+	recorder->prefix.used = 0;
+	rt_put_preamble(&recorder->prefix, &recorder->preamble);
 	if (type == RT_CHUNK_SAMPLES) {
-		rt_put_varint(&recorder->lead, recorder->first_tick);
-		rt_put_varint(&recorder->lead, body->used);
-		rt_put_varint(&recorder->lead, recorder->residuals.widths.used);
+		rt_put_varint(&recorder->prefix, recorder->first_tick);
+		rt_put_varint(&recorder->prefix, body->used);
+		rt_put_varint(&recorder->prefix, recorder->residuals.widths.used);
 		parts[2] = &recorder->residuals.widths;
 		parts[3] = &recorder->residuals.bits;
 	}
@@ -79,21 +79,21 @@ static void pack(struct rt_recorder *recorder, enum rt_chunk_type type, const st
 
 static void pack_descriptions(struct rt_recorder *recorder)
 {
-	for (int copy = 0; copy < COPIES; copy++) {
-		pack(recorder, RT_CHUNK_PORTS, &recorder->described);
+	for (int copy = 0; copy < DESCRIPTION_COPIES; copy++) {
+		pack(recorder, RT_CHUNK_PORTS, &recorder->descriptions);
 		pack(recorder, RT_CHUNK_REGISTRATIONS, &recorder->registrations);
 	}
-	recorder->described.used = recorder->registrations.used = 0;
+	recorder->descriptions.used = recorder->registrations.used = 0;
 }
 
 static void describe(struct rt_recorder *recorder, const struct rt_port *port)
 {
-	rt_put_port(&recorder->described, port);
+	rt_put_port(&recorder->descriptions, port);
 	if (port->registration[0]) {
 		rt_put_varint(&recorder->registrations, port->generation);
 		rt_put_string(&recorder->registrations, port->registration);
 	}
-	if (recorder->described.used > CHUNK_FULL)
+	if (recorder->descriptions.used > CHUNK_FULL_BYTES)
 		pack_descriptions(recorder);
 }
 
@@ -111,8 +111,8 @@ int rt_recorder_flush(struct rt_recorder *recorder)
 	recorder->chunk++;
 	if (!recorder->described_at)
 		recorder->described_at = recorder->now;
-	if (recorder->now - recorder->described_at > DESCRIBE_EVERY) {
-		const struct recorded *recorded;
+	if (recorder->now - recorder->described_at > DESCRIBE_EVERY_NS) {
+		const struct recorded_port *recorded;
 
 		rt_port_table_for_each(recorded, &recorder->ports)
 			describe(recorder, recorded->port);
@@ -129,12 +129,13 @@ int rt_recorder_finish(struct rt_recorder *recorder)
 }
 
 /* A chunk has one offset between the clocks, so a step of the wall clock ends it. */
-static void note_clocks(struct rt_recorder *recorder, uint64_t mono_ns, uint64_t wall_ns)
+static void follow_clocks(struct rt_recorder *recorder, uint64_t mono_ns, uint64_t wall_ns)
 {
 	struct rt_preamble *preamble = &recorder->preamble;
 	uint64_t drift = (wall_ns - mono_ns) - (preamble->wall_ns - preamble->mono_ns);
 
-	if ((recorder->control.used || recorder->notes.used) && drift + CLOCK_STEP > 2 * CLOCK_STEP)
+	if ((recorder->control.used || recorder->notes.used) &&
+	    drift + MAX_CLOCK_DRIFT_NS > 2 * MAX_CLOCK_DRIFT_NS)
 		rt_recorder_flush(recorder);
 	if (!recorder->control.used && !recorder->notes.used) {
 		preamble->mono_ns = mono_ns;
@@ -143,11 +144,11 @@ static void note_clocks(struct rt_recorder *recorder, uint64_t mono_ns, uint64_t
 	recorder->now = MAX(recorder->now, mono_ns);
 }
 
-static void put_about_port(struct rt_recorder *recorder, const struct rt_item *item)
+static void put_port_item(struct rt_recorder *recorder, const struct rt_item *item)
 {
 	bool added = item->type == RT_ITEM_ADDED;
 	bool described = added || item->type == RT_ITEM_RENAMED;
-	struct recorded *recorded;
+	struct recorded_port *recorded;
 	void *entry;
 
 	/* Descriptions precede a chunk's samples, and these samples are from before the change. */
@@ -162,13 +163,13 @@ static void put_about_port(struct rt_recorder *recorder, const struct rt_item *i
 	if (described) {
 		describe(recorder, item->port);
 	} else if (item->type == RT_ITEM_SAMPLE) {
-		note_clocks(recorder, item->sample.mono_ns, item->sample.wall_ns);
+		follow_clocks(recorder, item->sample.mono_ns, item->sample.wall_ns);
 		if (recorded->predictor.chunk != recorder->chunk)
 			rt_predictor_restart(&recorded->predictor, recorder->chunk);
 		rt_put_sample(&recorder->control, &recorder->residuals, &recorded->predictor,
 			      item->port, &item->sample);
 	} else if (item->type == RT_ITEM_REMOVED) {
-		note_clocks(recorder, item->sample.mono_ns, item->sample.wall_ns);
+		follow_clocks(recorder, item->sample.mono_ns, item->sample.wall_ns);
 		rt_put_varint(&recorder->control,
 			      item->end == RT_END_VANISHED ? RT_OP_VANISHED : RT_OP_REMOVED);
 		rt_put_varint(&recorder->control, item->port->generation);
@@ -181,9 +182,9 @@ int rt_recorder_put(struct rt_recorder *recorder, const struct rt_item *item)
 	if (recorder->error)
 		return recorder->error;
 	if (item->port) {
-		put_about_port(recorder, item);
+		put_port_item(recorder, item);
 	} else if (item->type == RT_ITEM_NOTE) {
-		note_clocks(recorder, item->note->mono_ns, item->note->wall_ns);
+		follow_clocks(recorder, item->note->mono_ns, item->note->wall_ns);
 		rt_put_note(&recorder->notes, item->note);
 	} else if (item->type == RT_ITEM_TICK) {
 		rt_put_varint(&recorder->control, RT_OP_TICK);
@@ -192,7 +193,7 @@ int rt_recorder_put(struct rt_recorder *recorder, const struct rt_item *item)
 	}
 	if (recorder->control.used + recorder->residuals.widths.used +
 		    recorder->residuals.bits.used + recorder->notes.used >
-	    CHUNK_FULL)
+	    CHUNK_FULL_BYTES)
 		rt_recorder_flush(recorder);
 	return recorder->error;
 }
@@ -202,13 +203,13 @@ void rt_recorder_close(struct rt_recorder *recorder)
 	if (!recorder)
 		return;
 	rt_port_table_free(&recorder->ports);
-	free(recorder->described.data);
+	free(recorder->descriptions.data);
 	free(recorder->registrations.data);
 	free(recorder->control.data);
 	free(recorder->residuals.widths.data);
 	free(recorder->residuals.bits.data);
 	free(recorder->notes.data);
-	free(recorder->lead.data);
+	free(recorder->prefix.data);
 	free(recorder->out.data);
 	ZSTD_freeCCtx(recorder->zstd);
 	free(recorder);

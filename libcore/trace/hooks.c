@@ -65,24 +65,24 @@ int rt_hooks_attach(struct rt_hooks *hooks, const struct bpf_object *object,
 	bool any = false;
 
 	for (size_t i = 0; i < RT_COUNT(table); i++) {
-		bool filter = strcmp(table[i].what, CHILDREN) == 0;
+		bool for_children = strcmp(table[i].what, CHILDREN) == 0;
 
-		errors[i] = filter && !config->children ?
+		errors[i] = for_children && !config->children ?
 				    0 :
 				    attach(hooks->links[i], object, &table[i]);
-		if (filter && errors[i])
+		if (for_children && errors[i])
 			return errors[i];
 		any |= !errors[i] && table[i].on_return;
 		first_error = first_error ? first_error : errors[i];
 	}
 	for (size_t start = 0, end; any && start < RT_COUNT(table); start = end) {
-		bool served = false;
+		bool attached = false;
 
 		for (end = start;
 		     end < RT_COUNT(table) && strcmp(table[end].what, table[start].what) == 0;
 		     end++)
-			served |= !errors[end];
-		if (!served && config->missing)
+			attached |= !errors[end];
+		if (!attached && config->missing)
 			config->missing(config->context, table[start].what, table[start].symbol,
 					errors[start]);
 	}

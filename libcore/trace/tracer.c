@@ -12,7 +12,7 @@
 
 #define POLL_NS (20 * RT_MS)
 /* An event is stamped a moment before it can be read, so another CPU's may get here first. */
-#define HOLD (40 * RT_MS)
+#define REORDER_NS (40 * RT_MS)
 #define MAX_CALL_NS \
 	(3 * RT_SEC) /* that is waited for at the end; registering much memory is slow */
 #define MIN_CPU_RING_BYTES ((size_t)512 << 10)
@@ -26,7 +26,7 @@ struct rt_tracer {
 	struct trace_event *held;
 	size_t n_held;
 	uint64_t lost, dropped, last_ns, next_rescan; /* lost: so far as it has been told */
-	bool disordered;
+	bool out_of_order;
 };
 
 /* Tells the kernel about each port that exists now. Others go by default until the next time. */
@@ -67,8 +67,8 @@ static int load(struct rt_tracer *tracer)
 		config->transport == RT_TRANSPORT_PERF ||
 		(!config->transport && libbpf_probe_bpf_map_type(BPF_MAP_TYPE_RINGBUF, NULL) != 1);
 	struct trace_bpf *bpf = tracer->bpf = trace_bpf__open();
-	struct rt_pid_namespace space;
-	int err = bpf ? rt_pid_namespace(&space) : rt_errno();
+	struct rt_pid_namespace pid_namespace;
+	int err = bpf ? rt_pid_namespace(&pid_namespace) : rt_errno();
 
 	if (err)
 		return err;
@@ -79,7 +79,7 @@ static int load(struct rt_tracer *tracer)
 	bpf->rodata->only_pid = config->pid;
 	bpf->rodata->follow_children = config->children;
 	bpf->rodata->by_default = !config->selection.ports;
-	bpf->rodata->namespace_inode = space.inode;
+	bpf->rodata->namespace_inode = pid_namespace.inode;
 	bpf->rodata->wake_at = size / 4;
 	bpf_map__set_max_entries(bpf->maps.ring, (uint32_t)size);
 	bpf_map__set_autocreate(perf ? bpf->maps.ring : bpf->maps.perf_rings, false);
@@ -137,7 +137,7 @@ static void hold(void *context, const void *data, size_t length)
 		return;
 	}
 	event = memcpy(&tracer->held[tracer->n_held++], data, sizeof(*event));
-	tracer->disordered |= event > tracer->held && event[-1].mono_ns > event->mono_ns;
+	tracer->out_of_order |= event > tracer->held && event[-1].mono_ns > event->mono_ns;
 }
 
 static int by_time(const void *a, const void *b)
@@ -161,9 +161,9 @@ static void hand_over(struct rt_tracer *tracer, uint64_t before, rt_event_fn *fn
 					    .qpn = TRACE_UNKNOWN },
 		     sizeof(struct trace_event));
 	tracer->lost = lost;
-	if (tracer->disordered)
+	if (tracer->out_of_order)
 		qsort(tracer->held, tracer->n_held, sizeof(*tracer->held), by_time);
-	tracer->disordered = false;
+	tracer->out_of_order = false;
 	for (; count < tracer->n_held && tracer->held[count].mono_ns < before; count++) {
 		/* A virtual CPU can be away for longer than the hold. */
 		tracer->last_ns = tracer->held[count].mono_ns =
@@ -178,13 +178,13 @@ static void hand_over(struct rt_tracer *tracer, uint64_t before, rt_event_fn *fn
 void rt_tracer_poll(struct rt_tracer *tracer, uint64_t deadline, rt_event_fn *fn, void *context)
 {
 	rt_kring_wait(&tracer->ring, MIN(deadline, rt_now() + POLL_NS));
-	hand_over(tracer, rt_now() - HOLD, fn, context);
+	hand_over(tracer, rt_now() - REORDER_NS, fn, context);
 	if (rt_now() >= tracer->next_rescan)
 		choose_ports(tracer);
 }
 
 /* Calls whose return was never seen. */
-static uint64_t unreturned(const struct rt_tracer *tracer)
+static uint64_t count_unreturned(const struct rt_tracer *tracer)
 {
 	int map = bpf_map__fd(tracer->bpf->maps.calls);
 	struct trace_call_key key;
@@ -201,10 +201,10 @@ void rt_tracer_finish(struct rt_tracer *tracer, rt_event_fn *fn, void *context)
 	/* Nobody drains while the probes are detached, so new events are turned off first. */
 	__atomic_store_n(&tracer->bpf->bss->stopped, true, __ATOMIC_RELAXED);
 	for (uint64_t start = rt_now();
-	     rt_now() < start + (unreturned(tracer) ? MAX_CALL_NS : POLL_NS);)
+	     rt_now() < start + (count_unreturned(tracer) ? MAX_CALL_NS : POLL_NS);)
 		rt_tracer_poll(tracer, rt_now() + POLL_NS, fn, context);
 	rt_hooks_detach(&tracer->hooks);
-	tracer->dropped += unreturned(tracer);
+	tracer->dropped += count_unreturned(tracer);
 	hand_over(tracer, RT_NEVER, fn, context);
 }
 

@@ -28,14 +28,14 @@ static inline void rt_futex_wake(_Atomic uint32_t *word)
 /* Returns -EAGAIN to sleep until the bell rings, or -EBUSY if it may never ring. */
 typedef int rt_wakeup_fn(void *context);
 
-#define RT_BELL_RECHECK (20 * RT_MS)
+#define RT_WAKEUP_RECHECK_NS (20 * RT_MS)
 
 /*
  * A doorbell. The sleeper arms it and then looks at its condition; the other side makes that true
  * and then rings. Both are read-modify-writes of one word, so whichever comes second sees what the
  * first side did. Returns what `look` did, -ETIMEDOUT or -EINTR.
  */
-static inline int rt_wakeup_wait(_Atomic uint32_t *wakeup, rt_wakeup_fn *look, void *context,
+static inline int rt_wakeup_wait(_Atomic uint32_t *wakeup, rt_wakeup_fn *condition, void *context,
 				 uint64_t deadline)
 {
 	uint64_t until;
@@ -43,10 +43,10 @@ static inline int rt_wakeup_wait(_Atomic uint32_t *wakeup, rt_wakeup_fn *look, v
 
 	do {
 		atomic_exchange(wakeup, 1);
-		err = look(context);
+		err = condition(context);
 		if (err != -EAGAIN && err != -EBUSY)
 			break;
-		until = err == -EBUSY ? rt_now() + RT_BELL_RECHECK : deadline;
+		until = err == -EBUSY ? rt_now() + RT_WAKEUP_RECHECK_NS : deadline;
 		err = rt_futex_wait(wakeup, 1, MIN(until, deadline));
 	} while (!err || (err == -ETIMEDOUT && until < deadline));
 	atomic_exchange(wakeup, 0);
