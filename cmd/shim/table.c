@@ -122,6 +122,6 @@ struct rt_qp_slot *qp_stats_slot(const struct ibv_context *context, uint32_t qpn
 	slot->peer_qpn = RT_NO_QPN;
 	rt_read_comm(AT_FDCWD, "/proc/self/comm", slot->comm, sizeof(slot->comm));
 	RT_COPY(slot->device, context->device->name);
-	slot->created_ns = rt_now();
+	slot->created_ns = rt_clock(CLOCK_MONOTONIC);
 	return slot;
 }

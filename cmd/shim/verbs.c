@@ -131,7 +131,7 @@ EXPORTED int ibv_destroy_qp(struct ibv_qp *qp)
 
 	if (!result && state) {
 		shim_lock();
-		state->slot->destroyed_ns = rt_now();
+		state->slot->destroyed_ns = rt_clock(CLOCK_MONOTONIC);
 		if (table_find(qpn_key(state->context, state->qpn)) == state->slot)
 			table_take(qpn_key(state->context, state->qpn));
 		free(state->batch);

@@ -40,10 +40,10 @@ static inline uint64_t rt_clock(clockid_t clock)
 	return (uint64_t)now.tv_sec * RT_SEC + (uint64_t)now.tv_nsec;
 }
 
-static inline uint64_t rt_now(void)
-{
-	return rt_clock(CLOCK_MONOTONIC);
-}
+/* The monotonic time. Tests can replace this and every wait for it; see clock.c. */
+uint64_t rt_now(void);
+/* Returns -EINTR if a signal came first. */
+int rt_sleep_until(uint64_t deadline);
 
 /* Wall time less monotonic time, modulo 2^64. */
 static inline uint64_t rt_wall_offset(void)
@@ -62,14 +62,6 @@ static inline uint64_t rt_wall_offset(void)
 static inline struct timespec rt_timespec(uint64_t ns)
 {
 	return (struct timespec){ .tv_sec = (time_t)(ns / RT_SEC), .tv_nsec = (long)(ns % RT_SEC) };
-}
-
-/* Returns -EINTR if a signal came first. */
-static inline int rt_sleep_until(uint64_t deadline)
-{
-	struct timespec until = rt_timespec(deadline);
-
-	return -clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 }
 
 /* On x86 the builtin only fetches for reading, unless the build targets a newer CPU than all. */

@@ -1,6 +1,7 @@
 #include "libcore/util/thread.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 #include "libcore/util/futex.h"
 
