@@ -93,8 +93,9 @@ static void count(struct record *record, struct followed *followed, const struct
 	record->last_ns = MAX(record->last_ns, sample->mono_ns);
 }
 
-static void take(struct record *record, const struct rt_item *item)
+static void take(void *context, const struct rt_item *item)
 {
+	struct record *record = context;
 	const struct rt_sample *sample = &item->sample;
 	struct followed *followed =
 		item->type == RT_ITEM_SAMPLE ? followed_of(record, item->port) : NULL;
@@ -186,43 +187,45 @@ static bool do_periodic_work(struct record *record, bool last)
 	return !record->recording_file.error;
 }
 
+static void release_job(struct record *record)
+{
+	if (record->options->command && !record->released)
+		child_release();
+	record->released = true;
+}
+
+static bool go_on(void *context, bool idle)
+{
+	struct record *record = context;
+
+	if (!do_periodic_work(record, false))
+		return false;
+	/* The job starts once the first tick, the baseline, has been read. */
+	if (!idle)
+		release_job(record);
+	if (record->live.over || (record->options->command ? !child_running() : process_stopping()))
+		live_finish(&record->live);
+	return true;
+}
+
 static int sample(struct record *record)
 {
-	bool job = record->options->command;
 	struct live *live = &record->live;
-	struct rt_item item;
+	int status = live_follow(
+		live, &(struct live_consumer){ take, go_on, record, 2 * PERIODIC_WORK_NS });
 	char text[200];
-	int got;
 
-	while ((got = live_next(live, &item, record->periodic_work_ns + 2 * PERIODIC_WORK_NS)) >
-		       0 ||
-	       got == -EAGAIN) {
-		if (got > 0)
-			take(record, &item);
-		if (got > 0 && item.type != RT_ITEM_TICK)
-			continue;
-		if (!do_periodic_work(record, false))
-			break;
-		/* The first tick is the baseline. */
-		if (job && got > 0 && !record->released) {
-			child_release();
-			record->released = true;
-		}
-		if (live->over || (job ? !child_running() : process_stopping()))
-			live_finish(live);
-	}
-	if (job && !record->released)
-		child_release();
-	if (!got)
+	release_job(record);
+	if (live->ended)
 		note_silent_ports(record);
-	record->recording_file.whole = !live_check_scan(live, live->conditions) && !got;
+	record->recording_file.whole = !live_check_scan(live, live->conditions) && live->ended;
 	do_periodic_work(record, true);
 	if (record->progress)
 		fputs("\r\033[K", stderr);
 	describe(record, text, sizeof(text));
 	if (!GIVEN(record->options, NO_WARN) && !(record->to_rows && rows_broken(&record->rows)))
 		log_info("recorded %s", text);
-	return got < 0 && got != -EAGAIN ? EXIT_ERROR : EXIT_OK;
+	return status;
 }
 
 static int open_destination(struct record *record)
@@ -266,15 +269,15 @@ static int record_main(const struct options *options)
 	struct record record = { .options = options,
 				 .to_rows = !options->output ||
 					    options->given & (OPT(JSON) | OPT(TSV)) };
-	struct rt_sampler_config config = {
-		.want = want, .context = &record, .ticks = 1, .with_optional_counters = true
+	struct live_request request = {
+		.want = want, .context = &record, .full_ends = true, .with_optional_counters = true
 	};
 	int status = rows_open(&record.rows, options, true);
 
 	if (!options->command)
 		process_catch_stop();
 	if (!status)
-		status = live_open(&record.live, options, &config);
+		status = live_open(&record.live, options, &request);
 	if (!status)
 		status = live_require_traffic(&record.live, options->counters);
 	record.live.conditions = &record.rows.conditions;

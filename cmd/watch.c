@@ -6,68 +6,81 @@
 #define FLUSH_EVERY (20 * RT_MS)
 #define LAST_READ_TIMEOUT (3 * RT_SEC)
 
-static int follow(struct live *live, struct rates *rates)
-{
-	struct rows *rows = &rates->rows;
-	uint64_t missed = 0, flushed = 0;
-	struct rt_item item;
-	int got;
+struct watch {
+	struct live live;
+	struct rates rates;
+	uint64_t missed, flushed_ns;
+};
 
-	while ((got = live_next(live, &item, RT_NEVER)) > 0 || got == -EAGAIN) {
-		if (got > 0)
-			rates_take(rates, &item);
-		if (got > 0 && item.type == RT_ITEM_SAMPLE)
-			missed += item.sample.missed;
-		if (got > 0 && item.type != RT_ITEM_TICK)
-			continue;
-		/* Short ticks arrive in batches, and leave in them too. */
-		if (got < 0 || live->config.interval_ns >= FLUSH_EVERY / 4 ||
-		    rt_now() - flushed >= FLUSH_EVERY) {
-			writer_flush(&rows->writer);
-			flushed = rt_now();
-		}
-		if (rows->conditions.failed || rows_give_up(rows, options_bounded(rows->options)))
-			break;
-		if (!live->over && !process_stopping())
-			continue;
-		/* A gate is not passed on readings that are up to a second old. */
-		if (!rows->conditions.n_gates)
-			break;
-		live_finish(live);
+static void take(void *context, const struct rt_item *item)
+{
+	struct watch *watch = context;
+
+	rates_take(&watch->rates, item);
+	if (item->type == RT_ITEM_SAMPLE)
+		watch->missed += item->sample.missed;
+}
+
+static bool go_on(void *context, bool idle)
+{
+	struct watch *watch = context;
+	struct rows *rows = &watch->rates.rows;
+
+	/* Short ticks arrive in batches, so their rows are written in batches too. */
+	if (idle || watch->live.config.interval_ns >= FLUSH_EVERY / 4 ||
+	    rt_now() - watch->flushed_ns >= FLUSH_EVERY) {
+		writer_flush(&rows->writer);
+		watch->flushed_ns = rt_now();
 	}
-	if (!got && !rows->conditions.failed)
-		rates_finish(rates);
-	live_check_scan(live, &rows->conditions);
-	if (missed && !rows_broken(rows))
+	if (rows->conditions.failed || rows_give_up(rows, options_bounded(rows->options)))
+		return false;
+	if (!watch->live.over && !process_stopping())
+		return true;
+	/* Slow counters are up to a second old, so a gate needs a last sample of everything. */
+	if (rows->conditions.n_gates)
+		live_finish(&watch->live);
+	return rows->conditions.n_gates;
+}
+
+static int follow(struct watch *watch)
+{
+	struct rows *rows = &watch->rates.rows;
+	int status = live_follow(&watch->live,
+				 &(struct live_consumer){ take, go_on, watch, LIVE_MAX_WAIT_NS });
+
+	if (watch->live.ended && !rows->conditions.failed)
+		rates_finish(&watch->rates);
+	live_check_scan(&watch->live, &rows->conditions);
+	if (watch->missed && !rows_broken(rows))
 		log_warn("%llu port ticks were missed; the rates span them",
-			 (unsigned long long)missed);
-	return got < 0 && got != -EAGAIN ? EXIT_ERROR : EXIT_OK;
+			 (unsigned long long)watch->missed);
+	return status;
 }
 
 static int watch_main(const struct options *options)
 {
-	struct live live = { 0 };
-	struct rates rates;
-	int status = rates_open(&rates, options);
-	bool counters = options->counters || options->fail_if.count || options->where.count;
+	struct watch watch = { 0 };
+	struct live_request request = {
+		.want = rates_want,
+		.context = &watch.rates,
+		.timeout_ns = LAST_READ_TIMEOUT,
+		.full_ends = options->fail_if.count,
+		.with_optional_counters = options->counters || options->fail_if.count ||
+					  options->where.count || options->fields,
+	};
+	int status = rates_open(&watch.rates, options);
 
 	process_catch_stop();
 	if (!status)
-		status = live_open(&live, options,
-				   &(struct rt_sampler_config){
-					   .want = rates_want,
-					   .context = &rates,
-					   .ticks = options->fail_if.count != 0,
-					   .timeout_ns = LAST_READ_TIMEOUT,
-					   .with_optional_counters = counters || options->fields });
+		status = live_open(&watch.live, options, &request);
 	if (!status)
-		status = live_require_traffic(&live, options->counters);
+		status = live_require_traffic(&watch.live, options->counters);
 	if (!status)
-		status = rates_begin(&rates);
+		status = rates_begin(&watch.rates);
 	if (!status)
-		status = follow(&live, &rates);
-	status = rates_close(&rates, status);
-	live_close(&live);
+		status = follow(&watch);
+	status = rates_close(&watch.rates, status);
+	live_close(&watch.live);
 	return status;
 }
 

@@ -118,34 +118,40 @@ static void put_port(struct rows *rows, struct live *live, const struct listed *
 	rows_put(rows, &(struct eval_input){ .cells = cells, .port_counts = port_counts });
 }
 
+struct listing {
+	struct listed *ports;
+	struct port_counts counts;
+};
+
+static void take(void *context, const struct rt_item *item)
+{
+	struct listing *listing = context;
+	struct listed *listed;
+
+	if (item->type != RT_ITEM_SAMPLE)
+		return;
+	XGROW(listing->ports, listing->counts.ports);
+	listed = &listing->ports[listing->counts.ports];
+	die_on_oom(rt_meter_init(&listed->meter, item->port));
+	rt_meter_update(&listed->meter, &item->sample);
+	listed->wall_ns = item->sample.wall_ns;
+	listed->late = item->sample.late;
+	port_counts_add(&listing->counts, &listed->meter);
+}
+
 static int list_ports(struct rows *rows, struct live *live)
 {
-	struct listed *ports = NULL;
-	struct port_counts port_counts = { 0 };
-	struct rt_item item;
-	int got;
+	struct listing listing = { 0 };
+	int status = live_follow(live, &(struct live_consumer){ take, .context = &listing });
 
-	while ((got = live_next(live, &item, RT_NEVER)) > 0 || got == -EAGAIN) {
-		struct listed *listed;
-
-		if (got < 0 || item.type != RT_ITEM_SAMPLE)
-			continue;
-		XGROW(ports, port_counts.ports);
-		listed = &ports[port_counts.ports];
-		die_on_oom(rt_meter_init(&listed->meter, item.port));
-		rt_meter_update(&listed->meter, &item.sample);
-		listed->wall_ns = item.sample.wall_ns;
-		listed->late = item.sample.late;
-		port_counts_add(&port_counts, &listed->meter);
+	for (size_t i = 0; i < listing.counts.ports; i++) {
+		put_port(rows, live, &listing.ports[i], listing.counts);
+		rt_meter_free(&listing.ports[i].meter);
 	}
-	for (size_t i = 0; i < port_counts.ports; i++) {
-		put_port(rows, live, &ports[i], port_counts);
-		rt_meter_free(&ports[i].meter);
-	}
-	conditions_test(&rows->conditions, &(struct eval_input){ .port_counts = port_counts },
+	conditions_test(&rows->conditions, &(struct eval_input){ .port_counts = listing.counts },
 			SCOPE_HOST, live->host.name);
-	free(ports);
-	return got ? EXIT_ERROR : EXIT_OK;
+	free(listing.ports);
+	return status;
 }
 
 static void put_snapshot(struct rows *rows, const struct rt_snapshot *snapshot)
@@ -212,9 +218,9 @@ static int list_links(const struct options *options)
 		status = rows_begin(&rows,
 				    &(struct name_scope){ TABLE(columns), .port_counts = true });
 	if (!status)
-		status = live_open(&live, options,
-				   &(struct rt_sampler_config){
-					   .want = want, .context = &rows, .once = true });
+		status = live_open(
+			&live, options,
+			&(struct live_request){ .want = want, .context = &rows, .once = true });
 	live.quiet = true;
 	if (!status)
 		status = list_ports(&rows, &live);

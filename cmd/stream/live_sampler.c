@@ -5,8 +5,6 @@
 #include "cmd/cli/log.h"
 #include "cmd/proc/process.h"
 
-/* Bounds the delay when a signal comes just before a wait. */
-#define MAX_WAIT_NS (200 * RT_MS)
 #define MORE_DESCRIPTORS "raise ulimit -n, or select fewer ports"
 #define MIN_REMAINDER_NS (50 * RT_MS) /* of -d, to be worth a last, shorter tick */
 
@@ -80,48 +78,59 @@ static enum rt_cadence want(void *context, const struct rt_counter *counter)
 	struct live *live = context;
 
 	live->has_traffic = live->has_traffic || rt_role_of(counter->name) < RT_TOTALS;
-	return live->config.want(live->config.context, counter);
+	return live->request.want(live->request.context, counter);
 }
 
-int live_open(struct live *live, const struct options *options,
-	      const struct rt_sampler_config *config)
+/* Turns -i, -d and -c into the sampler's mode, interval and last tick. */
+static void choose_schedule(struct live *live)
 {
-	struct rt_sampler_config own;
+	const struct options *options = live->options;
+	struct rt_sampler_config *config = &live->config;
+	uint64_t duration = options->duration, count = options->count;
+
+	if (live->request.once) {
+		config->mode = RT_MODE_ONCE;
+		return;
+	}
+	if (!options->interval) {
+		config->mode = RT_MODE_BACK_TO_BACK;
+		config->last_tick = count;
+		return;
+	}
+	config->mode = RT_MODE_PERIODIC;
+	config->interval_ns = duration ? MIN(options->interval, duration) : options->interval;
+	live->partial_last_tick = duration % config->interval_ns >= MIN_REMAINDER_NS;
+	live->last_tick = live->partial_last_tick ? 0 : duration / config->interval_ns;
+	if (live->request.full_ends)
+		config->last_tick = live->last_tick && (!count || live->last_tick < count) ?
+					    live->last_tick :
+					    count;
+}
+
+int live_open(struct live *live, const struct options *options, const struct live_request *request)
+{
 	int err;
 
 	*live = (struct live){ .options = options,
-			       .config = *config,
+			       .request = *request,
 			       .allow_no_match = live->allow_no_match,
-			       .end = RT_NEVER };
+			       .end_ns = RT_NEVER };
 	if (open_host(&live->host, options, live->allow_no_match, &live->host_ports))
 		return EXIT_ERROR;
-	live->config.selection = options_selection(options);
-	live->config.interval_ns = options->interval;
-	if (options->duration && options->interval) {
-		live->config.interval_ns = MIN(options->interval, options->duration);
-		live->partial_last_tick =
-			options->duration % live->config.interval_ns >= MIN_REMAINDER_NS;
-		live->last_tick =
-			live->partial_last_tick ? 0 : options->duration / live->config.interval_ns;
-	}
-	/* A stream that is to end on a full sample has to know its last tick. */
-	if (!options->interval || live->config.ticks)
-		live->config.ticks =
-			live->last_tick && (!options->count || live->last_tick < options->count) ?
-				live->last_tick :
-				options->count;
-	live->config.wait_for_baseline = config->ticks;
-	if (!config->timeout_ns)
-		live->config.timeout_ns = options->timeout;
-	live->config.bpf = !GIVEN(options, NO_BPF);
-	own = live->config;
-	own.want = want;
-	own.context = live;
-	err = rt_sampler_open(&live->sampler, &live->host, &own);
+	live->config = (struct rt_sampler_config){
+		.selection = options_selection(options),
+		.want = want,
+		.context = live,
+		.timeout_ns = request->timeout_ns ? request->timeout_ns : options->timeout,
+		.with_optional_counters = request->with_optional_counters,
+		.wait_for_baseline = request->full_ends,
+		.bpf = !GIVEN(options, NO_BPF),
+	};
+	choose_schedule(live);
+	err = rt_sampler_open(&live->sampler, &live->host, &live->config);
 	if (err)
 		return scan_failure(err, options);
 	live->host_ports = MAX(live->host_ports, rt_sampler_ports(live->sampler));
-	live->stream = rt_sampler_stream(live->sampler);
 	return EXIT_OK;
 }
 
@@ -132,7 +141,7 @@ static const char *cause_of(int err)
 	return err == -ENODATA ? "it holds no number" : strerror(-err);
 }
 
-static void tell_unlisted(const struct live *live, const struct rt_port *port)
+static void warn_unlisted(const struct live *live, const struct rt_port *port)
 {
 	const char *what;
 	int err = rt_sampler_unlisted(live->sampler, port, &what);
@@ -162,7 +171,7 @@ int live_require_traffic(const struct live *live, bool any_counter)
 		return EXIT_OK;
 	port = rt_sampler_port(live->sampler, 0);
 	if (rt_sampler_lack(live->sampler, port) == RT_LACKS_NAMES)
-		tell_unlisted(live, port);
+		warn_unlisted(live, port);
 	if (rt_sampler_lack(live->sampler, port) == RT_LACKS_FOLDERS)
 		return fail("%s/%u has no traffic counters: " NO_FOLDERS, port->device,
 			    port->number);
@@ -170,15 +179,15 @@ int live_require_traffic(const struct live *live, bool any_counter)
 		    "what there is, and --counters follows it");
 }
 
-static void tell_lack(const struct live *live, const struct rt_port *port)
+static void warn_of_lack(const struct live *live, const struct rt_port *port)
 {
 	enum rt_lack lack = rt_sampler_lack(live->sampler, port);
 
 	if (lack == RT_LACKS_NAMES)
-		tell_unlisted(live, port);
+		warn_unlisted(live, port);
 	else if (lack == RT_LACKS_FOLDERS && !live->quiet)
 		log_warn("%s/%u has no counter folders: " NO_FOLDERS, port->device, port->number);
-	else if (lack == RT_LACKS_RXE_BYTES && live->config.bpf && !live->config.once &&
+	else if (lack == RT_LACKS_RXE_BYTES && live->config.bpf && !live->request.once &&
 		 live->host.root.live)
 		log_warn("%s/%u: Soft-RoCE's bytes are unknown, since counting them takes BPF; "
 			 "run as root, or see why with -v",
@@ -196,13 +205,13 @@ static const char *why_removed(const struct live *live, const struct rt_item *it
 		       "has other counters now, and starts afresh";
 }
 
-static void tell(const struct live *live, const struct rt_item *item)
+static void warn_of_item(const struct live *live, const struct rt_item *item)
 {
 	const struct rt_port *port = item->port;
 	char more[40] = "";
 
 	if (item->type == RT_ITEM_ADDED) {
-		tell_lack(live, port);
+		warn_of_lack(live, port);
 	} else if (item->type == RT_ITEM_RENAMED) {
 		log_warn("%s/%u is now %s/%u", item->text, port->number, port->device,
 			 port->number);
@@ -212,7 +221,8 @@ static void tell(const struct live *live, const struct rt_item *item)
 	} else if (item->type == RT_ITEM_FAULT) {
 		if (item->count > 1)
 			snprintf(more, sizeof(more), " and %zu more", item->count - 1);
-		/* A counter that the device refuses is left out, and is no gap. */
+		/* Gates leave out a counter that the device refuses, so only a shortage is a gap.
+		 */
 		conditions_note_gap(rt_is_shortage(item->error) ? live->conditions : NULL,
 				    "%s/%u: cannot read %s%s: %s", port->device, port->number,
 				    item->text, more, cause_of(item->error));
@@ -221,7 +231,7 @@ static void tell(const struct live *live, const struct rt_item *item)
 
 void live_finish(struct live *live)
 {
-	if (!live->over || !live->config.ticks || !live->config.interval_ns)
+	if (!live->over || !live->config.last_tick || live->config.mode != RT_MODE_PERIODIC)
 		rt_sampler_finish(live->sampler);
 }
 
@@ -253,11 +263,11 @@ static void count_tick(struct live *live, uint64_t tick)
 
 	if (!tick) {
 		if (options->duration)
-			live->end = rt_now() + options->duration;
+			live->end_ns = rt_now() + options->duration;
 		if (GIVEN(options, VERBOSE))
 			live_explain(live);
-	} else if (!live->config.interval_ns) {
-		live->over = rt_now() >= live->end;
+	} else if (live->config.mode == RT_MODE_BACK_TO_BACK) {
+		live->over = rt_now() >= live->end_ns;
 	} else {
 		live->ticks++;
 		live->over = live->ticks == options->count ||
@@ -265,27 +275,40 @@ static void count_tick(struct live *live, uint64_t tick)
 	}
 }
 
-int live_next(struct live *live, struct rt_item *item, uint64_t deadline)
+/* As next() of the stream, which this ends when -d runs out between two ticks. */
+static int next_item(struct live *live, struct rt_stream *stream, struct rt_item *item,
+		     uint64_t deadline)
 {
-	int got;
-
-	if (live->wait_until == 0)
-		live->wait_until = rt_now() + MAX_WAIT_NS;
-	if (live->partial_last_tick && rt_now() >= live->end)
+	if (live->partial_last_tick && rt_now() >= live->end_ns)
 		rt_sampler_finish(live->sampler);
 	else if (live->partial_last_tick)
-		deadline = MIN(deadline, live->end);
-	got = live->stream->next(live->stream, item, MIN(deadline, live->wait_until));
-	if (rt_likely(got > 0 && item->type == RT_ITEM_SAMPLE))
-		return got;
-	live->wait_until = 0;
-	if (got > 0 && item->type == RT_ITEM_TICK)
-		count_tick(live, item->sample.tick);
-	else if (got > 0)
-		tell(live, item);
-	else if (got < 0 && got != -EAGAIN)
-		log_error(got, "cannot read the ports");
-	return got;
+		deadline = MIN(deadline, live->end_ns);
+	return stream->next(stream, item, deadline);
+}
+
+int live_follow(struct live *live, const struct live_consumer *consumer)
+{
+	struct rt_stream *stream = rt_sampler_stream(live->sampler);
+	struct rt_item item;
+	int got;
+
+	do {
+		uint64_t deadline = consumer->go_on ? rt_now() + consumer->wait_ns : RT_NEVER;
+
+		while ((got = next_item(live, stream, &item, deadline)) > 0) {
+			if (item.type == RT_ITEM_TICK)
+				count_tick(live, item.sample.tick);
+			else if (item.type != RT_ITEM_SAMPLE)
+				warn_of_item(live, &item);
+			consumer->take(consumer->context, &item);
+			if (item.type == RT_ITEM_TICK)
+				break;
+		}
+		if (got < 0 && got != -EAGAIN)
+			return fail_with(got, "cannot read the ports");
+		live->ended = !got;
+	} while (got && (!consumer->go_on || consumer->go_on(consumer->context, got == -EAGAIN)));
+	return EXIT_OK;
 }
 
 static void name_stuck(void *context, const struct rt_port *port)
@@ -298,8 +321,8 @@ void live_close(struct live *live)
 {
 	if (!live->options)
 		return;
-	/* A single read has had its time already. */
-	if (rt_sampler_close(live->sampler, rt_now() + (live->config.once ? 100 * RT_MS : RT_SEC),
+	/* In a single read, a stuck device has had the whole of --timeout already. */
+	if (rt_sampler_close(live->sampler, rt_now() + (live->request.once ? 100 * RT_MS : RT_SEC),
 			     name_stuck, NULL))
 		process_note_stuck();
 	rt_host_close(&live->host);

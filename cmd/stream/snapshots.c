@@ -50,13 +50,24 @@ enum rt_cadence recording_cadence(const char *named, const struct rt_counter *co
 	return RT_READ_SLOW;
 }
 
-/* A snapshot that lacks values, for any reason but the device's refusal, is exit 3 by itself. */
-static void note_gaps(const struct live *live, const struct rt_item *item,
-		      struct conditions *conditions)
-{
-	const struct rt_port *port = item->port;
-	int err = rt_sampler_unlisted(live->sampler, port, &(const char *){ NULL });
+struct snapshot_reader {
+	struct live live;
+	struct rt_snapshot_builder builder;
+	struct conditions *conditions;
+};
 
+/* A snapshot that lacks values, for any reason but the device's refusal, is exit 3 by itself. */
+static void take(void *context, const struct rt_item *item)
+{
+	struct snapshot_reader *reader = context;
+	struct conditions *conditions = reader->conditions;
+	const struct rt_port *port = item->port;
+	int err;
+
+	die_on_oom(rt_snapshot_builder_add(&reader->builder, item));
+	if (item->type != RT_ITEM_SAMPLE)
+		return;
+	err = rt_sampler_unlisted(reader->live.sampler, port, &(const char *){ NULL });
 	if (item->sample.late || err == -ETIMEDOUT)
 		conditions_undecided(conditions, "%s/%u " TIMED_OUT, port->device, port->number);
 	else if (item->sample.final_incomplete || rt_is_shortage(err))
@@ -68,34 +79,29 @@ static void note_gaps(const struct live *live, const struct rt_item *item,
 int snapshot_take(struct rt_snapshot *snapshot, const struct options *options,
 		  struct conditions *conditions, bool allow_no_match)
 {
-	struct rt_snapshot_builder builder = { .last = snapshot };
-	struct live live = { .allow_no_match = allow_no_match };
-	struct rt_item item;
-	int got = 0,
-	    status =
-		    live_open(&live, options,
-			      &(struct rt_sampler_config){
-				      .want = want, .once = true, .with_optional_counters = true });
+	struct snapshot_reader reader = { .live.allow_no_match = allow_no_match,
+					  .builder.last = snapshot,
+					  .conditions = conditions };
+	struct live_request request = { .want = want,
+					.once = true,
+					.with_optional_counters = true };
+	int status = live_open(&reader.live, options, &request);
 
-	while (!status && ((got = live_next(&live, &item, RT_NEVER)) > 0 || got == -EAGAIN)) {
-		if (got < 0)
-			continue;
-		die_on_oom(rt_snapshot_builder_add(&builder, &item));
-		if (item.type == RT_ITEM_SAMPLE)
-			note_gaps(&live, &item, conditions);
-	}
+	if (!status)
+		status = live_follow(&reader.live,
+				     &(struct live_consumer){ take, .context = &reader });
 	for (size_t i = 0; i < snapshot->n_ports; i++) {
 		struct rt_snapshot_port *stored = snapshot->ports[i];
 
-		stored->host_ports = (int64_t)live.host_ports;
+		stored->host_ports = (int64_t)reader.live.host_ports;
 		for (size_t id = 0; id < stored->n_entries; id++)
 			if (!stored->entries[id].known)
 				stored->entries[id].mono_ns = stored->mono_ns;
 	}
-	rt_snapshot_builder_free(&builder);
+	rt_snapshot_builder_free(&reader.builder);
 	rt_snapshot_finish(snapshot);
-	live_close(&live);
-	return got ? EXIT_ERROR : status;
+	live_close(&reader.live);
+	return status;
 }
 
 bool snapshots_have(const void *context, const char *name)

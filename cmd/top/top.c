@@ -47,9 +47,8 @@ static enum rt_cadence want(void *context, const struct rt_counter *counter)
 
 static int go_live(struct top *top)
 {
-	return live_open(
-		&top->live, &top->options,
-		&(struct rt_sampler_config){ .want = want, .with_optional_counters = true });
+	return live_open(&top->live, &top->options,
+			 &(struct live_request){ .want = want, .with_optional_counters = true });
 }
 
 static int restart_live(struct top *top)
@@ -197,47 +196,46 @@ static void poll_query(struct top *top)
 	}
 }
 
-/* Takes what comes until `deadline`, and returns the stream's last word. */
-static int take_items(struct top *top, uint64_t deadline)
+static void take(void *context, const struct rt_item *item)
 {
-	struct rt_item item;
-	int got;
+	struct top *top = context;
 
-	while ((got = live_next(&top->live, &item, deadline)) > 0) {
-		model_take(&top->model, &item);
-		if (top->view.recording)
-			recording_file_put(&top->recording_file, &item);
-		/* A baseline has no rates, and would blank those on the screen. */
-		if (item.type == RT_ITEM_TICK && !top->view.paused &&
-		    (item.sample.tick || !top->stepped)) {
-			model_step(&top->model);
-			top->dirty = top->stepped = true;
-		}
+	model_take(&top->model, item);
+	if (top->view.recording)
+		recording_file_put(&top->recording_file, item);
+	/* A baseline has no rates, and would blank those on the screen. */
+	if (item->type == RT_ITEM_TICK && !top->view.paused &&
+	    (item->sample.tick || !top->stepped)) {
+		model_step(&top->model);
+		top->dirty = top->stepped = true;
 	}
-	top->recording_file.whole = !got && !live_check_scan(&top->live, NULL);
-	return got;
+}
+
+static bool until_idle(void *context, bool idle)
+{
+	(void)context;
+	return !idle;
 }
 
 static int take_live(struct top *top)
 {
-	int got = take_items(top, 0);
+	int status = live_follow(&top->live, &(struct live_consumer){ take, until_idle, top });
 
+	top->recording_file.whole = top->live.ended && !live_check_scan(&top->live, NULL);
 	if (top->view.recording)
 		recording_file_flush_if_due(&top->recording_file);
-	if (top->view.recording && (top->recording_file.error || !got))
+	if (top->view.recording && (top->recording_file.error || top->live.ended))
 		close_recording(top);
 	poll_query(top);
-	if (!got)
-		return restart_live(top);
-	return got == -EAGAIN ? EXIT_OK : EXIT_ERROR;
+	return top->live.ended ? restart_live(top) : status;
 }
 
 static void finish_recording(struct top *top)
 {
 	if (top->view.recording && top->live.sampler) {
 		live_finish(&top->live);
-		while (take_items(top, RT_NEVER) == -EAGAIN)
-			continue;
+		live_follow(&top->live, &(struct live_consumer){ take, .context = top });
+		top->recording_file.whole = top->live.ended && !live_check_scan(&top->live, NULL);
 	}
 	close_recording(top);
 }

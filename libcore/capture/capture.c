@@ -247,6 +247,7 @@ static int read_baseline(rdmatop_capture *capture)
 static int open_sampler(rdmatop_capture *capture)
 {
 	struct rt_sampler_config config = {
+		.mode = RT_MODE_PERIODIC,
 		.selection = { capture->devices, capture->exclude, .exact = true },
 		.want = cadence_of,
 		.interval_ns = capture->interval_ns,

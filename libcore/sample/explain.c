@@ -8,7 +8,7 @@ static const char *why_no_bpf(const struct rt_port_set *port_set, int error)
 		return "a plain tree";
 	if (!port_set->config.bpf)
 		return "BPF is turned off";
-	if (port_set->config.once)
+	if (port_set->config.mode == RT_MODE_ONCE)
 		return "one read is not worth loading BPF";
 	if (error == -EPERM || error == -EACCES)
 		return "BPF is not permitted";

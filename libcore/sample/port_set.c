@@ -245,7 +245,7 @@ int rt_port_set_open(struct rt_port_set *port_set, struct rt_host *host,
 	int no_bpf = 0;
 
 	/* Loading and attaching take longer than reading every file once. */
-	if (!config->bpf || config->once || !host->root.live)
+	if (!config->bpf || config->mode == RT_MODE_ONCE || !host->root.live)
 		no_bpf = -ECANCELED;
 	else if (!rt_probe_permitted(false))
 		no_bpf = -EPERM;
@@ -253,14 +253,15 @@ int rt_port_set_open(struct rt_port_set *port_set, struct rt_host *host,
 		.host = host,
 		.config = *config,
 		.schedule = { .interval = config->interval_ns,
-			      .limit = config->ticks,
-			      .once = config->once },
+			      .limit = config->last_tick,
+			      .once = config->mode == RT_MODE_ONCE },
 		.mad_error = no_bpf,
 		.rxe_error = no_bpf || rt_probe_permitted(true) ? no_bpf : -EPERM,
 	};
 	/* The kernel has this many return probes, and more reads would only wait for a CPU. */
-	port_set->max_in_flight =
-		config->once ? RT_MAX_PORTS : (size_t)MAX(10, 2 * sysconf(_SC_NPROCESSORS_CONF));
+	port_set->max_in_flight = config->mode == RT_MODE_ONCE ?
+					  RT_MAX_PORTS :
+					  (size_t)MAX(10, 2 * sysconf(_SC_NPROCESSORS_CONF));
 	rt_fifo_sem_init(&port_set->in_flight, (long)port_set->max_in_flight);
 	return scan(port_set, true);
 }

@@ -51,7 +51,8 @@ int rt_sampled_port_create(struct rt_port_set *port_set, const struct rt_port_ad
 			   struct rt_sampled_port **out)
 {
 	struct rt_plan_options options = { port_set->config.want, port_set->config.context, false,
-					   !port_set->mad_error, port_set->config.once };
+					   !port_set->mad_error,
+					   port_set->config.mode == RT_MODE_ONCE };
 	struct rt_sampled_port *sampled =
 		aligned_alloc(alignof(struct rt_sampled_port), sizeof(*sampled));
 	struct rt_inventory inventory;
@@ -79,7 +80,7 @@ int rt_sampled_port_create(struct rt_port_set *port_set, const struct rt_port_ad
 		return err;
 	}
 	rt_sources_open(&reader->sources, &reader->plan, &port_set->host->root,
-			!port_set->config.once);
+			port_set->config.mode != RT_MODE_ONCE);
 	reader->sources.rxe = options.rxe_bytes ? port_set->rxe : NULL;
 	reader->sources.extra_retries = port_set->config.extra_retries;
 	reader->schedule = &port_set->schedule;

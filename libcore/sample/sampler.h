@@ -6,19 +6,24 @@
 
 struct rt_sampler;
 
+/* Every mode begins with tick 0, the baseline, which reads every counter. */
+enum rt_sampler_mode {
+	RT_MODE_ONCE,	      /* only the baseline */
+	RT_MODE_PERIODIC,     /* then a tick in each interval */
+	RT_MODE_BACK_TO_BACK, /* then each port at its own pace, and in order only within a port */
+};
+
 struct rt_sampler_config {
+	enum rt_sampler_mode mode;
 	struct rt_selection selection;
 	rt_want_fn *want; /* called from open() and next(), for each port that they find */
 	void *context;
-	uint64_t interval_ns;	/* 0 is back to back, where order holds within a port only */
-	uint64_t ticks;		/* the last tick, which is of every counter; 0 for no end */
+	uint64_t interval_ns;	/* of RT_MODE_PERIODIC; 0 in the other modes */
+	uint64_t last_tick;	/* it reads every counter and ends the stream; 0 for no end */
 	uint64_t timeout_ns;	/* how long a device may take over the last tick, or the only one */
 	unsigned extra_retries; /* more failures in a row than usual before backing off */
-	bool once;		/* only tick 0 */
-	bool with_optional_counters; /* look for pause counters and optional ones, which takes time
-				      */
-	bool wait_for_baseline; /* tick 0 waits RT_MAX_BASELINE_NS, so that slow ports miss no tick
-				 */
+	bool with_optional_counters; /* also look for pause and optional counters, which is slow */
+	bool wait_for_baseline;	     /* give slow ports RT_MAX_BASELINE_NS to answer tick 0 */
 	bool bpf;
 };
 

@@ -198,14 +198,15 @@ int rt_sampler_open(struct rt_sampler **out, struct rt_host *host,
 		    const struct rt_sampler_config *config)
 {
 	struct rt_sampler *sampler = *out = calloc(1, sizeof(*sampler));
+	bool once = config->mode == RT_MODE_ONCE;
 
 	CHECK(sampler);
-	CHECK(config->once || config->ticks == history->ticks);
+	CHECK(once || config->last_tick == history->ticks);
 	sampler->stream.next = next;
 	sampler->config = *config;
 	sampler->host = host->name;
-	sampler->tick = sampler->first_tick = config->once ? single_tick : 0;
-	sampler->last_tick = config->once ? single_tick : history->ticks;
+	sampler->tick = sampler->first_tick = once ? single_tick : 0;
+	sampler->last_tick = once ? single_tick : history->ticks;
 	play_tick(sampler);
 	return 0;
 }

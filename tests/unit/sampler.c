@@ -12,9 +12,12 @@ static enum rt_cadence want_all(void *context, const struct rt_counter *counter)
 
 static struct rt_sampler *start(struct rt_host *host, uint64_t interval, uint64_t ticks)
 {
-	struct rt_sampler_config config = {
-		.want = want_all, .interval_ns = interval, .ticks = ticks, .timeout_ns = 20 * RT_SEC
-	};
+	struct rt_sampler_config config = { .mode = interval ? RT_MODE_PERIODIC :
+							       RT_MODE_BACK_TO_BACK,
+					    .want = want_all,
+					    .interval_ns = interval,
+					    .last_tick = ticks,
+					    .timeout_ns = 20 * RT_SEC };
 	struct rt_sampler *sampler;
 	char name[16];
 
@@ -89,7 +92,7 @@ TEST(sampler_threads_back_to_back_lose_nothing_to_a_slow_consumer)
 TEST(sampler_threads_end_a_single_read_though_its_answer_comes_just_too_late)
 {
 	struct rt_sampler_config config = { .want = want_all,
-					    .once = true,
+					    .mode = RT_MODE_ONCE,
 					    .timeout_ns = 20 * RT_MS };
 	struct rt_sampler *sampler;
 	struct rt_stream *stream;
