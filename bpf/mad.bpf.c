@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * Keeps the whole block of counters that a driver's process_mad() fetches for one sysfs read.
- * Datagrams are a wire format, so this needs no BTF.
+ * A driver's process_mad() fetches a whole block of counters for each sysfs read of one. These
+ * probes copy the block. Management datagrams are a wire format, so no BTF is needed.
  */
 #include "bpf/kprobe.h"
 #include "bpf/mad.h"
@@ -16,7 +16,7 @@ const volatile __u64 namespace_dev, namespace_inode;
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__type(key, __u32);   /* a reader's thread id */
-	__type(value, __u32); /* its slot */
+	__type(value, __u32); /* that reader's index in `slots` */
 } readers SEC(".maps");
 
 struct {

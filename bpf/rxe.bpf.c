@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Counts Soft-RoCE's bytes, which its driver does not. */
+/* Counts the bytes that Soft-RoCE sends and receives, since its driver has no such counters. */
 #include "bpf/rdma_types.h"
 #include "bpf/rxe.h"
 
@@ -18,7 +18,7 @@ struct sk_buff {
 	char cb[48];
 } FROM_KERNEL;
 
-/* By device index. User space adds the devices that it reads. */
+/* The key is a device's index. User space adds the devices that it reads. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, RXE_MAX_DEVICES);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Control-path events. A call is noted on entry, while its objects exist, and sent on return. */
+/* Control-path events. A call is saved on entry, while its objects exist, and sent on return. */
 #include "bpf/rdma_types.h"
 #include "bpf/trace.h"
 
@@ -30,7 +30,7 @@ bool stopped;
 	} name SEC(".maps")
 
 MAP(calls, BPF_MAP_TYPE_HASH, struct trace_call_key, struct trace_call, 4096);
-MAP(states, BPF_MAP_TYPE_LRU_HASH, __u64, __u32, 131072); /* struct ib_qp has none */
+MAP(states, BPF_MAP_TYPE_LRU_HASH, __u64, __u32, 131072); /* struct ib_qp keeps no state */
 MAP(ports, BPF_MAP_TYPE_HASH, struct trace_port, bool, 8192);
 MAP(children, BPF_MAP_TYPE_HASH, __u32, bool, 32768);
 MAP(perf_rings, BPF_MAP_TYPE_PERF_EVENT_ARRAY, __u32, __u32, 0);
@@ -39,7 +39,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } ring SEC(".maps");
 
-/* As the tracer's namespace numbers it, whichever the task is in; 0 if that cannot see it. */
+/* Returns the task's pid in the tracer's pid namespace, or 0 if it has none there. */
 static __noinline __u32 process_id(const struct task_struct *task)
 {
 	const struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
@@ -63,7 +63,7 @@ static __always_inline bool is_followed(const struct task_struct *task, __u32 pi
 	return pid == only_pid || (follow_children && bpf_map_lookup_elem(&children, &tgid));
 }
 
-/* Fills in the owner, which may be NULL, and says whether its events are wanted. */
+/* Fills in the pid and comm from `task`, which may be NULL. Returns whether the event is wanted. */
 static __always_inline bool set_owner(struct trace_event *event, const struct task_struct *task)
 {
 	if (!task)
@@ -82,7 +82,7 @@ static __always_inline bool set_device(struct trace_event *event, const struct i
 	return !stopped && (chosen ? *chosen : by_default);
 }
 
-/* Waking the reader costs more than all the rest, so that is left until the ring fills. */
+/* Waking the reader costs more than the rest of a probe, so do it only from `wake_at` bytes. */
 static __always_inline void send(void *context, struct trace_event *event)
 {
 	long err;
@@ -110,7 +110,7 @@ static __always_inline int enter(struct trace_call *call, const struct ib_device
 	struct trace_call_key key = key_of(call->event.kind);
 	const struct trace_call *stale = bpf_map_lookup_elem(&calls, &key);
 
-	/* The kernel has only so many return probes in flight, and passes over the rest. */
+	/* A stale entry is a missed return: the kernel limits the kretprobes in flight. */
 	if (stale && stale->wanted)
 		__sync_fetch_and_add(&lost, 1);
 	call->wanted = set_owner(&call->event, (void *)bpf_get_current_task()) &&
@@ -228,7 +228,7 @@ int destroy(struct registers *regs)
 	struct trace_call call = { .event.kind = TRACE_QP_DESTROY };
 	__u64 qp = ARG1(regs);
 
-	/* Before the memory can become another's. */
+	/* Forget the state now, before another queue pair can get the same address. */
 	bpf_map_delete_elem(&states, &qp);
 	return enter_qp(&call, (void *)qp);
 }
@@ -239,7 +239,7 @@ int destroyed(struct registers *regs)
 	return leave(regs, pending(TRACE_QP_DESTROY), (int)RESULT(regs));
 }
 
-/* The whole request, so that the firmware's time and the refusals ahead of pinning are in it. */
+/* Times the whole request, to include the firmware's time and failures before memory is pinned. */
 SEC("kprobe")
 int reg(struct registers *regs)
 {
@@ -251,7 +251,7 @@ int reg(struct registers *regs)
 	return enter(&call, BPF_CORE_READ(bundle, ufile, ucontext, device));
 }
 
-/* Queues are pinned through the same functions, but not within a registration. */
+/* These functions also pin the memory of queues, but then no registration is pending. */
 static __always_inline int pin(__u64 bytes, bool dmabuf)
 {
 	struct trace_call *call = pending(TRACE_MR_REG);
@@ -310,7 +310,7 @@ int deregistered(struct registers *regs)
 	return leave(regs, pending(TRACE_MR_DEREG), (int)RESULT(regs));
 }
 
-/* These run in workers and interrupts, so the owner is the object's and not the current task. */
+/* The events below come in workers and interrupts, so their owner is not the current task. */
 SEC("raw_tp")
 int connection(struct bpf_raw_tracepoint_args *context)
 {
@@ -343,7 +343,7 @@ static __always_inline int async(struct registers *regs, struct trace_event *eve
 	return 0;
 }
 
-/* A port's events are nobody's, and concern every process. */
+/* A port's events have no owner, so the pid filter lets them through. */
 SEC("kprobe")
 int port_event(struct registers *regs)
 {
@@ -391,7 +391,7 @@ int forked(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
-/* Not at exit, which comes before its queue pairs are destroyed. */
+/* Forget a child when it is freed. Its queue pairs are destroyed after sched_process_exit. */
 SEC("raw_tp")
 int freed(struct bpf_raw_tracepoint_args *context)
 {

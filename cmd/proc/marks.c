@@ -7,7 +7,7 @@
 
 #define RING_SIZE ((size_t)1 << 20)
 
-/* Only as much of the text as there is goes into the ring. */
+/* A record in the ring ends where `text` does, without a terminator. */
 struct mark {
 	uint64_t mono_ns;
 	uint32_t pid;

@@ -9,7 +9,9 @@
 #include "cmd/proc/process.h"
 
 #define MAX_NAME_WIDTH 24
-#define FIXED_WIDTH 42 /* of a line, apart from the name, the bars and the history */
+#define MAX_BAR_WIDTH 40
+#define COUNTER_WIDTH 40
+#define FIXED_WIDTH 42 /* columns of a port's line, besides the name, bars and history */
 #define MAX_LINE_BYTES 2048
 #define HIGHLIGHT_NS (60 * RT_SEC)
 
@@ -100,7 +102,7 @@ RT_PRINTF(2, 3) static void put(attr_t attr, const char *format, ...)
 	addnstr(text, length);
 }
 
-/* Only ASCII, so that its width is its length on every terminal. */
+/* Escapes `text` and replaces all but ASCII, so that its width is its length on any terminal. */
 static const char *printable(char *to, const char *text)
 {
 	*put_text(to, text) = '\0';
@@ -141,7 +143,7 @@ static struct layout lay_out(const struct model *model)
 		layout.name = MAX(layout.name, (int)strlen(PORT_NAME(&model->listed[i]->port)));
 	layout.name = MIN(layout.name, MAX_NAME_WIDTH);
 	spare = MAX(COLS - FIXED_WIDTH - layout.name, 0);
-	layout.bar = MIN(spare / 3, 40);
+	layout.bar = MIN(spare / 3, MAX_BAR_WIDTH);
 	layout.history = MIN(spare - 2 * layout.bar, HISTORY);
 	return layout;
 }
@@ -166,7 +168,7 @@ static bool rose_lately(const struct shown_port *shown, uint64_t rose_ns)
 	return rose_ns && shown->meter.now - rose_ns < HIGHLIGHT_NS;
 }
 
-/* A single error would otherwise be on the screen for only a second. */
+/* A star marks a recent rise, since a single error would otherwise show for only a second. */
 static void put_class_rate(double rate, bool lately, enum tone tone)
 {
 	bool moving = rate > 0;
@@ -237,11 +239,11 @@ static int put_processes(const struct rt_resource_query *query, const struct rt_
 	return row;
 }
 
-/* Counters fill columns, the classes that mean trouble first. */
+/* Lists the counters that are rising, in columns. The classes that mean trouble come first. */
 static void put_detail(const struct view *view, const struct shown_port *shown, int row)
 {
 	const struct rt_port *port = &shown->port;
-	int place = 0, end = LINES - 1, across = MAX(COLS / 40, 1), hidden = 0;
+	int place = 0, end = LINES - 1, across = MAX(COLS / COUNTER_WIDTH, 1), hidden = 0;
 
 	move(row++, 0);
 	put(A_REVERSE, " %s  %s  %s Gb/s  %s ", PORT_NAME(port), PRINTABLE(port->link_layer),
@@ -252,14 +254,14 @@ static void put_detail(const struct view *view, const struct shown_port *shown, 
 		for (size_t id = 0; id < port->n_counters; id++) {
 			bool trouble = port->counters[id].class >= RT_CLASS_ERRORS;
 
-			if (trouble == pass ||
+			if (trouble != (pass == 0) ||
 			    !(shown->now.rates[id] > 0 || shown->now.saturated[id]))
 				continue;
 			if (row + place / across >= end) {
 				hidden++;
 				continue;
 			}
-			move(row + place / across, place % across * 40);
+			move(row + place / across, place % across * COUNTER_WIDTH);
 			put(trouble ? attr_of(WARNING) : A_NORMAL, " %-28.28s %7s%s",
 			    PRINTABLE(port->counters[id].name),
 			    shown->now.saturated[id] ? "saturated" :
@@ -268,7 +270,7 @@ static void put_detail(const struct view *view, const struct shown_port *shown, 
 			place++;
 		}
 	}
-	if (hidden && move(end - 1, (across - 1) * 40) == OK)
+	if (hidden && move(end - 1, (across - 1) * COUNTER_WIDTH) == OK)
 		put(A_DIM, " and %d more, in a taller window%-8s", hidden + 1, "");
 }
 

@@ -5,7 +5,7 @@
 #include "libcore/owner/resource_query.h"
 
 struct view {
-	size_t cursor, first; /* in model.listed: the chosen port, and the top line's */
+	size_t cursor, first; /* in model.listed: the selected port, and the port on the top line */
 	size_t page;
 	bool detail, help, paused, typing, recording;
 	uint64_t interval_ns;
@@ -18,5 +18,5 @@ struct view {
 int view_open(void);
 void view_close(void);
 void view_draw(struct view *view, const struct model *model);
-/* A key as curses gives it, or ERR if none is waiting. */
+/* Returns a key as getch() does, or ERR if none is waiting. */
 int view_key(void);

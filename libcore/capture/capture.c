@@ -1,6 +1,6 @@
 /*
- * A device can hold any read for minutes. So only the capture's own thread touches devices, and the
- * caller waits for that thread no longer than the limits below.
+ * The C API of rdmatop_capture(3). A driver can block a read for minutes, so only the capture's own
+ * threads touch devices, and the caller waits no longer than the timeouts below.
  */
 #include <pthread.h>
 #include <signal.h>
@@ -20,14 +20,14 @@
 #define START_TIMEOUT_NS (10 * RT_SEC) /* for finding the ports, and then the baseline */
 #define STOP_TIMEOUT_NS (2 * RT_SEC)
 #define CLOSE_TIMEOUT_NS RT_SEC
-#define MIN_CLOCK_STEP_NS (10 * RT_MS) /* less may be an error in comparing the two clocks */
+#define MIN_CLOCK_STEP_NS (10 * RT_MS) /* a smaller step may be measurement error */
 
-/* A capture only ever moves down this list. */
+/* A capture passes through these states in order. It may skip one, but never goes back. */
 enum state {
 	STARTING,
 	RUNNING,
 	STOPPED, /* the log gets no more samples, and `error` is settled */
-	CLOSED,	 /* the thread has let go of the devices */
+	CLOSED,	 /* the thread has closed the devices */
 };
 
 struct captured_port {
@@ -36,28 +36,28 @@ struct captured_port {
 };
 
 struct rdmatop_capture {
-	pid_t pid; /* these two tell the process that started it from a forked child */
+	pid_t pid; /* with `forks`, identifies the process that started the capture */
 	unsigned forks;
 	pthread_t thread;
-	_Atomic unsigned refs; /* the caller and the thread; the last to leave frees it */
+	_Atomic unsigned refs; /* the caller's and the thread's */
 	char *sysfs, *devices, *exclude;
 	uint64_t interval_ns;
 	bool bpf;
 	_Atomic uint32_t stopping, state;
 
 	pthread_mutex_t lock; /* for changes to `state` and the three fields below */
-	bool started;	      /* it has been RUNNING */
+	bool started;	      /* the state has been RUNNING */
 	char error[200];
 	struct rt_log log;
 	pthread_rwlock_t replay_lock; /* a drain must not free the blocks under a replay */
 
-	/* The thread's own. */
+	/* Only capture_thread() uses the rest. */
 	struct rt_host host;
 	struct rt_sampler *sampler;
 	struct rt_port_table ports; /* of struct captured_port */
-	uint64_t wall_offset;	    /* from monotonic time to the times that we give */
+	uint64_t wall_offset;	    /* added to monotonic time to give the callback's ts_ns */
 	uint64_t start_ns;	    /* the time of the last tick that had values */
-	uint64_t tick_ns;	    /* and of this one, or 0 */
+	uint64_t tick_ns;	    /* the time of the current tick, or 0 until it has a value */
 	bool tick_worked;
 	unsigned failures;
 	int fault;
@@ -78,15 +78,15 @@ static void watch_forks(void)
 }
 
 /*
- * A forked child has no threads of the capture, and its copies of the locks may be held for ever.
- * The pid alone can repeat in a new pid namespace, and the count alone misses a bare clone().
+ * False in a forked child, which lacks the capture's threads and may have copied a held lock. The
+ * pid alone can repeat in a new pid namespace, and `forks` alone misses a bare clone().
  */
 static bool is_ours(const rdmatop_capture *capture)
 {
 	return capture && capture->pid == getpid() && capture->forks == forks;
 }
 
-/* Whoever gets there first, the thread or a caller that has waited long enough, gives the error. */
+/* The thread and a caller that has timed out may both call this. The first one's error stands. */
 static void advance_state(rdmatop_capture *capture, enum state state, const char *error)
 {
 	pthread_mutex_lock(&capture->lock);
@@ -192,7 +192,6 @@ static int take_item(rdmatop_capture *capture, const struct rt_item *item)
 	}
 }
 
-/* Takes all that is ready. */
 static int take_ready_items(rdmatop_capture *capture)
 {
 	struct rt_stream *stream = rt_sampler_stream(capture->sampler);
@@ -305,7 +304,7 @@ static void *capture_thread(void *context)
 	if (begin_sampling(capture))
 		sample_until_stopped(capture);
 	rt_port_table_free(&capture->ports);
-	/* This lasts until a stuck device lets go. What a thread may still use stays open. */
+	/* This waits for a stuck device. If it fails, a reader may still be using `host`. */
 	if (rt_sampler_close(capture->sampler, RT_NEVER, NULL, NULL) == 0)
 		rt_host_close(&capture->host);
 	advance_state(capture, CLOSED, NULL);
@@ -313,7 +312,7 @@ static void *capture_thread(void *context)
 	return NULL;
 }
 
-/* With all signals blocked, so that the program's handlers run on its own threads. */
+/* The thread blocks all signals, so that the program's handlers run on the program's threads. */
 static int start_thread(rdmatop_capture *capture)
 {
 	sigset_t all, old;
@@ -420,7 +419,7 @@ uint64_t rdmatop_capture_drain(rdmatop_capture *capture, rdmatop_sample_fn fn, v
 	struct rt_log taken;
 	uint64_t calls;
 
-	/* From the callback of for_each(), it would wait for its own caller. */
+	/* Inside for_each()'s callback, this thread holds replay_lock and would deadlock. */
 	if (!is_ours(capture) || !fn || replaying == capture)
 		return 0;
 	pthread_rwlock_wrlock(&capture->replay_lock);

@@ -3,9 +3,12 @@
 #define BLOCK_SIZE ((size_t)64 << 10)
 #define MAX_ENTRY_BYTES (RT_NAME_MAX + (4 + 2 * RT_TOTALS) * RT_VARINT_MAX)
 #define MAX_BLOCK_PORTS 256
-#define OWN_DT (1 << RT_TOTALS) /* in an entry's mask: each metric has an interval of its own */
+#define OWN_DT (1 << RT_TOTALS) /* in an entry's mask: each delta has its own dt_ns */
 
-/* An entry: a port's number, its name if that is new, the time, a mask, and the deltas. */
+/*
+ * An entry is: the port's number in this block; on its first use, the device and port; the change
+ * in start_ns; a mask of the roles that have a delta; and those deltas.
+ */
 struct rt_log_block {
 	struct rt_log_block *next;
 	struct rt_bytes bytes;

@@ -6,22 +6,26 @@
 #include "libcore/owner/resource_query.h"
 #include "libcore/util/process_name.h"
 
-#define UID_LENGTH 36
+#define SLURM_PREFIX "/job_"
+#define UID_DIGITS 32
+#define UID_LENGTH 36 /* with its dashes */
 
 void rt_job_of_cgroups(const char *cgroups, char *job, size_t size)
 {
-	const char *at = strstr(cgroups, "/job_");
+	const char *at = strstr(cgroups, SLURM_PREFIX);
 
 	job[0] = '\0';
-	if (at && strspn(at + 5, "0123456789")) {
-		snprintf(job, size, "%.*s", (int)strspn(at + 5, "0123456789"), at + 5);
-		return;
+	if (at) {
+		at += strlen(SLURM_PREFIX);
+		rt_copy(job, MIN(size, strspn(at, "0123456789") + 1), at);
 	}
-	/* "pod" and its uid, in which systemd turns the dashes to underscores. */
+	if (job[0])
+		return;
+	/* A pod's cgroup is "pod" and its uid, in which systemd turns dashes to underscores. */
 	for (at = strstr(cgroups, "kubepods"); at && (at = strstr(at + 1, "pod"));) {
 		size_t length = strspn(at + 3, "0123456789abcdef-_");
 
-		if (length < 32)
+		if (length < UID_DIGITS)
 			continue;
 		snprintf(job, size, "%.*s", (int)MIN(length, UID_LENGTH), at + 3);
 		for (char *bar = job; (bar = strchr(bar, '_'));)
@@ -30,7 +34,7 @@ void rt_job_of_cgroups(const char *cgroups, char *job, size_t size)
 	}
 }
 
-/* The name on the first line is escaped, so it cannot pass for one of these. */
+/* The kernel escapes newlines in the process's name, so the name cannot pass for a label. */
 static int64_t status_number(const char *status, const char *label)
 {
 	const char *at = strstr(status, label);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#define ANY_PORT (-2) /* -1 is a port that is unknown */
+
 static void read_device(struct rt_thread *thread)
 {
 	struct rt_device_query *device = rt_container_of(thread, struct rt_device_query, thread);
@@ -79,7 +81,7 @@ static ssize_t keep_owner(struct rt_resource_query *query, const struct rt_owner
 	return (ssize_t)query->n_owners++;
 }
 
-/* Owners that cannot be seen are told apart by their contexts. NULL if memory runs out. */
+/* Hidden processes are told apart by their contexts. Returns NULL if memory runs out. */
 static const struct rt_owner *owner_of(struct rt_resource_query *query,
 				       const struct rt_device_query *device,
 				       const struct rt_resource *resource)
@@ -109,7 +111,7 @@ static const struct rt_owner *owner_of(struct rt_resource_query *query,
 	return query->owners[at];
 }
 
-/* Port -2 finds the owner's first use of the device, whatever its port. */
+/* Fills in `key`, and looks it up. ANY_PORT finds the owner's first usage of the device. */
 static ssize_t find_usage(const struct rt_resource_query *query,
 			  const struct rt_process_usage *usage, int64_t port, int64_t *key)
 {
@@ -123,7 +125,7 @@ static struct rt_process_usage *sum_for(struct rt_resource_query *query,
 					const struct rt_process_usage *usage)
 {
 	int64_t key[3], any_key[3];
-	ssize_t any = find_usage(query, usage, -2, any_key),
+	ssize_t any = find_usage(query, usage, ANY_PORT, any_key),
 		at = find_usage(query, usage, usage->port, key);
 
 	if (at >= 0 || (any >= 0 && !usage->qp))
@@ -140,11 +142,15 @@ static struct rt_process_usage *sum_for(struct rt_resource_query *query,
 static int count_resource(struct rt_resource_query *query, const struct rt_device_query *device,
 			  const struct rt_resource *resource)
 {
-	struct rt_process_usage *sum,
-		usage = { owner_of(query, device, resource), device->addrs->device.name,
-			  device->n_addrs == 1 ? device->addrs->number : resource->port,
-			  .qp = resource->kind == RT_QP ? resource : NULL };
+	struct rt_process_usage *sum, usage = {
+		.device = device->addrs->device.name,
+		.port = device->n_addrs == 1 ? device->addrs->number : resource->port,
+		.qp = resource->kind == RT_QP ? resource : NULL,
+	};
 
+	if (resource->kind == RT_PD || resource->kind == RT_CM_ID)
+		return 0;
+	usage.owner = owner_of(query, device, resource);
 	for (size_t i = 0; i < device->n_addrs; i++)
 		if (device->addrs[i].number == usage.port &&
 		    !rt_selects(&query->selection, &device->addrs[i]))
@@ -185,11 +191,9 @@ int rt_resource_query_end(struct rt_resource_query *query, uint64_t deadline)
 			continue;
 		device->started = false;
 		device->error = device->thread_result;
-		/* From the end, where the queue pairs are, which alone have a port. */
+		/* Go backwards, to begin with the queue pairs: only they name a port. */
 		for (size_t at = device->resources.count; !err && !device->error && at--;)
-			if (device->resources.all[at].kind >= RT_CQ ||
-			    device->resources.all[at].kind == RT_CONTEXT)
-				err = count_resource(query, device, &device->resources.all[at]);
+			err = count_resource(query, device, &device->resources.all[at]);
 	}
 	if (query->n_usages)
 		qsort(query->usages, query->n_usages, sizeof(*query->usages), compare_usages);

@@ -1,24 +1,24 @@
-/* Who is using the selected ports. */
+/* Finds the processes that use the selected ports, and sums their resources. */
 #pragma once
 
 #include "libcore/device/host.h"
 #include "libcore/owner/resources.h"
 #include "libcore/util/thread.h"
 
-/* Texts are empty where they cannot be had. */
+/* A string is empty if it is unknown. */
 struct rt_owner {
 	int64_t pid; /* -1 for the kernel, and for a process that cannot be seen from here */
 	bool kernel;
 	char comm[40], user[40], job[48];
 };
 
-/* One owner's use of one port. Queues and memory belong to the device, and count at one port. */
+/* One owner's usage of one port. CQs and MRs have no port, and are counted at only one. */
 struct rt_process_usage {
 	const struct rt_owner *owner;
 	const char *device;
-	int64_t port; /* -1 if the device has several, and nothing tells which */
+	int64_t port; /* -1 if the device has several ports, and no resource names one */
 	uint64_t qps, cqs, mrs, mr_bytes;
-	const struct rt_resource *qp; /* in the list of queue pairs */
+	const struct rt_resource *qp; /* set only in rt_resource_query.qps */
 };
 
 struct rt_device_query {
@@ -28,13 +28,13 @@ struct rt_device_query {
 	size_t n_addrs;
 	struct rt_resources resources;
 	bool started;
-	int thread_result; /* the thread's */
-	int error;	   /* -ETIMEDOUT until it has answered */
+	int thread_result; /* valid once the thread is joined */
+	int error;	   /* -ETIMEDOUT until the device has answered */
 };
 
 struct rt_resource_query {
 	struct rt_device_query *devices;
-	struct rt_process_usage *usages, *qps; /* by device, port and pid */
+	struct rt_process_usage *usages, *qps; /* sorted by device, port and pid */
 	size_t n_devices, n_usages, n_qps;
 
 	struct rt_port_addrs addrs;
@@ -44,16 +44,16 @@ struct rt_resource_query {
 	struct rt_map owner_index, usage_index;
 };
 
-/* Asks each device on a thread of its own. rt_resource_query_free() is due in any case. */
+/* Reads each device on a thread of its own. Call rt_resource_query_free() even on failure. */
 int rt_resource_query_begin(struct rt_resource_query *query, struct rt_host *host,
 			    const struct rt_selection *selection);
 bool rt_resource_query_ready(const struct rt_resource_query *query);
 /* Sums up the devices that have answered by `deadline`. */
 int rt_resource_query_end(struct rt_resource_query *query, uint64_t deadline);
-/* -EBUSY if a device still holds a thread, whose memory then stays. */
+/* Returns -EBUSY if a thread is still blocked in a device. The query must then stay allocated. */
 int rt_resource_query_free(struct rt_resource_query *query);
 
-/* From /proc. False if there is no such thread, or it is hidden. */
+/* Fills in `owner` from /proc. Returns false if the thread does not exist or is hidden. */
 bool rt_owner_of_thread(struct rt_owner *owner, int64_t tid);
-/* A Slurm job's number or a pod's uid, from the text of /proc/PID/cgroup. */
+/* Finds a Slurm job's id or a Kubernetes pod's uid in the text of /proc/PID/cgroup. */
 void rt_job_of_cgroups(const char *cgroups, char *job, size_t size);

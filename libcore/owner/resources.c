@@ -29,7 +29,7 @@ static const struct rt_resource *find(const struct rt_resources *resources, int6
 	return at < 0 ? NULL : &resources->all[at];
 }
 
-/* The thread that made it may have ended, while that of its domain or context has not. */
+/* The creating thread may have ended, while that of the resource's PD or context still runs. */
 static void inherit(const struct rt_resources *resources, struct rt_resource *resource)
 {
 	const struct rt_resource *parent =
@@ -74,7 +74,7 @@ static int add(struct dump *dump, const struct nlattr *entry)
 		rt_socket_address(resource.peer, mnl_attr_get_payload(address),
 				  mnl_attr_get_payload_len(address));
 	inherit(resources, &resource);
-	/* A dump resumes by position, and so repeats entries. Each port has its own QPs 0 and 1. */
+	/* A dump resumes by position, so entries can repeat. Each port has its own QPs 0 and 1. */
 	key[0] = dump->kind;
 	key[1] = resource.id;
 	key[2] = dump->kind == RT_QP && resource.id < 2 ? resource.port : -1;

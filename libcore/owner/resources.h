@@ -1,4 +1,4 @@
-/* A device's queue pairs, completion queues and memory regions, and whose they are, by netlink. */
+/* Lists a device's queue pairs, completion queues and memory regions by RDMA netlink. */
 #pragma once
 
 #include "libcore/device/netlink.h"
@@ -19,10 +19,10 @@ enum rt_resource_kind {
 struct rt_resource {
 	enum rt_resource_kind kind;
 	int64_t id, port, context, pd;
-	int64_t tid;	 /* its maker's, or else its context's; hidden by a pid namespace */
+	int64_t tid;	 /* the creating thread, or else that of the PD or context */
 	char kernel[32]; /* the module that owns it, or empty */
 	int64_t bytes, type, state, peer_qpn;
-	char peer[RT_ADDRESS_MAX]; /* only the connection manager knows it */
+	char peer[RT_ADDRESS_MAX]; /* the peer's address, if the QP has a CM id */
 };
 
 struct rt_resources {
@@ -31,6 +31,6 @@ struct rt_resources {
 	struct rt_map index;
 };
 
-/* This queries the card once for each queue pair, and so can sleep for long. */
+/* The kernel queries the card for each queue pair, so this can block for a long time. */
 int rt_resources_read(struct rt_resources *resources, uint32_t dev_index);
 void rt_resources_free(struct rt_resources *resources);

@@ -153,8 +153,9 @@ int rt_kring_wait(struct rt_kring *ring, uint64_t deadline)
 		ring->next_rescan = now + RT_SEC;
 	}
 	/*
-	 * A commit wakes us only if it sees our position at its own record. After this fence either
-	 * it does, or we see the record: here, or in ppoll(), which looks again before it sleeps.
+	 * The kernel wakes us only for a record that begins at our published position. After this
+	 * fence, either the kernel sees that position or we see the record: below, or in ppoll(),
+	 * which checks again before it sleeps.
 	 */
 	atomic_thread_fence(memory_order_seq_cst);
 	if (!ring->perf && *buffer->head != buffer->pos) {

@@ -1,9 +1,10 @@
 /*
- * Reads what BPF programs write: a BPF ringbuf, or a perf ring on each CPU. Records are lent where
- * they lie, and the loops are inline so that the handler can be too.
+ * Reads what BPF programs write: a BPF ringbuf, or a perf buffer on each CPU. Records are not
+ * copied, and the loops are inline so that the callback can be too.
  *
- * A record's address depends on the length before it, and that chain is what bounds a drain. So
- * the loops guess that a header repeats, and only check it. Where that keeps failing they stop.
+ * A record's address depends on the length of the one before, and waiting for that load limits the
+ * speed of a drain. So the loops guess that the next header equals the last, which lets the CPU run
+ * ahead. After a short run of equal headers they stop guessing for a while.
  */
 #pragma once
 
@@ -14,8 +15,9 @@
 
 #include "libcore/util/base.h"
 
-#define RT_KRING_PREFETCH_BYTES 2048 /* bytes of prefetch */
-#define RT_KRING_NO_GUESS_RECORDS 64 /* records after a short run */
+#define RT_KRING_PREFETCH_BYTES 2048
+#define RT_KRING_SHORT_RUN 4
+#define RT_KRING_NO_GUESS_RECORDS 64 /* read without guessing, after a short run */
 
 struct rt_kring_buffer {
 	void *maps[2];
@@ -28,31 +30,32 @@ struct rt_kring_buffer {
 
 struct rt_kring {
 	bool perf;
-	int map_fd;  /* the caller's */
-	size_t size; /* of each lane */
+	int map_fd;  /* borrowed from the caller */
+	size_t size; /* of each buffer, in bytes */
 	struct rt_kring_buffer *buffers;
 	struct pollfd *fds;
 	size_t n_buffers;
-	uint64_t lost; /* as the perf rings tell it, which omits losses at the very end */
+	uint64_t lost; /* the sum of PERF_RECORD_LOST, which omits losses at the very end */
 	uint64_t next_rescan;
 	unsigned char *scratch;
 };
 
-/* A perf record is only 4-aligned, and its length is rounded up to 4 less than a multiple of 8. */
+/* A perf record's data is only 4-aligned, and is padded to 4 less than a multiple of 8 bytes. */
 typedef void rt_kring_fn(void *context, const void *data, size_t length);
 
 /*
- * Either kind of map. For perf, each CPU gets `size` bytes, rounded up to a power of two of pages,
- * and wakes the reader when a quarter full. A ringbuf that overwrites is -EOPNOTSUPP.
+ * `map_fd` is a ringbuf or a perf event array. For perf, each CPU gets `size` bytes, rounded up to
+ * a power of two of pages, and wakes the reader when a quarter full. A ringbuf in overwrite mode
+ * gives -EOPNOTSUPP.
  */
 int rt_kring_open(struct rt_kring *ring, int map_fd, size_t size);
 void rt_kring_close(struct rt_kring *ring);
 /*
- * 0, -ETIMEDOUT or -EINTR. Records can be there after any of them, because writers may keep quiet
- * below a threshold, so drain in every case. It also takes on CPUs that have come online.
+ * Returns 0, -ETIMEDOUT or -EINTR. Drain in every case, since a writer need not wake the reader for
+ * each record. This also opens buffers for CPUs that have come online.
  */
 int rt_kring_wait(struct rt_kring *ring, uint64_t deadline);
-/* A perf record across the end of its lane, in one piece. */
+/* Copies a perf record, which may wrap at the end of its buffer, to `scratch` in one piece. */
 const unsigned char *rt_kring_unwrap(struct rt_kring *ring, const struct rt_kring_buffer *buffer,
 				     size_t size);
 
@@ -63,7 +66,7 @@ static inline uint32_t rt_ringbuf_header(const unsigned char *at)
 				    memory_order_acquire);
 }
 
-/* Returns how far it got: to `stop` or just past it, unless a record is still being written. */
+/* Returns the address reached: `stop` or just past it, unless a record is still being written. */
 static inline __attribute__((always_inline)) const unsigned char *
 rt_ringbuf_batch(const unsigned char *at, const unsigned char *stop, rt_kring_fn *fn, void *context,
 		 size_t *count)
@@ -86,13 +89,15 @@ rt_ringbuf_batch(const unsigned char *at, const unsigned char *stop, rt_kring_fn
 			at += stride;
 			run++;
 		} while (!no_guess && at < stop && rt_ringbuf_header(at) == header);
-		no_guess = no_guess ? no_guess - 1 : run < 4 ? RT_KRING_NO_GUESS_RECORDS : 0;
+		no_guess = no_guess		    ? no_guess - 1 :
+			   run < RT_KRING_SHORT_RUN ? RT_KRING_NO_GUESS_RECORDS :
+						      0;
 		*count += run;
 	}
 	return at;
 }
 
-/* Likewise; it also stops at a record that is no sample, or that runs past `end`. */
+/* Like rt_ringbuf_batch(), but stops at a record that is not a sample or that runs past `end`. */
 static inline __attribute__((always_inline)) const unsigned char *
 rt_perf_batch(const unsigned char *at, const unsigned char *stop, const unsigned char *end,
 	      rt_kring_fn *fn, void *context, size_t *count)
@@ -114,13 +119,15 @@ rt_perf_batch(const unsigned char *at, const unsigned char *stop, const unsigned
 			at += header.size;
 			run++;
 		} while (!no_guess && at <= last && memcmp(at, &header, sizeof(header)) == 0);
-		no_guess = no_guess ? no_guess - 1 : run < 4 ? RT_KRING_NO_GUESS_RECORDS : 0;
+		no_guess = no_guess		    ? no_guess - 1 :
+			   run < RT_KRING_SHORT_RUN ? RT_KRING_NO_GUESS_RECORDS :
+						      0;
 		*count += run;
 	}
 	return at;
 }
 
-/* Returns the record's size, or 0 if that is nonsense. */
+/* Takes a record at which rt_perf_batch() stopped. Returns its size, or 0 if that is invalid. */
 static inline size_t rt_perf_slow_record(struct rt_kring *ring, struct rt_kring_buffer *buffer,
 					 rt_kring_fn *fn, void *context, size_t *count)
 {
@@ -138,7 +145,7 @@ static inline size_t rt_perf_slow_record(struct rt_kring *ring, struct rt_kring_
 	return header->size;
 }
 
-/* Offers what is there at the time of the call, and returns how many records that was. */
+/* Calls `fn` for each record that is there now, and returns their number. */
 static inline __attribute__((always_inline)) size_t rt_kring_drain(struct rt_kring *ring,
 								   rt_kring_fn *fn, void *context)
 {
@@ -150,7 +157,7 @@ static inline __attribute__((always_inline)) size_t rt_kring_drain(struct rt_kri
 					atomic_load_explicit(buffer->head, memory_order_acquire) :
 					buffer->pos;
 
-		/* Space goes back by quarters, or a long drain would cost records. */
+		/* Return space after each quarter, or the kernel drops records in a long drain. */
 		for (size_t used = 1; used && buffer->pos != head;) {
 			const unsigned char *at = buffer->data + (buffer->pos & (ring->size - 1)),
 					    *end = buffer->data + ring->size;

@@ -18,7 +18,7 @@ static bool valid_size(size_t size)
 	return size && size < RT_MIRROR_MAX && size % rt_page_size() == 0;
 }
 
-/* Guard page, header, body, body, and a guard as long as the longest record. */
+/* The length of a guard page, the header, the body twice, and a guard as long as any record. */
 static size_t span(const struct rt_mirror *mirror)
 {
 	return rt_page_size() + mirror->header_size + 3 * mirror->size;

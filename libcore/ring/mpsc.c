@@ -29,7 +29,7 @@ static struct flock slot_lock(uint32_t slot)
 	return (struct flock){ .l_type = F_WRLCK, .l_start = slot, .l_len = 1 };
 }
 
-/* A dead writer's slot is not free until the reader has dealt with its note. */
+/* A dead writer's slot is not free until the reader has cleared its `intent`. */
 static int take_slot(struct rt_mpsc *writer)
 {
 	struct rt_mpsc_header *header = writer->map.header;
@@ -61,7 +61,7 @@ int rt_mpsc_attach(struct rt_mpsc *writer, int fd)
 	char path[32];
 	int err;
 
-	/* A lock belongs to an open file, so this must be a new one. The mapping then holds it. */
+	/* The slot's lock needs an open file of its own. The mapping keeps that file open. */
 	*writer = (struct rt_mpsc){ 0 };
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	fd = open(path, O_RDWR | O_CLOEXEC);
@@ -121,12 +121,12 @@ struct rt_mpsc_stats rt_mpsc_stats(const struct rt_mpsc *reader)
 	return stats;
 }
 
-/* True means look again: there is room now, or `pos` was stale. */
+/* Returns true if the caller should try again: there is room now, or `pos` was stale. */
 bool rt_mpsc_find_room(struct rt_mpsc *writer, uint64_t pos, size_t length)
 {
 	struct rt_mpsc_header *header = writer->map.header;
 	size_t size = writer->map.size, stride = rt_align8(length) + sizeof(struct rt_mpsc_record);
-	/* Pairs with the release in rt_mpsc_release(): its reads end before we reuse the bytes. */
+	/* Pairs with rt_mpsc_release(): the reader is done with the bytes before we reuse them. */
 	uint64_t read_pos = atomic_load_explicit(&header->read_pos, memory_order_acquire);
 
 	atomic_store_explicit(&writer->slot->intent, 0, memory_order_release);
@@ -149,7 +149,7 @@ bool rt_mpsc_find_room(struct rt_mpsc *writer, uint64_t pos, size_t length)
 	return false;
 }
 
-/* After a lost race. Writers that take turns by the record spend their time passing a line. */
+/* Pauses after a lost compare-and-swap, so that writers do not fight over one cache line. */
 uint64_t rt_mpsc_backoff(struct rt_mpsc *writer)
 {
 	struct rt_mpsc_header *header = writer->map.header;
@@ -185,7 +185,7 @@ static struct rt_mpsc_record record_at(const struct rt_mpsc *reader, uint64_t po
 
 static bool has_header(const struct rt_mpsc *reader, uint64_t pos)
 {
-	return !((record_at(reader, pos).tag ^ rt_mpsc_tag(pos, 0)) >> 10);
+	return rt_mpsc_tag_matches(record_at(reader, pos).tag, pos);
 }
 
 static bool is_record_boundary(const struct rt_mpsc *reader, uint64_t pos, uint64_t write_pos)
@@ -199,9 +199,10 @@ static bool is_record_boundary(const struct rt_mpsc *reader, uint64_t pos, uint6
 }
 
 /*
- * Some writers have noted the reader's own position, and one of them, or one that has since
- * committed, has claimed it. If they are all dead, their notes go, and with them a record that is
- * theirs. Returns whether that happened.
+ * The next record is blocked because at least one writer's `intent` points at it. There can be
+ * several, since a writer sets `intent` before its compare-and-swap and may lose. If any is alive,
+ * return false. Otherwise clear their intents, skip the record if one of them had reserved it, and
+ * return true.
  */
 static bool skip_dead_writers(struct rt_mpsc *reader, uint64_t write_pos)
 {
@@ -225,7 +226,7 @@ static bool skip_dead_writers(struct rt_mpsc *reader, uint64_t write_pos)
 		header->slots[i].intent = 0;
 		if (stride % 8 || stride > write_pos - pos)
 			continue;
-		/* Without a header it died right after its claim, and only the length can tell. */
+		/* If the writer died before it wrote a header, only the stride identifies it. */
 		if (has_header(reader, pos) ?
 			    record_at(reader, pos).tag == rt_mpsc_tag(pos, i) :
 			    (!skip || stride < skip) &&
@@ -254,7 +255,7 @@ int rt_mpsc_find_data(struct rt_mpsc *reader)
 			uint64_t intent = atomic_load_explicit(&header->slots[i].intent,
 							       memory_order_acquire);
 
-			/* A note from behind us is that of a claim that failed, or is about to. */
+			/* An intent behind the reader lost its race; it wraps and is ignored. */
 			if (intent % 8 == 1)
 				ahead = MIN(ahead, intent - 1 - reader->pos);
 		}
@@ -279,7 +280,7 @@ static int has_data(void *context)
 
 	if (err || reader->pos != reader->limit)
 		return err;
-	/* A writer that dies in mid-record rings no bell. */
+	/* A writer that dies in mid-record signals no wakeup, so -EBUSY asks for polling. */
 	return header->write_pos == reader->pos ? -EAGAIN : -EBUSY;
 }
 

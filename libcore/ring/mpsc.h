@@ -1,11 +1,16 @@
 /*
  * A ring in shared memory for many writers, in any processes, and one reader. Records come out in
- * the order of their reservations. No writer waits for another, and the reader trusts nothing.
+ * the order of their reservations. No writer waits for another, and the reader checks all that it
+ * takes from shared memory.
  *
- * A writer notes in a slot of its own where it is about to write, claims the space with one
- * compare-and-swap, and clears the note when it is done. The reader goes no further than the oldest
- * note. So records need no commit flag, consumed space needs no clearing, and a dead writer's note
- * says what to skip. A writer holds a file lock on its slot, and only the lock's end proves death.
+ * Each writer has a slot. It stores the position where it means to write in the slot's `intent`,
+ * reserves the space with a compare-and-swap on `write_pos`, and clears `intent` to commit. The
+ * reader stops at the oldest intent. So records need no commit flag, consumed space needs no
+ * clearing, and a dead writer's slot says what to skip. A writer holds a file lock on its slot, and
+ * counts as dead only once the kernel has dropped that lock.
+ *
+ * rt_mpsc_abort(), _free_space(), _notify() and _wait() are library API: rdmatop does not call
+ * them.
  */
 #pragma once
 
@@ -15,11 +20,12 @@
 
 #include "libcore/ring/mirror.h"
 
-#define RT_MPSC_WRITERS 1000 /* at once; ten bits of a tag hold the number */
+#define RT_MPSC_WRITERS 1000 /* at one time; the number must fit RT_MPSC_WRITER_BITS */
+#define RT_MPSC_WRITER_BITS 10
 #define RT_MPSC_ABORTED (UINT32_C(1) << 31)
 
 struct rt_mpsc_slot {
-	alignas(64) _Atomic uint64_t intent; /* the position, plus one; 0 between records */
+	alignas(64) _Atomic uint64_t intent; /* the record's position + 1; 0 between records */
 	_Atomic uint64_t stride;
 	_Atomic uint64_t writes, bytes, overflows, corrupt;
 };
@@ -34,41 +40,42 @@ struct rt_mpsc_header {
 
 static_assert(offsetof(struct rt_mpsc_header, slots) == 320, "the layout is shared");
 
-/* `tag` ties a record to its position and its writer, so that stale bytes are not taken for one. */
+/* `tag` is a hash of the position, and the writer's number: stale bytes cannot pass as a record. */
 struct rt_mpsc_record {
 	uint32_t length, tag;
 };
 
 struct rt_mpsc_stats {
-	uint64_t writes, bytes, overflows, corrupt_writes; /* as the writers tell it */
+	uint64_t writes, bytes, overflows, corrupt_writes; /* summed over the writers' slots */
 	uint64_t reads, empty_reads, corrupt_reads, abandoned;
 };
 
-/* A handle has one thread and one reservation at a time. A fork does not inherit it. */
+/* A handle serves one thread, and one reservation at a time. A forked child cannot use it. */
 struct rt_mpsc {
 	struct rt_mirror map;
-	struct rt_mpsc_slot *slot; /* a writer's */
+	struct rt_mpsc_slot *slot; /* NULL in the reader's handle */
 	uint32_t writer;
-	uint64_t limit; /* how far this side may go without looking at the other */
+	uint64_t limit; /* the position that this side may reach before it checks the other side */
 	struct rt_mpsc_record *open;
-	uint64_t pos, published; /* the reader's */
+	uint64_t pos, published; /* the reader's position, and the last that it put in read_pos */
 	struct rt_mpsc_stats stats;
 };
 
 /* Makes the reader. `size` is a power of two, and at least a page. */
 int rt_mpsc_create(struct rt_mpsc *reader, const char *name, size_t size);
-/* Makes a writer for the ring behind `fd`, which stays the caller's; or -EUSERS. */
+/* Makes a writer for the ring behind `fd`, which is not closed. -EUSERS if no slot is free. */
 int rt_mpsc_attach(struct rt_mpsc *writer, int fd);
-/* Either side may go first. Once the reader has, writers fail with ESHUTDOWN as the ring fills. */
+/* Either side may leave first. Without a reader, writers get ESHUTDOWN once the ring is full. */
 void rt_mpsc_destroy(struct rt_mpsc *ring);
 size_t rt_mpsc_free_space(const struct rt_mpsc *ring);
 struct rt_mpsc_stats rt_mpsc_stats(const struct rt_mpsc *reader);
 
-/* After a commit, or a batch of them: wakes a reader in rt_mpsc_wait(). */
+/* Wakes a reader in rt_mpsc_wait(). A writer calls this after one commit or after many. */
 void rt_mpsc_notify(struct rt_mpsc *writer);
-/* 0 once there is something to drain, -ETIMEDOUT, -EINTR or -EBADMSG. */
+/* Returns 0 once there is a record to drain, or -ETIMEDOUT, -EINTR or -EBADMSG. */
 int rt_mpsc_wait(struct rt_mpsc *reader, uint64_t deadline);
 
+/* The slow paths of the inline functions below. */
 bool rt_mpsc_find_room(struct rt_mpsc *writer, uint64_t pos, size_t length);
 uint64_t rt_mpsc_backoff(struct rt_mpsc *writer);
 int rt_mpsc_find_data(struct rt_mpsc *reader);
@@ -76,7 +83,13 @@ void rt_mpsc_release(struct rt_mpsc *reader);
 
 static inline uint32_t rt_mpsc_tag(uint64_t pos, uint32_t writer)
 {
-	return (uint32_t)((pos + 1) * UINT64_C(0x9e3779b97f4a7c15) >> 42) << 10 | writer;
+	return (uint32_t)((pos + 1) * UINT64_C(0x9e3779b97f4a7c15) >> 42) << RT_MPSC_WRITER_BITS |
+	       writer;
+}
+
+static inline bool rt_mpsc_tag_matches(uint32_t tag, uint64_t pos)
+{
+	return !((tag ^ rt_mpsc_tag(pos, 0)) >> RT_MPSC_WRITER_BITS);
 }
 
 static inline void rt_mpsc_count(_Atomic uint64_t *counter, uint64_t amount)
@@ -85,7 +98,7 @@ static inline void rt_mpsc_count(_Atomic uint64_t *counter, uint64_t amount)
 			      memory_order_relaxed);
 }
 
-/* NULL sets errno: EAGAIN (full), EINVAL (can never fit), ESHUTDOWN or EBADMSG (corrupt). */
+/* On NULL, errno is EAGAIN (full), EINVAL (can never fit), ESHUTDOWN or EBADMSG (corrupt). */
 static inline void *rt_mpsc_reserve(struct rt_mpsc *writer, size_t length)
 {
 	struct rt_mpsc_header *header = writer->map.header;
@@ -101,9 +114,9 @@ static inline void *rt_mpsc_reserve(struct rt_mpsc *writer, size_t length)
 			pos = atomic_load_explicit(&header->write_pos, memory_order_relaxed);
 			continue;
 		}
-		/* A reader that sees this has also seen our last record. */
+		/* Release, so that a reader that sees this intent also sees our last record. */
 		atomic_store_explicit(&writer->slot->intent, pos + 1, memory_order_release);
-		/* Pairs with rt_mpsc_find_data(), which so sees the note with the claim. */
+		/* Pairs with rt_mpsc_find_data(): the intent is visible with the new write_pos. */
 		if (rt_likely(atomic_compare_exchange_strong_explicit(
 			    &header->write_pos, &pos, pos + stride, memory_order_acq_rel,
 			    memory_order_relaxed)))
@@ -132,10 +145,10 @@ static inline void rt_mpsc_abort(struct rt_mpsc *writer)
 	atomic_store_explicit(&writer->slot->intent, 0, memory_order_release);
 }
 
-/* The bytes are in shared memory, so copy what has to be checked. */
+/* `data` is in shared memory and can still change, so copy it before checking it. */
 typedef void rt_mpsc_fn(void *context, const void *data, size_t length);
 
-/* Offers what is committed now, and returns how many records that was, or -EBADMSG. */
+/* Calls `fn` for each record that is committed now. Returns their number, or -EBADMSG. */
 static inline ssize_t rt_mpsc_drain(struct rt_mpsc *reader, rt_mpsc_fn *fn, void *context)
 {
 	ssize_t count = 0;
@@ -149,7 +162,7 @@ static inline ssize_t rt_mpsc_drain(struct rt_mpsc *reader, rt_mpsc_fn *fn, void
 
 		__builtin_prefetch(at + 1024);
 		if (rt_unlikely(stride > reader->limit - reader->pos ||
-				(record.tag ^ rt_mpsc_tag(reader->pos, 0)) >> 10)) {
+				!rt_mpsc_tag_matches(record.tag, reader->pos))) {
 			/* The limit is a boundary between records, so reading can resume there. */
 			reader->pos = reader->limit;
 			reader->stats.corrupt_reads++;

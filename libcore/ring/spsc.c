@@ -106,7 +106,7 @@ uint64_t rt_spsc_lost(const struct rt_spsc *ring)
 static int look_for_room(struct rt_spsc *ring, size_t length, size_t headroom)
 {
 	struct rt_spsc_header *header = ring->map.header;
-	/* Pairs with the release in rt_spsc_release(): its reads end before we reuse the bytes. */
+	/* Pairs with rt_spsc_release(): the reader is done with the bytes before we reuse them. */
 	uint64_t read_pos = atomic_load_explicit(&header->read_pos, memory_order_acquire);
 
 	if (!length || length % 8 || length > ring->map.size || headroom > ring->map.size - length)

@@ -1,10 +1,13 @@
 /*
- * A mapped byte ring for one writer and one reader, in one process or two. It has no framing:
- * lengths are multiples of 8, and the reader says how much it used. A handle serves either role,
- * or both. The writer never waits unless it asks to.
+ * A ring of bytes in shared memory for one writer and one reader, in one process or two. It has no
+ * framing: lengths are multiples of 8, and the reader says how much it used. A handle can write,
+ * read, or do both. The writer blocks only in rt_spsc_wait_room().
  *
- * Each side works from a private copy of the other's position, and looks at the shared one only
- * when the ring seems full or empty. Shared positions are checked, never trusted.
+ * Each side remembers how much it may use, and loads the other side's position only when the ring
+ * seems full or empty. Every position that is loaded from shared memory is checked.
+ *
+ * rt_spsc_attach(), _ref(), _fd(), _is_empty(), _lost(), _clear() and _drain() are library API:
+ * rdmatop does not call them.
  */
 #pragma once
 
@@ -27,9 +30,9 @@ static_assert(offsetof(struct rt_spsc_header, write_pos) == 128, "the layout is 
 static_assert(offsetof(struct rt_spsc_header, read_pos) == 256, "the layout is shared");
 
 struct rt_spsc_side {
-	alignas(RT_CACHE_LINE) uint64_t pos; /* free-running */
+	alignas(RT_CACHE_LINE) uint64_t pos; /* bytes so far; it does not wrap with the ring */
 	size_t offset;			     /* pos modulo the size */
-	size_t available;		     /* room or data, as last seen */
+	size_t available;		     /* bytes of room or of data, when last checked */
 	uint64_t published;
 };
 
@@ -41,16 +44,16 @@ struct rt_spsc {
 
 /* `size` is a multiple of the page size; 0 gives 256 KiB. */
 int rt_spsc_create(struct rt_spsc **ring, size_t size);
-/* Joins the ring behind `fd`, which stays the caller's. The new handle has no descriptor. */
+/* Maps the ring behind `fd`, which is not closed. The new handle has no descriptor. */
 int rt_spsc_attach(struct rt_spsc **ring, int fd);
 struct rt_spsc *rt_spsc_ref(struct rt_spsc *ring);
 void rt_spsc_unref(struct rt_spsc *ring);
 int rt_spsc_fd(const struct rt_spsc *ring);
 void rt_spsc_close_fd(struct rt_spsc *ring);
 bool rt_spsc_is_empty(const struct rt_spsc *ring);
-/* Reservations that failed for want of room. */
+/* Returns how many reservations have failed because the ring was full. */
 uint64_t rt_spsc_lost(const struct rt_spsc *ring);
-/* For the reader: discards all that is written. Safe beside a running writer. */
+/* For the reader: discards all that is written. The writer may be running meanwhile. */
 void rt_spsc_clear(struct rt_spsc *ring);
 
 /* For the writer, after a commit or a batch of them: wakes a reader in rt_spsc_wait_data(). */
@@ -61,6 +64,7 @@ int rt_spsc_wait_room(struct rt_spsc *ring, size_t length, uint64_t deadline);
 /* For the reader: hands consumed space back now, and wakes a writer in rt_spsc_wait_room(). */
 void rt_spsc_release(struct rt_spsc *ring);
 
+/* The slow paths of the inline functions below. */
 bool rt_spsc_find_room(struct rt_spsc *ring, size_t length, size_t headroom);
 int rt_spsc_find_data(struct rt_spsc *ring);
 
@@ -75,8 +79,8 @@ static inline void rt_spsc_step(const struct rt_spsc *ring, struct rt_spsc_side 
 }
 
 /*
- * Space for `length` bytes, if `headroom` more would stay free. Nothing moves until the commit.
- * NULL sets errno: EAGAIN (full), EINVAL (length) or EBADMSG (corrupt).
+ * Returns space for `length` bytes, if `headroom` more would stay free. The reader sees nothing
+ * until the commit. On NULL, errno is EAGAIN (full), EINVAL (bad length) or EBADMSG (corrupt).
  */
 static inline void *rt_spsc_reserve(struct rt_spsc *ring, size_t length, size_t headroom)
 {
@@ -88,7 +92,7 @@ static inline void *rt_spsc_reserve(struct rt_spsc *ring, size_t length, size_t 
 	return ring->map.body + ring->writer.offset;
 }
 
-/* Publishes the next `length` bytes of a reservation, which may be taken in several steps. */
+/* Publishes the next `length` bytes of a reservation. A reservation may be committed in parts. */
 static inline int rt_spsc_commit(struct rt_spsc *ring, size_t length)
 {
 	struct rt_spsc_header *header = ring->map.header;
@@ -96,7 +100,7 @@ static inline int rt_spsc_commit(struct rt_spsc *ring, size_t length)
 	if (rt_unlikely(length % 8 || length > ring->writer.available))
 		return -EINVAL;
 	rt_spsc_step(ring, &ring->writer, length);
-	/* The reader last had these lines, and getting them back is slow. */
+	/* The cache lines ahead were last used by the reader's CPU, and are slow to get back. */
 	for (size_t line = 0; line < MIN(length, 256); line += 64)
 		rt_prefetch_to_write(ring->map.body + ring->writer.offset + 1024 + line);
 	/* Pairs with the acquire in rt_spsc_find_data(). */
@@ -104,7 +108,7 @@ static inline int rt_spsc_commit(struct rt_spsc *ring, size_t length)
 	return 0;
 }
 
-/* Lends the unread bytes and returns their number, 0 if there are none, or -EBADMSG. */
+/* Points `data` at the unread bytes. Returns their number, which may be 0, or -EBADMSG. */
 static inline ssize_t rt_spsc_peek(struct rt_spsc *ring, const void **data)
 {
 	int err = ring->reader.available ? 0 : rt_spsc_find_data(ring);
@@ -113,7 +117,7 @@ static inline ssize_t rt_spsc_peek(struct rt_spsc *ring, const void **data)
 	return err ? err : (ssize_t)ring->reader.available;
 }
 
-/* Space goes back to the writer by quarters of the ring, and whenever the reader catches up. */
+/* The writer gets space back after each quarter of the ring, and when the reader catches up. */
 static inline int rt_spsc_consume(struct rt_spsc *ring, size_t length)
 {
 	struct rt_spsc_side *side = &ring->reader;
@@ -129,7 +133,7 @@ static inline int rt_spsc_consume(struct rt_spsc *ring, size_t length)
 /* Returns how many of the `length` bytes it used, or 0 to stop and leave them unread. */
 typedef size_t rt_spsc_fn(void *context, const void *data, size_t length);
 
-/* Offers what is written at the time of the call. -ECANCELED or -EINVAL if `fn` stops or errs. */
+/* Gives `fn` all that is written now. -ECANCELED if `fn` stops; -EINVAL for a bad length. */
 static inline int rt_spsc_drain(struct rt_spsc *ring, rt_spsc_fn *fn, void *context)
 {
 	int err = rt_spsc_find_data(ring);

@@ -103,7 +103,7 @@ void rt_input_close(struct rt_input_buffer *input)
 	input->buffer = NULL;
 }
 
-/* One read. Returns its length, which is 0 only at the end of the input, or -errno. */
+/* Reads once. Returns the length, which is 0 only at the end of the input, or -errno. */
 static ssize_t read_some(struct rt_input_source *source, void *to, size_t room)
 {
 	while (!source->at_eof) {
@@ -208,7 +208,7 @@ static ssize_t read_gzip(struct rt_input_buffer *input, char *to, size_t room)
 	if (status == Z_STREAM_END) {
 		source->part = PART_UNKNOWN;
 		source->members++;
-	} else if (status == Z_BUF_ERROR && !source->at_eof) { /* it has used up its input */
+	} else if (status == Z_BUF_ERROR && !source->at_eof) { /* inflate() needs more input */
 		return need_pending(source, 1);
 	} else if (status == Z_BUF_ERROR) {
 		RT_COPY(input->problem, "its gzip data is cut off");
@@ -274,7 +274,7 @@ static bool in_plain_part(const struct rt_input_buffer *input)
 
 bool rt_input_at_gzip(const struct rt_input_buffer *input)
 {
-	/* The method and the reserved flags make a match by chance 2048 times rarer. */
+	/* Checking the method and the reserved flags makes a chance match 2048 times rarer. */
 	return memcmp(input->at, GZIP_MAGIC, GZIP_MAGIC_BYTES) == 0 && input->at[2] == Z_DEFLATED &&
 	       !(input->at[3] & 0xe0) && in_plain_part(input);
 }
@@ -294,7 +294,10 @@ int rt_input_enter_gzip(struct rt_input_buffer *input)
 	return 0;
 }
 
-/* A member's checksum is at its end, so damage can reach the parser first, as nonsense. */
+/*
+ * A member's checksum is at its end, so the parser may fail on damaged data before zlib notices.
+ * Inflate the rest of the member, so that the message can name the real cause.
+ */
 static void check_rest_of_member(struct rt_input_buffer *input)
 {
 	struct rt_input_source *source = input->source;

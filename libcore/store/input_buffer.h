@@ -1,6 +1,6 @@
 /*
- * A window that slides over an input, so that parsers see it in one piece. The input is any run of
- * plain parts and gzip members, as `cat` joins them.
+ * A window that slides over a file or pipe, so that a parser sees contiguous bytes. The input is
+ * any sequence of plain parts and gzip members, as `cat` joins them.
  */
 #pragma once
 
@@ -22,17 +22,17 @@ struct rt_input_buffer {
 int rt_input_open(struct rt_input_buffer *input, const char *path);
 int rt_input_from_memory(struct rt_input_buffer *input, const void *data, size_t size);
 void rt_input_close(struct rt_input_buffer *input);
-/* Waits for no more than `length` bytes. After an error, every later call fails alike. */
+/* The slow path of rt_input_need(). After an error, every later call returns that error. */
 int rt_input_refill(struct rt_input_buffer *input, size_t length);
 /* Sets `problem` and returns -EBADMSG, unless a failed read or damaged gzip data is the cause. */
 int rt_input_complain(struct rt_input_buffer *input, const char *format, ...) RT_PRINTF(2, 3);
-/* Whether the window is empty, and more depends on the writer of a pipe. */
+/* Whether the window is empty, and a refill could block on the writer of a pipe. */
 bool rt_input_may_wait(const struct rt_input_buffer *input);
 
 /*
  * A plain part does not say where it ends, and binary data can hold gzip's magic number by chance.
- * So a parser asks between its records whether a gzip member begins there, and if so enters it.
- * Entering empties the window.
+ * So a parser calls rt_input_at_gzip() between its records, and if that is true,
+ * rt_input_enter_gzip(), which empties the window.
  */
 bool rt_input_at_gzip(const struct rt_input_buffer *input);
 int rt_input_enter_gzip(struct rt_input_buffer *input);
@@ -42,7 +42,7 @@ static inline size_t rt_input_left(const struct rt_input_buffer *input)
 	return (size_t)(input->end - input->at);
 }
 
-/* Brings `length` bytes into the window, or all that are left. Pointers into it go stale. */
+/* Brings `length` bytes into the window, or all that are left. This may move the window. */
 static inline int rt_input_need(struct rt_input_buffer *input, size_t length)
 {
 	return rt_input_left(input) >= length || input->ended ? 0 : rt_input_refill(input, length);

@@ -4,7 +4,7 @@
 
 #define MAX_TOKEN_BYTES 128
 #define MAX_DEPTH 1024
-#define MAX_LEAD_NS ((int64_t)(60 * RT_SEC)) /* of an event at 0, before the other events */
+#define MAX_LEAD_NS ((int64_t)(60 * RT_SEC)) /* by which an event at ts <= 0 may lead the rest */
 
 struct span {
 	int64_t first_ns, last_ns;
@@ -16,11 +16,11 @@ struct scan {
 	struct rt_input_buffer *input;
 	rt_sink_fn *sink;
 	void *context;
-	const char *copied; /* the window has been passed on up to here */
+	const char *copied; /* the bytes before this have gone to the sink or the tail */
 	char open_brackets[MAX_DEPTH];
-	size_t depth, events_depth; /* the depth inside the array of events, while there */
+	size_t depth, events_depth; /* events_depth is 0 outside the array of events */
 	bool begun, past_events, expect_key;
-	char key[24], text[24]; /* the latest of each, cut short */
+	char key[24], text[24]; /* the latest key and string value, truncated */
 	struct {
 		double ts, dur;
 		bool timed, metadata;
@@ -101,7 +101,7 @@ static int scan_string(struct scan *scan)
 	return 0;
 }
 
-/* Times may be numbers, or strings that hold them. Only the base has to be exact. */
+/* A time may be a number or a string. Only the base needs more precision than a double has. */
 static void take_value(struct scan *scan, const char *text)
 {
 	if (scan->depth == 1 && strcmp(scan->key, "baseTimeNanoseconds") == 0) {

@@ -7,7 +7,7 @@
 #define SYNC "\x89RTC"
 #define COMPRESSION_LEVEL 1
 
-/* Both end in the CRC-32 of what comes before. All is little-endian. */
+/* Both headers are little-endian, and end in the CRC-32 of their other fields. */
 struct file_header {
 	char magic[8];
 	uint16_t major, minor;
@@ -35,7 +35,7 @@ void rt_chunk_put_file_header(struct rt_bytes *out)
 	rt_put_bytes(out, &header, sizeof(header));
 }
 
-/* A flush ends zstd's block, and the next one gets entropy tables of its own. */
+/* A flush ends zstd's block, so that the next part gets entropy tables of its own. */
 static bool compress_parts(ZSTD_CCtx *zstd, ZSTD_outBuffer *packed,
 			   const struct rt_bytes *const *parts, size_t size)
 {
@@ -84,7 +84,7 @@ static bool has_magic(const struct rt_input_buffer *input, size_t offset, const 
 	       !memcmp(input->at + offset, magic, strlen(magic));
 }
 
-/* Even one whose first bytes are damaged, or are all that there is of it. */
+/* Also true if the file header is damaged, or if the input ends within the magic number. */
 bool rt_is_recording(struct rt_input_buffer *input)
 {
 	return rt_input_need(input, 64) == 0 && rt_input_left(input) &&
@@ -116,8 +116,8 @@ static bool at_chunk_header(const struct rt_input_buffer *input, struct chunk_he
 }
 
 /*
- * Moves on to the next sound header. What was passed over is a torn tail if the input ends, or
- * another recording begins, before `reach`: where it would have ended, had it been whole.
+ * Skips to the next valid header. `expected_end` is where the bad header or chunk should have
+ * ended. If the input ends or another recording begins before that, the file was cut (RT_GOT_TORN).
  */
 static int recover(struct rt_input_buffer *input, uint64_t expected_end)
 {
@@ -146,11 +146,10 @@ static int unpack(struct rt_chunk *chunk, const void *packed, size_t length)
 	if (!chunk->zstd)
 		chunk->zstd = ZSTD_createDCtx();
 	chunk->payload.used = 0;
-	/* The spare bytes let a decoder load whole words. */
-	if (!chunk->zstd || !rt_bytes_room(&chunk->payload, size + 16))
+	if (!chunk->zstd || !rt_bytes_room(&chunk->payload, size + RT_CHUNK_PADDING))
 		return -ENOMEM;
 	chunk->payload.used = size;
-	memset(chunk->payload.data + size, 0, 16);
+	memset(chunk->payload.data + size, 0, RT_CHUNK_PADDING);
 	return ZSTD_decompressDCtx(chunk->zstd, chunk->payload.data, size, packed, length) == size ?
 		       RT_GOT_CHUNK :
 		       RT_GOT_DAMAGE;

@@ -1,4 +1,4 @@
-/* The frame of a recording: its header, and checksummed, compressed chunks. */
+/* The framing of a recording: a file header, and compressed chunks with checksums. */
 #pragma once
 
 #include <zstd.h>
@@ -8,7 +8,8 @@
 
 #define RT_RECORDING_MAJOR 1
 #define RT_RECORDING_MINOR 1
-#define RT_CHUNK_MAX ((size_t)16 << 20) /* packed or not */
+#define RT_CHUNK_MAX ((size_t)16 << 20) /* bytes, both before and after compression */
+#define RT_CHUNK_PADDING 16 /* zeros after a payload, so that words can be loaded whole */
 
 enum rt_chunk_type {
 	RT_CHUNK_PORTS = 1,
@@ -18,7 +19,7 @@ enum rt_chunk_type {
 };
 
 void rt_chunk_put_file_header(struct rt_bytes *out);
-/* Appends a chunk whose payload is `parts`, up to a NULL. Each is compressed on its own terms. */
+/* Appends a chunk whose payload is `parts`, up to a NULL. Each part gets its own zstd block. */
 int rt_chunk_put(struct rt_bytes *out, enum rt_chunk_type type, const struct rt_bytes *const *parts,
 		 ZSTD_CCtx *zstd);
 
@@ -30,12 +31,12 @@ enum rt_chunk_outcome {
 };
 
 struct rt_chunk {
-	uint64_t offset; /* in the input; of the damage too */
+	uint64_t offset; /* where the chunk, or the damage, begins in the input */
 	uint32_t type;
 	struct rt_bytes payload;
 	ZSTD_DCtx *zstd;
 };
 
-/* Returns an outcome or -errno. It passes over file headers and unknown chunks. */
+/* Returns an rt_chunk_outcome or -errno. File headers and chunks of unknown types are skipped. */
 int rt_chunk_get(struct rt_chunk *chunk, struct rt_input_buffer *input);
 void rt_chunk_free(struct rt_chunk *chunk);

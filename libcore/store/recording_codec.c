@@ -150,8 +150,9 @@ void rt_predictor_restart(struct rt_predictor *predictor, uint64_t chunk)
 }
 
 /*
- * A counter is expected to rise as it last did, in proportion to the time. All of this is modulo
- * 2^64, so a poor guess costs bytes and never a value. Returns the proportion, in fixed point.
+ * Moves the predictor on to a sample's time. A counter is expected to keep its last rate, so this
+ * returns the ratio of this interval to the last, in fixed point. All arithmetic is modulo 2^64: a
+ * poor prediction costs bytes, but never changes a value.
  */
 static inline uint64_t advance(struct rt_predictor *predictor, uint64_t mono_ns)
 {
@@ -172,7 +173,7 @@ static inline bool counts_packets(const struct rt_predictor *predictor, size_t i
 	return id - RT_TX_PACKETS < 2 && predictor->paired;
 }
 
-/* Packets follow the bytes of the same sample, which have come just before. */
+/* Packets are predicted from the bytes of the same sample, which are coded just before them. */
 static inline uint64_t expected(const struct rt_predictor *predictor, size_t id, uint64_t ratio)
 {
 	if (counts_packets(predictor, id))
@@ -203,7 +204,7 @@ static inline void stand_still(struct rt_predictor *predictor)
 			predictor->rises[id] = 0;
 }
 
-/* `lanes` gets a bit for each whose stamp is in use, and is not the sample's time. */
+/* Sets a bit in `lanes` for each lane that is present, and whose stamp is not the sample's time. */
 static unsigned flags_of(const struct rt_predictor *predictor, const struct rt_port *port,
 			 const struct rt_sample *sample, unsigned *lanes)
 {

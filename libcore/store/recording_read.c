@@ -106,7 +106,7 @@ static int refuse_port(struct rt_replay *replay, struct rt_port *port)
 	return 0;
 }
 
-/* These return 0 for an entry that makes no item. */
+/* The next_*() functions return 1 with an item, 0 for an entry that gives none, or -errno. */
 static int next_description(struct rt_replay *replay, struct rt_item *item)
 {
 	struct rt_port *port = rt_get_port(&replay->body, replay->preamble.host), *known;
@@ -194,7 +194,7 @@ static inline int next_entry(struct rt_replay *replay, struct rt_item *item)
 	return 1;
 }
 
-/* Leaves only the control bytes in the body. */
+/* Points `residuals` at the widths and bits, and leaves only the control bytes in `body`. */
 static bool open_samples(struct rt_replay *replay)
 {
 	struct rt_cursor *body = &replay->body;

@@ -1,6 +1,7 @@
 /*
- * Signed numbers of which only the size can be predicted. Each one's width in bits is a byte of one
- * stream, which compresses well. Its bits below the highest go to another, which cannot.
+ * Packs residuals: signed numbers whose size is predictable, though their low bits are random. Each
+ * number's width in bits is a byte of `widths`, which compresses well. Its bits below the highest
+ * go to `bits`, which does not.
  */
 #pragma once
 
@@ -8,10 +9,10 @@
 
 #include "libcore/util/bytes.h"
 
-/* All zeros is an empty one. */
+/* A zeroed writer is empty. */
 struct rt_residual_writer {
 	struct rt_bytes widths, bits;
-	unsigned spare; /* bits of the last byte */
+	unsigned spare; /* unused bits in the last byte of `bits` */
 };
 
 struct rt_residual_reader {
@@ -45,7 +46,7 @@ static inline void rt_residual_clear(struct rt_residual_writer *residuals)
 	residuals->widths.used = residuals->bits.used = residuals->spare = 0;
 }
 
-/* Returns whether there are as many bits as the widths call for. 16 bytes must follow `end`. */
+/* Returns whether `bits` is as long as `widths` needs. RT_CHUNK_PADDING bytes must follow `end`. */
 static inline bool rt_residual_open(struct rt_residual_reader *residuals,
 				    const unsigned char *widths, const unsigned char *bits,
 				    const unsigned char *end)
@@ -74,7 +75,7 @@ static inline size_t rt_residual_left(const struct rt_residual_reader *residuals
 	return (size_t)(residuals->bits - residuals->widths);
 }
 
-/* There must be one left. */
+/* rt_residual_left() must not be 0. */
 static inline uint64_t rt_residual_get(struct rt_residual_reader *residuals)
 {
 	unsigned width = *residuals->widths++, any = width != 0, skip = residuals->position % 8;

@@ -6,7 +6,7 @@
 
 #define CHUNK_FULL_BYTES ((size_t)1 << 20)
 #define MAX_CLOCK_DRIFT_NS (200 * RT_US)
-/* Without its description a port's samples mean nothing, so damage must not find the only copy. */
+/* A port's samples cannot be read without its description, so a copy must survive damage. */
 #define DESCRIPTION_COPIES 2
 #define DESCRIBE_EVERY_NS (60 * RT_SEC)
 
@@ -128,7 +128,7 @@ int rt_recorder_finish(struct rt_recorder *recorder)
 	return rt_recorder_flush(recorder);
 }
 
-/* A chunk has one offset between the clocks, so a step of the wall clock ends it. */
+/* A chunk stores one offset between the clocks, so a step of the wall clock starts a new chunk. */
 static void follow_clocks(struct rt_recorder *recorder, uint64_t mono_ns, uint64_t wall_ns)
 {
 	struct rt_preamble *preamble = &recorder->preamble;
@@ -151,7 +151,7 @@ static void put_port_item(struct rt_recorder *recorder, const struct rt_item *it
 	struct recorded_port *recorded;
 	void *entry;
 
-	/* Descriptions precede a chunk's samples, and these samples are from before the change. */
+	/* A flush writes descriptions first, so flush the samples from before this change now. */
 	if (described && recorder->control.used)
 		rt_recorder_flush(recorder);
 	if (rt_port_table_follow(&recorder->ports, item, &entry) ||

@@ -4,12 +4,12 @@
 
 #define CHILDREN "children"
 
-/* Neighbours with the same `what` are alternatives, of which kernels have one or more. */
+/* Adjacent rows with the same `what` are alternatives: a kernel need have only one of them. */
 static const struct hook {
 	const char *what, *symbol, *program, *on_return;
 	bool tracepoint;
 } table[] = {
-	/* Ahead of the registrations that they belong to, so that none is seen without its size. */
+	/* These are attached before mr_reg, so that no registration is seen without its size. */
 	{ "the size of mr_reg", "ib_umem_get", "pin_arg3" },
 	{ "the size of mr_reg", "ib_umem_get_attr_or_va", "pin_arg5" },
 	{ "the size of mr_reg", "ib_umem_odp_get", "pin_arg3" },
@@ -37,7 +37,7 @@ static const struct hook {
 
 static_assert(RT_COUNT(table) <= RT_MAX_HOOKS, "struct rt_hooks is too small");
 
-/* The return goes first, or a call in between would seem to have been lost. */
+/* Attach the return probe first. Otherwise a call between the two would count as lost. */
 static int attach(struct bpf_link **links, const struct bpf_object *object, const struct hook *hook)
 {
 	const struct bpf_program *program = bpf_object__find_program_by_name(object, hook->program);

@@ -11,10 +11,10 @@
 #include "trace.skel.h"
 
 #define POLL_NS (20 * RT_MS)
-/* An event is stamped a moment before it can be read, so another CPU's may get here first. */
+/* Events are held this long and sorted, since a later event from another CPU may arrive first. */
 #define REORDER_NS (40 * RT_MS)
-#define MAX_CALL_NS \
-	(3 * RT_SEC) /* that is waited for at the end; registering much memory is slow */
+/* How long rt_tracer_finish() waits for calls in progress. Registering much memory is slow. */
+#define MAX_CALL_NS (3 * RT_SEC)
 #define MIN_CPU_RING_BYTES ((size_t)512 << 10)
 
 struct rt_tracer {
@@ -25,11 +25,11 @@ struct rt_tracer {
 	struct rt_kring ring;
 	struct trace_event *held;
 	size_t n_held;
-	uint64_t lost, dropped, last_ns, next_rescan; /* lost: so far as it has been told */
+	uint64_t lost, dropped, last_ns, next_rescan; /* `lost` counts the losses reported so far */
 	bool out_of_order;
 };
 
-/* Tells the kernel about each port that exists now. Others go by default until the next time. */
+/* Puts the selection in the `ports` map. Until the next rescan, a new port gets `by_default`. */
 static void choose_ports(struct rt_tracer *tracer)
 {
 	const struct rt_selection *selection = &tracer->config.selection;
@@ -49,7 +49,7 @@ static void choose_ports(struct rt_tracer *tracer)
 		};
 		bool chosen = false;
 
-		/* One that was chosen stays so under a new name. */
+		/* A port that was selected stays selected when its device is renamed. */
 		bpf_map_lookup_elem(map, &key, &chosen);
 		chosen = rt_selects(selection, addr) || (chosen && !rt_excludes(selection, addr));
 		any = chosen || (any && !addr->first);
@@ -101,7 +101,7 @@ int rt_tracer_open(struct rt_tracer **out, struct rt_host *host,
 	struct rt_tracer *tracer;
 	int err;
 
-	/* Nothing less may read the types of a module. */
+	/* Reading a module's BTF takes CAP_SYS_ADMIN. */
 	if (!rt_probe_permitted(true))
 		return -EPERM;
 	if (faccessat(host->root.fd, RT_CLASS_DIR, F_OK, 0))
@@ -165,7 +165,7 @@ static void hand_over(struct rt_tracer *tracer, uint64_t before, rt_event_fn *fn
 		qsort(tracer->held, tracer->n_held, sizeof(*tracer->held), by_time);
 	tracer->out_of_order = false;
 	for (; count < tracer->n_held && tracer->held[count].mono_ns < before; count++) {
-		/* A virtual CPU can be away for longer than the hold. */
+		/* A virtual CPU can stall beyond REORDER_NS, but times must not go back. */
 		tracer->last_ns = tracer->held[count].mono_ns =
 			MAX(tracer->held[count].mono_ns, tracer->last_ns);
 		fn(context, &tracer->held[count]);
@@ -183,7 +183,7 @@ void rt_tracer_poll(struct rt_tracer *tracer, uint64_t deadline, rt_event_fn *fn
 		choose_ports(tracer);
 }
 
-/* Calls whose return was never seen. */
+/* Counts the selected calls that have been entered, and whose return has not been seen. */
 static uint64_t count_unreturned(const struct rt_tracer *tracer)
 {
 	int map = bpf_map__fd(tracer->bpf->maps.calls);
@@ -198,7 +198,7 @@ static uint64_t count_unreturned(const struct rt_tracer *tracer)
 
 void rt_tracer_finish(struct rt_tracer *tracer, rt_event_fn *fn, void *context)
 {
-	/* Nobody drains while the probes are detached, so new events are turned off first. */
+	/* The ring is not drained while the probes are being detached, so stop new events first. */
 	__atomic_store_n(&tracer->bpf->bss->stopped, true, __ATOMIC_RELAXED);
 	for (uint64_t start = rt_now();
 	     rt_now() < start + (count_unreturned(tracer) ? MAX_CALL_NS : POLL_NS);)

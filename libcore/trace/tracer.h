@@ -1,4 +1,4 @@
-/* Control-path events from the kernel, in the order of time. */
+/* Traces the kernel's control-path events with BPF, and gives them in order of time. */
 #pragma once
 
 #include "bpf/trace.h"
@@ -20,7 +20,7 @@ struct rt_tracer_config {
 	size_t ring_size;
 	uint32_t pid; /* 0 for all */
 	bool children, only_failed;
-	/* Told of each kind of event that this kernel cannot give. */
+	/* Called for each kind of event that this kernel cannot give. */
 	void (*missing)(void *context, const char *what, const char *symbol, int error);
 	void *context;
 };
@@ -30,9 +30,9 @@ typedef void rt_event_fn(void *context, const struct trace_event *event);
 /* -EPERM without privilege, -ENOENT without ib_core, and -ENODATA without its BTF. */
 int rt_tracer_open(struct rt_tracer **tracer, struct rt_host *host,
 		   const struct rt_tracer_config *config);
-/* Waits a little, up to `deadline`, and hands over what no older event can overtake. */
+/* Waits briefly, until `deadline` at most. Calls `fn` for the events whose order is settled. */
 void rt_tracer_poll(struct rt_tracer *tracer, uint64_t deadline, rt_event_fn *fn, void *context);
-/* Detaches, and hands over all the rest. */
+/* Detaches the probes, and calls `fn` for all remaining events. */
 void rt_tracer_finish(struct rt_tracer *tracer, rt_event_fn *fn, void *context);
 const char *rt_tracer_transport(const struct rt_tracer *tracer);
 void rt_tracer_close(struct rt_tracer *tracer);

@@ -21,10 +21,10 @@
 #define RT_SEC UINT64_C(1000000000)
 #define RT_NEVER UINT64_MAX
 
-/* Two lines, because x86 prefetches them in pairs and some arm64 cores have lines this long. */
+/* Two 64-byte lines: x86 prefetches lines in pairs, and some arm64 cores have 128-byte lines. */
 #define RT_CACHE_LINE 128
 
-/* The result of a call that has just failed and set errno. Never 0. */
+/* Returns -errno after a failed call. The result is negative even if errno was not set. */
 static inline int rt_errno(void)
 {
 	int err = -errno;
@@ -45,7 +45,7 @@ uint64_t rt_now(void);
 /* Returns -EINTR if a signal came first. */
 int rt_sleep_until(uint64_t deadline);
 
-/* Wall time less monotonic time, modulo 2^64. */
+/* Wall time minus monotonic time, modulo 2^64. It is measured again if we were preempted. */
 static inline uint64_t rt_wall_offset(void)
 {
 	uint64_t before, wall, after;
@@ -64,7 +64,7 @@ static inline struct timespec rt_timespec(uint64_t ns)
 	return (struct timespec){ .tv_sec = (time_t)(ns / RT_SEC), .tv_nsec = (long)(ns % RT_SEC) };
 }
 
-/* On x86 the builtin only fetches for reading, unless the build targets a newer CPU than all. */
+/* On x86 the builtin prefetches only for reading, unless -march names a CPU with PREFETCHW. */
 static inline void rt_prefetch_to_write(const void *address)
 {
 #ifdef __x86_64__
@@ -79,7 +79,7 @@ static inline size_t rt_align8(size_t size)
 	return (size + 7) & ~(size_t)7;
 }
 
-/* For searches of short lists, where most names differ at once. */
+/* Whether two strings are equal. This saves the call to strcmp() for most names in a list. */
 static inline bool rt_same(const char *a, const char *b)
 {
 	return a[0] == b[0] && strcmp(a, b) == 0;
@@ -94,7 +94,10 @@ static inline void rt_copy(char *to, size_t size, const char *from)
 
 #define RT_COPY(array, from) rt_copy(array, sizeof(array), from)
 
-/* Makes room for one more item in an array that has only ever been sized by this function. */
+/*
+ * Makes room for one more item, in an array that only this function has allocated. The capacity is
+ * not stored: the array doubles whenever `count` is a power of two.
+ */
 static inline int rt_grow(void *array, size_t count, size_t item_size)
 {
 	void *items;
@@ -142,7 +145,7 @@ static inline void rt_bits_clear(uint64_t *set, size_t bit)
 	set[bit / 64] &= ~(UINT64_C(1) << (bit % 64));
 }
 
-/* Nested loops: `continue` works in the body, `break` does not. */
+/* Visits each bit that is set. These are two loops, so `break` does not work in the body. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares `bit` */
 #define rt_bits_for_each(bit, set, bits)                                                \
 	for (size_t word_ = 0, bit = 0; word_ < rt_bits_words(bits); word_++)           \

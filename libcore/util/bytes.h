@@ -1,4 +1,4 @@
-/* Varints and strings, into a buffer that grows and out of one that is distrusted. */
+/* Writes varints and strings to a buffer that grows, and reads them from untrusted bytes. */
 #pragma once
 
 #include "libcore/util/base.h"
@@ -49,7 +49,7 @@ static inline void rt_put_varint(struct rt_bytes *bytes, uint64_t value)
 	bytes->data[bytes->used++] = (unsigned char)value;
 }
 
-/* Makes a difference modulo 2^64 small, whether it is a little above or a little below zero. */
+/* Zigzag encoding: a difference modulo 2^64 that is near zero, on either side, becomes small. */
 static inline uint64_t rt_fold_sign(uint64_t value)
 {
 	return value << 1 ^ -(value >> 63);
@@ -90,16 +90,16 @@ static inline uint64_t rt_get_signed(struct rt_cursor *cursor)
 	return rt_unfold_sign(rt_get_varint(cursor));
 }
 
-/* A value above `most` fails the cursor, and gives 0. */
-static inline uint64_t rt_get_bounded(struct rt_cursor *cursor, uint64_t most)
+/* A value above `max` sets `failed`, and gives 0. */
+static inline uint64_t rt_get_bounded(struct rt_cursor *cursor, uint64_t max)
 {
 	uint64_t value = rt_get_varint(cursor);
 
-	cursor->failed |= value > most;
-	return value > most ? 0 : value;
+	cursor->failed |= value > max;
+	return value > max ? 0 : value;
 }
 
-/* It points into the cursor's data. One of `size` bytes or more, with its NUL, fails the cursor. */
+/* Returns a pointer into the cursor's data. Sets `failed` unless a NUL is within `size` bytes. */
 static inline const char *rt_get_string(struct rt_cursor *cursor, size_t size)
 {
 	const unsigned char *start = cursor->at;

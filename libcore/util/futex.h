@@ -1,23 +1,23 @@
-/* Sleeping on a word, which may lie in memory that processes share. */
+/* Futexes, and a wakeup flag built on them. The word may be in memory that processes share. */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "libcore/util/base.h"
 
-/* Sleeps while *word is `expected`. Returns 0 (look again), -ETIMEDOUT or -EINTR. */
+/* Sleeps while *word is `expected`. Returns 0 (check the word again), -ETIMEDOUT or -EINTR. */
 int rt_futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline);
 void rt_futex_wake(_Atomic uint32_t *word);
 
-/* Returns -EAGAIN to sleep until the bell rings, or -EBUSY if it may never ring. */
+/* Returns -EAGAIN to sleep until a wakeup, -EBUSY if none may come, or else the wait's result. */
 typedef int rt_wakeup_fn(void *context);
 
 #define RT_WAKEUP_RECHECK_NS (20 * RT_MS)
 
 /*
- * A doorbell. The sleeper arms it and then looks at its condition; the other side makes that true
- * and then rings. Both are read-modify-writes of one word, so whichever comes second sees what the
- * first side did. Returns what `look` did, -ETIMEDOUT or -EINTR.
+ * Sleeps until `condition` holds, and returns its result, -ETIMEDOUT or -EINTR. The waiter sets
+ * `wakeup` and then tests the condition; the other side makes the condition true and then calls
+ * rt_wakeup_signal(). Both exchange the same word, so the second sees what the first did.
  */
 static inline int rt_wakeup_wait(_Atomic uint32_t *wakeup, rt_wakeup_fn *condition, void *context,
 				 uint64_t deadline)

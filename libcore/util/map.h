@@ -1,4 +1,4 @@
-/* A hash table from byte strings to positions in the caller's array. All zeros is an empty one. */
+/* A hash table from byte strings to indexes in the caller's array. A zeroed map is empty. */
 #pragma once
 
 #include "libcore/util/base.h"
@@ -26,7 +26,7 @@ static inline struct rt_map_slot *rt_map_probe(const struct rt_map *map, const v
 	}
 }
 
-/* The key's value, or -ENOENT. */
+/* Returns the key's value, or -ENOENT. */
 static inline ssize_t rt_map_get(const struct rt_map *map, const void *key, size_t length)
 {
 	const struct rt_map_slot *slot =

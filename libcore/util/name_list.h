@@ -8,7 +8,7 @@ static inline bool rt_ends_with(const char *text, const char *end)
 	return strlen(text) > strlen(end) && strcmp(strchr(text, '\0') - strlen(end), end) == 0;
 }
 
-/* Takes the next name off `*list`, which may be NULL. Names are trimmed; empty ones passed over. */
+/* Takes the next name that is not empty off `*list`, which may be NULL, and trims it. */
 static inline bool rt_list_next(const char **list, char *name, size_t size)
 {
 	const char *start = *list;

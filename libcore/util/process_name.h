@@ -1,4 +1,4 @@
-/* A process's name, which may end in white space of its own. */
+/* Reads a process's name. Only the newline is removed, since a name may end in white space. */
 #pragma once
 
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 
 #include "libcore/util/base.h"
 
-/* Reads a `comm` file of /proc. The name is empty if that fails. */
+/* `path` is a `comm` file of /proc. The name is empty if the file cannot be read. */
 static inline void rt_read_comm(int dir, const char *path, char *comm, size_t size)
 {
 	int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);

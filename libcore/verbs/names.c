@@ -31,7 +31,7 @@ const char *rt_event_name(uint64_t kind)
 	return NAME_OF(names, kind);
 }
 
-/* The kernel numbers its events as the verbs do. */
+/* The kernel's enum ib_event_type has the same numbers as libibverbs's enum ibv_event_type. */
 static const char *async_name(uint64_t event)
 {
 #define EVENT(name) [IBV_EVENT_##name] = #name
@@ -94,7 +94,7 @@ void rt_peer_address(char *text, const uint8_t *gid, uint32_t lid)
 		sprintf(text, "lid %u", lid);
 }
 
-/* A rejection's status is the peer's reason, and librdmacm makes that ECONNREFUSED too. */
+/* A positive status is the peer's reason for a rejection, which librdmacm calls ECONNREFUSED. */
 int rt_event_errno(const struct trace_event *event)
 {
 	return event->error > 0 ? ECONNREFUSED : -event->error;
@@ -129,15 +129,21 @@ static void describe_connection(const struct trace_event *event, FILE *out)
 		fprintf(out, " reason %d", event->error);
 }
 
+static bool has_long_detail(uint32_t kind)
+{
+	return kind == TRACE_QP_MODIFY || kind == TRACE_CM || kind == TRACE_ASYNC ||
+	       kind == TRACE_LOST;
+}
+
 void rt_event_detail(const struct trace_event *event, char *text, size_t size)
 {
 	FILE *out;
 
-	/* A storm is made of these, so they go without a stream. */
+	/* Creations and registrations come by the thousand, so they avoid fmemopen(). */
 	rt_copy(text, size, event->kind == TRACE_MR_REG && event->code ? "dmabuf" : "");
 	if (event->kind == TRACE_QP_CREATE && rt_qp_type_name(event->code))
 		rt_copy(text, size, rt_qp_type_name(event->code));
-	if ((event->kind != TRACE_QP_MODIFY && event->kind < TRACE_CM) ||
+	if (!has_long_detail(event->kind) ||
 	    !(out = fmemopen(memset(text, 0, size), size - 1, "w")))
 		return;
 	if (event->kind == TRACE_QP_MODIFY)

@@ -1,4 +1,4 @@
-/* The words for what the kernel and the verbs give as numbers. */
+/* Text for the states, types, events and addresses that the kernel gives as numbers. */
 #pragma once
 
 #include <netinet/in.h>
@@ -15,7 +15,7 @@ const char *rt_qp_state_name(uint64_t state);
 const char *rt_qp_type_name(uint64_t type);
 const char *rt_event_name(uint64_t kind);
 
-/* Each leaves RT_ADDRESS_MAX bytes empty if there is no address. A GID wins over a LID. */
+/* `text` has RT_ADDRESS_MAX bytes, and is empty if there is no address. A GID wins over a LID. */
 void rt_socket_address(char *text, const void *sockaddr, size_t length);
 void rt_peer_address(char *text, const uint8_t *gid, uint32_t lid);
 
