@@ -1,3 +1,4 @@
+#include "libcore/counter/port_table.h"
 #include "libcore/store/recording_chunk.h"
 #include "libcore/store/recording_codec.h"
 
@@ -16,27 +17,30 @@ struct rt_replay {
 	struct rt_preamble preamble;
 	struct rt_cursor body;
 	struct rt_residual_reader residuals;
-	struct replayed **ports; /* by generation */
-	size_t n_ports,
-		closing; /* closing: ports of a recording that has ended, yet to be removed */
+	struct rt_port_table ports; /* of struct replayed */
 	size_t n_present;
-	enum rt_end end; /* of the recording whose ports are closing */
-	struct replayed *dropped;
+	size_t closing;	 /* slots of `ports` that are yet to be emptied, after a recording's end */
+	enum rt_end end; /* how that recording ended */
 	uint64_t chunks, tick, wall_offset;
 	bool ended;
-	bool open, unfinished; /* a recording has ports and no end yet; the last one had none */
+	bool open;	 /* the recording has ports, and RT_OP_END has not come */
+	bool unfinished; /* RT_ITEM_UNFINISHED is due */
 	int error;
 	struct rt_note note;
 	char old_name[RT_NAME_MAX];
 };
 
-static void free_port(struct replayed *replayed)
+static void release_port(void *entry)
 {
-	if (!replayed)
-		return;
+	struct replayed *replayed = entry;
+
 	rt_port_free(replayed->port);
 	rt_predictor_free(&replayed->predictor);
-	free(replayed);
+}
+
+static inline struct replayed *find_port(const struct rt_replay *replay, uint64_t id)
+{
+	return id < replay->ports.size ? replay->ports.entries[id] : NULL;
 }
 
 static int damage(struct rt_replay *replay, struct rt_item *item, int error)
@@ -53,44 +57,38 @@ static int malformed(struct rt_replay *replay, struct rt_item *item)
 	return damage(replay, item, -EBADMSG);
 }
 
-static int remove_port(struct rt_replay *replay, size_t id, enum rt_end end, struct rt_item *item)
+static int remove_port(struct rt_replay *replay, const struct replayed *replayed, enum rt_end end,
+		       struct rt_item *item)
 {
-	struct replayed *replayed = replay->dropped = replay->ports[id];
-
-	replay->ports[id] = NULL;
-	replay->n_present--;
 	*item = (struct rt_item){ .type = RT_ITEM_REMOVED,
 				  .port = replayed->port,
 				  .end = end,
 				  .sample = { replay->tick, replayed->mono_ns,
 					      replayed->wall_ns } };
-	return 1;
+	replay->n_present--;
+	return rt_port_table_change(&replay->ports, item, &(void *){ NULL }) ? -ENOMEM : 1;
 }
 
 static int add_port(struct rt_replay *replay, struct rt_port *port, struct rt_item *item)
 {
-	struct replayed *replayed = calloc(1, sizeof(*replayed));
-	int err = replayed ? rt_predictor_init(&replayed->predictor, port) : -ENOMEM;
+	struct replayed *replayed;
+	void *entry;
 
-	while (!err && replay->n_ports <= port->generation &&
-	       !(err = RT_GROW(replay->ports, replay->n_ports)))
-		replay->ports[replay->n_ports++] = NULL;
-	if (err) {
+	*item = (struct rt_item){ .type = RT_ITEM_ADDED, .port = port };
+	if (rt_port_table_change(&replay->ports, item, &entry)) {
 		rt_port_free(port);
-		free_port(replayed);
-		return err;
+		return -ENOMEM;
 	}
+	replayed = entry;
 	replayed->port = port;
 	replay->n_present++;
 	replay->open = true;
-	replay->ports[port->generation] = replayed;
-	*item = (struct rt_item){ .type = RT_ITEM_ADDED, .port = port };
-	return 1;
+	return rt_predictor_init(&replayed->predictor, port) ? -ENOMEM : 1;
 }
 
 static void close_recording(struct rt_replay *replay)
 {
-	replay->closing = replay->n_ports;
+	replay->closing = replay->ports.size;
 	replay->unfinished = replay->open;
 	replay->end = replay->open ? RT_END_CUT : RT_END_WHOLE;
 	replay->open = false;
@@ -116,10 +114,10 @@ static int next_description(struct rt_replay *replay, struct rt_item *item)
 		rt_port_free(port);
 		return malformed(replay, item);
 	}
-	if (port->generation >= replay->n_ports || !replay->ports[port->generation])
+	if (!find_port(replay, port->generation))
 		return replay->n_present < RT_MAX_PORTS ? add_port(replay, port, item) :
 							  refuse_port(replay, port);
-	known = replay->ports[port->generation]->port;
+	known = find_port(replay, port->generation)->port;
 	renamed = strcmp(known->device, port->device) != 0;
 	RT_COPY(replay->old_name, known->device);
 	RT_COPY(known->device, port->device);
@@ -132,13 +130,13 @@ static int next_description(struct rt_replay *replay, struct rt_item *item)
 
 static int next_registration(struct rt_replay *replay, struct rt_item *item)
 {
-	uint64_t id = rt_get_varint(&replay->body);
+	struct replayed *replayed = find_port(replay, rt_get_varint(&replay->body));
 	const char *registration = rt_get_string(&replay->body, RT_NAME_MAX);
 
 	if (replay->body.failed)
 		return malformed(replay, item);
-	if (id < replay->n_ports && replay->ports[id])
-		RT_COPY(replay->ports[id]->port->registration, registration);
+	if (replayed)
+		RT_COPY(replayed->port->registration, registration);
 	return 0;
 }
 
@@ -172,13 +170,13 @@ static inline int next_entry(struct rt_replay *replay, struct rt_item *item)
 		replay->tick += number + 1;
 		return 1;
 	}
-	replayed = number < replay->n_ports ? replay->ports[number] : NULL;
+	replayed = find_port(replay, number);
 	if (rt_unlikely(!replayed))
 		return malformed(replay, item);
 	if (rt_unlikely((op & RT_OP_MASK) != RT_OP_SAMPLE)) {
 		replayed->mono_ns = rt_get_varint(&replay->body);
 		replayed->wall_ns = replayed->mono_ns + replay->wall_offset;
-		return remove_port(replay, number,
+		return remove_port(replay, replayed,
 				   op == RT_OP_VANISHED ? RT_END_VANISHED : RT_END_DROPPED, item);
 	}
 	if (rt_unlikely(replayed->predictor.chunk != replay->chunks))
@@ -240,7 +238,7 @@ static int next_chunk(struct rt_replay *replay, struct rt_item *item)
 static int step(struct rt_replay *replay, struct rt_item *item)
 {
 	if (rt_unlikely(replay->closing)) {
-		size_t id = replay->n_ports - replay->closing;
+		struct replayed *replayed = find_port(replay, replay->ports.size - replay->closing);
 
 		if (replay->unfinished) {
 			replay->unfinished = false;
@@ -248,7 +246,7 @@ static int step(struct rt_replay *replay, struct rt_item *item)
 			return 1;
 		}
 		replay->closing--;
-		return replay->ports[id] ? remove_port(replay, id, replay->end, item) : 0;
+		return replayed ? remove_port(replay, replayed, replay->end, item) : 0;
 	}
 	if (replay->body.at == replay->body.end)
 		return next_chunk(replay, item);
@@ -266,10 +264,6 @@ static int next(struct rt_stream *stream, struct rt_item *item, uint64_t deadlin
 	int got = 0;
 
 	(void)deadline;
-	if (rt_unlikely(replay->dropped)) {
-		free_port(replay->dropped);
-		replay->dropped = NULL;
-	}
 	while (!got && (!replay->ended || replay->closing))
 		got = step(replay, item);
 	return got ? got : replay->error;
@@ -282,6 +276,7 @@ int rt_replay_open(struct rt_replay **replay, struct rt_input_buffer *input)
 		return -ENOMEM;
 	(*replay)->stream.next = next;
 	(*replay)->input = input;
+	(*replay)->ports = RT_PORT_TABLE(struct replayed, .release = release_port);
 	return 0;
 }
 
@@ -294,10 +289,7 @@ void rt_replay_close(struct rt_replay *replay)
 {
 	if (!replay)
 		return;
-	for (size_t id = 0; id < replay->n_ports; id++)
-		free_port(replay->ports[id]);
-	free_port(replay->dropped);
-	free(replay->ports);
+	rt_port_table_free(&replay->ports);
 	rt_chunk_free(&replay->chunk);
 	free(replay);
 }
