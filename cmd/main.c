@@ -4,8 +4,8 @@
 #include "cmd/cli/log.h"
 #include "cmd/commands.h"
 #include "cmd/output/output.h"
-#include "cmd/proc/child.h"
 #include "cmd/proc/process.h"
+#include "cmd/proc/supervisor.h"
 
 #define LINK_PREFIX "rdmatop-"
 
@@ -37,20 +37,37 @@ static void usage(FILE *out)
 	      out);
 }
 
+/* `diff BEFORE AFTER` and `top --replay` are the forms of live commands that read only files. */
+static bool may_read_devices(const struct command *command, const struct options *options)
+{
+	return command->options & OPT(SYSFS) && !options->replay && options->arguments.count < 2;
+}
+
+/* Even a mistake in the options must not pass for a status of the command after "--". */
+static int usage_status(const struct command *command, char **argv)
+{
+	for (; command->runs && *argv; argv++)
+		if (strcmp(*argv, "--") == 0)
+			return OWN_STATUS_BASE + EXIT_ERROR;
+	return EXIT_ERROR;
+}
+
 static int run(const struct command *command, int argc, char **argv)
 {
 	struct options options;
-	int status = options_parse(&options, command, argc, argv);
+	int status = EXIT_OK;
 
-	if (!status && GIVEN(&options, HELP))
+	output_note_pid();
+	if (options_parse(&options, command, argc, argv) || output_check_pattern(options.output)) {
+		status = usage_status(command, argv);
+	} else if (GIVEN(&options, HELP)) {
 		options_help(command);
-	else if (!status)
-		status = output_check(&options) ? EXIT_ERROR : command->main(&options);
+	} else {
+		if (options.command || may_read_devices(command, &options))
+			supervisor_start(options.command, command->adopts_orphans);
+		status = output_check(&options, command) ? EXIT_ERROR : command->main(&options);
+	}
 	options_free(&options);
-	/* Even a mistake in the options must not pass for a status of the command's. */
-	for (int i = 1; command->runs && i < argc; i++)
-		if (strcmp(argv[i], "--") == 0)
-			return child_status(status);
 	return status;
 }
 

@@ -228,40 +228,46 @@ static int sample(struct record *record)
 	return status;
 }
 
+/* A job that is requeued finds the file of its first run, and needs both. */
+static enum output_mode file_mode(const struct options *options)
+{
+	if (GIVEN(options, FORCE))
+		return OUTPUT_STREAM;
+	return options->command ? OUTPUT_NEXT_FREE : OUTPUT_NEW;
+}
+
 static int open_destination(struct record *record)
 {
 	const struct options *options = record->options;
 
 	if (record->to_rows && options->given & RECORDING_OPTIONS)
-		return fail(
+		return fail_usage(
 			"rows hold only counters; --events and --verbs need a recording, with -o FILE");
 	if (record->to_rows) {
-		record->rows.mode = GIVEN(options, FORCE) ? OUTPUT_STREAM : OUTPUT_NEW;
+		record->rows.mode = file_mode(options);
 		return rows_begin(&record->rows,
 				  &(struct name_scope){ TABLE(snapshot_columns),
 							.has_counter = available_counters_have,
 							.context = &record->available_counters });
 	}
 	if (options->given & ROW_OPTIONS)
-		return fail("a recording has no rows to shape or judge; use 'rdmatop report' or "
-			    "'rdmatop export' on it, or add --json or --tsv");
-	return recording_file_open(&record->recording_file, options->output, GIVEN(options, FORCE),
+		return fail_usage(
+			"a recording has no rows to shape or judge; use 'rdmatop report' or "
+			"'rdmatop export' on it, or add --json or --tsv");
+	return recording_file_open(&record->recording_file, options->output, file_mode(options),
 				   record->live.config.interval_ns);
 }
 
-/* A FIFO is opened while signals still end us, and no file is made for a tracer that fails. */
-static int open_job_and_destination(struct record *record)
+/* No file is made for a tracer that fails. */
+static int open_tracer_and_destination(struct record *record)
 {
 	const struct options *options = record->options;
-	bool traced = GIVEN(options, EVENTS) && !record->to_rows;
-	int status = traced ? EXIT_OK : open_destination(record);
+	int status = EXIT_OK;
 
-	if (!status && options->command)
-		status = child_start(options->command);
-	if (!status && traced)
+	if (GIVEN(options, EVENTS) && !record->to_rows)
 		status = tracing_open(&record->tracer, &record->live.host, options,
 				      &record->rows.conditions);
-	return status || !traced ? status : open_destination(record);
+	return status ? status : open_destination(record);
 }
 
 static int record_main(const struct options *options)
@@ -289,7 +295,7 @@ static int record_main(const struct options *options)
 		status = options->command ? preload_open(&record.preload) :
 					    fail("--verbs takes -- CMD");
 	if (!status)
-		status = open_job_and_destination(&record);
+		status = open_tracer_and_destination(&record);
 	record.progress = isatty(STDERR_FILENO) && !options->command && !record.rows.out.terminal;
 	if (!status)
 		status = sample(&record);

@@ -1,5 +1,6 @@
 #include "cmd/commands.h"
 #include "cmd/proc/child.h"
+#include "cmd/proc/orphans.h"
 #include "cmd/proc/process.h"
 #include "cmd/proc/stragglers.h"
 #include "cmd/stream/live_sampler.h"
@@ -106,7 +107,7 @@ static pid_t find_holder(void *context)
 	if (!err)
 		err = rt_resource_query_end(&query, rt_now() + QUERY_TIMEOUT_NS);
 	for (size_t i = 0; !err && !holder && i < query.n_usages; i++)
-		if (query.usages[i].qps && child_includes((pid_t)query.usages[i].owner->pid))
+		if (query.usages[i].qps && orphans_include((pid_t)query.usages[i].owner->pid))
 			holder = (pid_t)query.usages[i].owner->pid;
 	if (rt_resource_query_free(&query))
 		process_note_stuck();
@@ -145,14 +146,10 @@ static int trace_main(const struct options *options)
 	int status = rows_open(&trace.rows, options, true);
 
 	trace.rows.conditions.empty_is_fine = true;
-	if (options->command)
-		child_adopt_orphans();
-	else
+	if (!options->command)
 		process_catch_stop();
 	if (!status)
 		status = live_open_selected(&trace.host, options);
-	if (!status && options->command)
-		status = child_start(options->command);
 	if (!status)
 		status = tracing_open(&trace.tracer, &trace.host, options, &trace.rows.conditions);
 	if (!status)
@@ -175,4 +172,5 @@ const struct command trace_command = {
 	.options = OPTS_ROWS | OPTS_LIVE | OPT(DURATION) | OPT(COUNT) | OPT(PID) | OPT(FAILED) |
 		   OPT(TRANSPORT) | OPT(RING_SIZE),
 	.runs = true,
+	.adopts_orphans = true,
 };

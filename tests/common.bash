@@ -41,6 +41,9 @@ start() {
 	PID=$!
 }
 
+# worker_of PID: the child of an rdmatop that does its work.
+worker_of() { pgrep -P "$1" -x rdmatop-worker; }
+
 has_lines() { (($(wc -l <"$OUT") >= $1)); }
 more_lines() { eventually has_lines $(($(wc -l <"$OUT") + $1)); }
 

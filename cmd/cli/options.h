@@ -78,7 +78,8 @@ struct command {
 	int (*main)(const struct options *options);
 	uint64_t options;
 	enum arguments arguments;
-	bool runs; /* takes -- CMD */
+	bool runs;	     /* takes -- CMD */
+	bool adopts_orphans; /* calls stragglers_check() */
 	uint64_t default_interval;
 };
 

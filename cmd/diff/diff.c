@@ -196,7 +196,6 @@ static int update(struct diff *diff, const char *pattern)
 	return status;
 }
 
-/* Whatever can be refused is, before the command starts. */
 static int around_command(struct diff *diff)
 {
 	const struct options *options = diff->options;
@@ -205,8 +204,6 @@ static int around_command(struct diff *diff)
 	if (!status)
 		status = changes_begin(&diff->rows,
 				       (const struct rt_snapshot *[]){ &diff->before, NULL });
-	if (!status)
-		status = child_start(options->command);
 	if (status)
 		return status;
 	child_release();
@@ -237,10 +234,13 @@ static int diff_main(const struct options *options)
 	int status;
 
 	if (files->count > 2 || !files->count == !options->command)
-		return fail("diff takes one file, two files or -- CMD; see 'rdmatop diff --help'");
+		return fail_usage(
+			"diff takes one file, two files or -- CMD; see 'rdmatop diff --help'");
 	if (GIVEN(options, UPDATE) && (!updated || strcmp(updated, "-") == 0))
-		return fail(
+		return fail_usage(
 			"--update takes one snapshot file, which it compares with now and replaces");
+	if (output_check_pattern(updated))
+		return EXIT_ERROR;
 	status = rows_open(&diff.rows, options, false);
 	if (!status && updated)
 		status = update(&diff, updated);

@@ -12,6 +12,66 @@
 #include "libcore/store/recording.h"
 #include "libcore/util/name_list.h"
 
+static char first_pid[16];
+
+void output_note_pid(void)
+{
+	snprintf(first_pid, sizeof(first_pid), "%d", getpid());
+}
+
+static const char *utc_time(void)
+{
+	static char text[32];
+	time_t now = time(NULL);
+	struct tm utc;
+
+	strftime(text, sizeof(text), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &utc));
+	return text;
+}
+
+static const char *job_id(void)
+{
+	static const char *const variables[] = { "SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID",
+						 "FLUX_JOB_ID", "JOB_ID" };
+
+	for (size_t i = 0; i < RT_COUNT(variables); i++) {
+		const char *id = getenv(variables[i]);
+
+		if (id && *id)
+			return id;
+	}
+	return "nojob";
+}
+
+/* What % and `letter` stand for, or NULL. */
+static const char *expansion(char letter)
+{
+	switch (letter) {
+	case 'h':
+		return own_host_name();
+	case 'j':
+		return job_id();
+	case 'p':
+		return first_pid;
+	case 't':
+		return utc_time();
+	case '%':
+		return "%";
+	default:
+		return NULL;
+	}
+}
+
+int output_check_pattern(const char *pattern)
+{
+	for (const char *at = pattern; at && (at = strchr(at, '%')); at += 2)
+		if (!expansion(at[1]))
+			return fail(
+				"%s has an unknown '%.2s'; there are %%h, %%j, %%p and %%t, and %%%% is a percent sign",
+				pattern, at);
+	return EXIT_OK;
+}
+
 char *output_path(const char *pattern)
 {
 	char *path;
@@ -19,13 +79,14 @@ char *output_path(const char *pattern)
 	FILE *stream = xcheck(open_memstream(&path, &length));
 
 	for (const char *at = pattern; *at; at++) {
-		if (*at != '%' || !at[1] || !strchr("hp%", at[1]))
+		const char *value = *at == '%' ? expansion(at[1]) : NULL;
+
+		if (!value) {
 			fputc(*at, stream);
-		else if (*++at == 'p')
-			fprintf(stream, "%d", getpid());
-		else
-			for (const char *c = *at == 'h' ? own_host_name() : "%"; *c; c++)
-				fputc(*c == '/' ? '_' : *c, stream);
+			continue;
+		}
+		for (at++; *value; value++)
+			fputc(*value == '/' ? '_' : *value, stream);
 	}
 	fclose(stream);
 	return xcheck(path);
@@ -46,6 +107,35 @@ static int named_descriptor(const char *path)
 	return strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
 }
 
+/* The number goes before the ending, which may choose the format: job.json.gz becomes
+ * job.1.json.gz. */
+static char *numbered_name(const char *path, unsigned number)
+{
+	const char *name = basename(path);
+	size_t length = strlen(name) - (rt_ends_with(name, ".gz") ? strlen(".gz") : 0);
+	const char *ending = memrchr(name, '.', length);
+
+	if (!ending || ending == name)
+		ending = name + length;
+	return xasprintf("%.*s.%u%s", (int)(ending - path), path, number, ending);
+}
+
+static int open_next_free(struct output *out, int flags)
+{
+	char *wanted = xcheck(strdup(out->name));
+	unsigned number = 0;
+	int fd;
+
+	while ((fd = open(out->name, flags | O_CREAT | O_EXCL, 0666)) < 0 && errno == EEXIST) {
+		free(out->name);
+		out->name = numbered_name(wanted, ++number);
+	}
+	if (fd >= 0 && number)
+		log_info("%s exists, so this run goes to %s", wanted, out->name);
+	free(wanted);
+	return fd;
+}
+
 static int open_file(struct output *out, enum output_mode mode)
 {
 	const int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY;
@@ -55,6 +145,8 @@ static int open_file(struct output *out, enum output_mode mode)
 		return open(out->name, flags);
 	if (mode == OUTPUT_REPLACE)
 		return replacement_open(&out->replacement, out->name);
+	if (mode == OUTPUT_NEXT_FREE)
+		return open_next_free(out, flags);
 	return open(out->name, flags | O_CREAT | (mode == OUTPUT_NEW ? O_EXCL : O_TRUNC), 0666);
 }
 
@@ -76,17 +168,18 @@ static bool is_file(const char *input, const struct stat *file)
 	       st.st_dev == file->st_dev && st.st_ino == file->st_ino;
 }
 
-static int check_file(const struct options *options, const char *path)
+static int check_file(const struct options *options, const struct command *command,
+		      const char *path)
 {
+	bool takes_next_name = options->command && command->options & OPT(FORCE), input;
 	struct stat file;
-	bool input;
 
-	/* One that is closed now could be one of our own by the time of writing. */
+	/* A descriptor that is closed now could be one of our own by the time of writing. */
 	if (named_descriptor(path) >= 0)
 		return fcntl(named_descriptor(path), F_GETFD) < 0 ?
 			       fail_with(-EBADF, "cannot write %s", path) :
 			       EXIT_OK;
-	if (GIVEN(options, FORCE) || stat(path, &file) || !S_ISREG(file.st_mode))
+	if (GIVEN(options, FORCE) || takes_next_name || stat(path, &file) || !S_ISREG(file.st_mode))
 		return EXIT_OK;
 	input = is_file(options->merge, &file);
 	for (size_t i = 0; i < options->arguments.count; i++)
@@ -98,10 +191,10 @@ static int check_file(const struct options *options, const char *path)
 		       EXIT_OK;
 }
 
-int output_check(const struct options *options)
+int output_check(const struct options *options, const struct command *command)
 {
 	char *path = options->output ? output_path(options->output) : NULL;
-	int status = path ? check_file(options, path) : EXIT_OK;
+	int status = path ? check_file(options, command, path) : EXIT_OK;
 
 	free(path);
 	return status;

@@ -5,9 +5,10 @@
 #include "cmd/output/replacement.h"
 
 enum output_mode {
-	OUTPUT_STREAM,	/* truncates the file, and writes as it goes */
-	OUTPUT_NEW,	/* likewise, but a file must not exist */
-	OUTPUT_REPLACE, /* replaces the file at the close, whole or not at all */
+	OUTPUT_STREAM,	  /* truncates the file, and writes as it goes */
+	OUTPUT_NEW,	  /* likewise, but a file must not exist */
+	OUTPUT_NEXT_FREE, /* likewise, but if job.rec exists it takes job.1.rec, and so on */
+	OUTPUT_REPLACE,	  /* replaces the file at the close, whole or not at all */
 };
 
 struct output {
@@ -20,10 +21,14 @@ struct output {
 	size_t used, size;
 };
 
-/* Expands %h, %p and %%. The caller frees the result. */
+/* Call it before any fork: %p is the pid that the user knows, and not the worker's. */
+void output_note_pid(void);
+/* Refuses an unknown %. `pattern` may be NULL. Returns a status. */
+int output_check_pattern(const char *pattern);
+/* Expands %h, %j, %p, %t and %%. The caller frees the result. */
 char *output_path(const char *pattern);
 /* Refuses a -o that names an input, or a recording. Returns a status. */
-int output_check(const struct options *options);
+int output_check(const struct options *options, const struct command *command);
 /* A NULL `pattern` means `otherwise`, and "-" means stdout. Returns a status. */
 int output_open(struct output *out, const char *pattern, enum output_mode mode, int otherwise);
 /* Unless `status` is trouble, a replacement takes effect. Returns `status`, or trouble. */

@@ -3,26 +3,27 @@
 
 #include <sys/types.h>
 
-#include "libcore/util/base.h"
+#include "cmd/cli/log.h"
 
-/* Forks the one job, and holds it back until child_release(). Returns a status. */
-int child_start(char **command);
-void child_release(void);
+/*
+ * For the supervisor. The child is forked at the start, so that the tracer can know its pid, and is
+ * held back until both the supervisor and the worker have let go of it or the worker has ended.
+ * Returns the pid, or -errno.
+ */
+pid_t child_fork(char **command);
+void child_let_go(void);
+
+/* The rest is for the worker. */
 pid_t child_pid(void);
-/* Its end interrupts a wait, as any signal would. */
+/* Gives the child a descriptor under the same number, unless the descriptor is close-on-exec. */
+void child_pass_descriptor(int fd);
+/* Starts the command, with the variables that the worker has set in its own environment. */
+void child_release(void);
+/* Keeps the command from starting. Only a mistake in the options is a reason to. */
+void child_cancel(void);
+/* The end of the command interrupts a wait, as any signal would. */
 bool child_running(void);
 void child_wait(void);
-/* Waits for the job, if it was released. Its failure wins, and our 1 to 3 become 121 to 123. */
-int child_status(int own);
 
-/* Before child_start(): a process of the job whose parent ends is to become our child, not init's.
- */
-void child_adopt_orphans(void);
-/* 0, or the -errno for which that could not be arranged. */
-int child_adoption_error(void);
-/* After the job has ended: whether any process that it started is still alive. */
-bool child_has_orphans(void);
-/* Then one of those, or 0 if /proc shows none. */
-pid_t child_find_orphan(void);
-/* Whether a process exists and descends from the job. */
-bool child_includes(pid_t pid);
+/* As fail(), for a mistake in the options that only the command's own code can find. */
+#define fail_usage(...) (child_cancel(), fail(__VA_ARGS__))

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "cmd/cli/log.h"
+#include "cmd/proc/child.h"
 #include "libcore/ring/share.h"
 
 #define RING_SIZE ((size_t)1 << 20)
@@ -28,7 +28,9 @@ void marks_open(struct rt_mpsc *ring)
 	err = rt_mpsc_create(ring, name, RING_SIZE);
 	if (!err)
 		err = rt_share_offer(RT_MARKS_VARIABLE, ring->map.fd, name);
-	if (err)
+	if (!err)
+		child_pass_descriptor(ring->map.fd);
+	else
 		log_warn("marks cannot be recorded: %s",
 			 err == -EFBIG ? "ulimit -f is too low" : strerror(-err));
 }

@@ -6,7 +6,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "cmd/cli/log.h"
+#include "cmd/proc/child.h"
 
 #define SHIM "librdmatop-shim.so"
 
@@ -71,6 +71,8 @@ int preload_open(struct preload *preload)
 		status = fail_with(
 			err,
 			"cannot make the job's shared counters, which need a ulimit -f and -v of 1 GiB");
+	if (!status)
+		child_pass_descriptor(preload->qp_stats.fd);
 	add_to_variable("LD_PRELOAD", shim);
 	/* Otherwise a program built with AddressSanitizer refuses to start behind a preload. */
 	add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");

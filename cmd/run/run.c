@@ -1,5 +1,6 @@
 #include "cmd/commands.h"
 #include "cmd/proc/child.h"
+#include "cmd/proc/orphans.h"
 #include "cmd/proc/preload.h"
 #include "cmd/proc/stragglers.h"
 #include "cmd/run/unseen_traffic.h"
@@ -193,7 +194,7 @@ static pid_t find_holder(void *context)
 		if (info.destroyed_ns || info.qpn == RT_NO_QPN || info.pid == last_pid ||
 		    !chosen(run, &info))
 			continue;
-		if (child_includes((pid_t)info.pid))
+		if (orphans_include((pid_t)info.pid))
 			return (pid_t)info.pid;
 		last_pid = info.pid;
 	}
@@ -259,9 +260,6 @@ static int run_main(const struct options *options)
 		status = rows_begin(&run.rows, &(struct name_scope){ TABLE(columns) });
 	if (!status)
 		status = preload_open(&run.preload);
-	child_adopt_orphans();
-	if (!status)
-		status = child_start(options->command);
 	if (!status)
 		follow(&run,
 		       GIVEN(options, INTERVAL) ? MAX(options->interval, MIN_INTERVAL_NS) : 0);
@@ -286,4 +284,5 @@ const struct command run_command = {
 	.main = run_main,
 	.options = OPTS_ROWS | OPTS_LIVE | OPT(INTERVAL) | OPT(TIMEOUT),
 	.runs = true,
+	.adopts_orphans = true,
 };

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "cmd/cli/log.h"
+#include "cmd/proc/child.h"
 #include "libcore/util/name_list.h"
 
 /* With the sampler's own delay, a kill then loses under a second. */
@@ -22,16 +22,17 @@ static int write_chunks(void *context, const void *data, size_t length)
 	return recording_file->out.error;
 }
 
-int recording_file_open(struct recording_file *recording_file, const char *pattern, bool overwrite,
-			uint64_t interval_ns)
+int recording_file_open(struct recording_file *recording_file, const char *pattern,
+			enum output_mode mode, uint64_t interval_ns)
 {
 	struct rt_recorder_config config = { write_chunks, recording_file, own_host_name(),
 					     interval_ns };
 
 	*recording_file = (struct recording_file){ 0 };
 	if (rt_ends_with(pattern, ".gz"))
-		return fail("a recording is compressed already; leave the .gz off %s", pattern);
-	if (output_open(&recording_file->out, pattern, overwrite ? OUTPUT_STREAM : OUTPUT_NEW, -1))
+		return fail_usage("a recording is compressed already; leave the .gz off %s",
+				  pattern);
+	if (output_open(&recording_file->out, pattern, mode, -1))
 		return EXIT_ERROR;
 	if (recording_file->out.terminal)
 		return fail("a recording is binary, and %s is a terminal",

@@ -14,8 +14,8 @@ struct recording_file {
 };
 
 /* Returns a status. recording_file_close() is due in any case. */
-int recording_file_open(struct recording_file *recording_file, const char *pattern, bool overwrite,
-			uint64_t interval_ns);
+int recording_file_open(struct recording_file *recording_file, const char *pattern,
+			enum output_mode mode, uint64_t interval_ns);
 void recording_file_put(struct recording_file *recording_file, const struct rt_item *item);
 /* In the shape of a note_fn. It fills in the wall time. */
 void recording_file_note(void *recording_file, const struct rt_note *note);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "cmd/proc/child.h"
 #include "libcore/util/name_list.h"
 
 static int default_descriptor(const struct options *options)
@@ -18,13 +19,21 @@ static enum format format_of(const struct options *options)
 		       FORMAT_TABLE;
 }
 
+/* A condition or a field that is refused is a mistake in the options, so CMD is not to start. */
+static int cancel_if_refused(int status)
+{
+	if (status)
+		child_cancel();
+	return status;
+}
+
 int rows_open(struct rows *rows, const struct options *options, bool stream)
 {
 	*rows = (struct rows){ .options = options,
 			       .stream = stream,
 			       .mode = stream ? OUTPUT_STREAM : OUTPUT_REPLACE,
 			       .format = format_of(options) };
-	return conditions_open(&rows->conditions, options);
+	return cancel_if_refused(conditions_open(&rows->conditions, options));
 }
 
 bool rows_need(const struct rows *rows, const char *field, bool main)
@@ -47,7 +56,7 @@ int rows_begin(struct rows *rows, const struct name_scope *name_scope)
 	if (!status)
 		status = writer_open(&rows->writer, name_scope->table, options, &rows->out,
 				     rows->format, rows->stream);
-	if (!status)
+	if (!cancel_if_refused(status))
 		status = output_open(&rows->out, options->output, rows->mode,
 				     default_descriptor(options));
 	return status;

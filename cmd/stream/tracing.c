@@ -56,15 +56,15 @@ int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct o
 
 	if (options->transport && strcmp(options->transport, "ringbuf") != 0 &&
 	    strcmp(options->transport, "perf") != 0)
-		return fail("--transport is ringbuf or perf, not '%s'", options->transport);
+		return fail_usage("--transport is ringbuf or perf, not '%s'", options->transport);
 	if (options->transport)
 		config.transport =
 			*options->transport == 'p' ? RT_TRANSPORT_PERF : RT_TRANSPORT_RINGBUF;
 	if (options->ring_size > MAX_RING_BYTES || options->pid > INT32_MAX)
-		return fail(options->pid > INT32_MAX ? "--pid is too large" :
-						       "--ring-size is at most 1G");
+		return fail_usage(options->pid > INT32_MAX ? "--pid is too large" :
+							     "--ring-size is at most 1G");
 	if (options->pid && options->command)
-		return fail("--pid and -- CMD exclude each other");
+		return fail_usage("--pid and -- CMD exclude each other");
 	if (GIVEN(options, NO_BPF) || !host->root.live)
 		return fail("tracing takes BPF, which %s rules out",
 			    host->root.live ? "--no-bpf" : "a plain tree");

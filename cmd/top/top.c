@@ -81,7 +81,7 @@ static int start_recording(struct top *top)
 
 	snprintf(name + length, sizeof(name) - length, ".%03u.rec",
 		 (unsigned)((uint64_t)now.tv_nsec / RT_MS));
-	if (recording_file_open(&top->recording_file, name, false, top->options.interval)) {
+	if (recording_file_open(&top->recording_file, name, OUTPUT_NEW, top->options.interval)) {
 		close_recording(top);
 		return EXIT_OK;
 	}

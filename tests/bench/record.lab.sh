@@ -23,6 +23,6 @@ cards devices=8
 rdmatop record 'mlx5_*' -i 0 --force --no-warn -o "$WORK/r" &
 for wait in 5 20; do
 	sleep $wait
-	echo "resident, $wait s on: $(awk '/VmRSS/ { print $2 }' /proc/$!/status) kB"
+	echo "resident, $wait s on: $(awk '/VmRSS/ { print $2 }' "/proc/$(pgrep -P $! -x rdmatop-worker)/status") kB"
 done
 kill $! && wait

@@ -30,6 +30,6 @@ cards devices=8
 rdmatop watch 'mlx5_*' -i 1ms --json --no-warn >/dev/null &
 for wait in 5 15; do
 	sleep $wait
-	echo "resident at 8 ports and 1 ms, $wait s on: $(awk '/VmRSS/ { print $2 }' /proc/$!/status) kB"
+	echo "resident at 8 ports and 1 ms, $wait s on: $(awk '/VmRSS/ { print $2 }' "/proc/$(pgrep -P $! -x rdmatop-worker)/status") kB"
 done
 kill $! && wait

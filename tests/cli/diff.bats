@@ -190,7 +190,7 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 	local seen=
 	for call in write:when={1,2} fsync linkat rename,renameat,renameat2 exit_group; do
 		cp old state
-		ASAN_OPTIONS=detect_leaks=0 strace -o /dev/null -e inject="${call/:*/}:signal=KILL${call#"${call/:*/}"}" \
+		ASAN_OPTIONS=detect_leaks=0 strace -f -o /dev/null -e inject="${call/:*/}:signal=KILL${call#"${call/:*/}"}" \
 			rdmatop diff --update state >/dev/null || true
 		run -0 rdmatop diff state --json
 		if cmp -s old state; then seen+=o; elif [[ -z $output ]]; then seen+=n; fi

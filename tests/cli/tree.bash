@@ -35,14 +35,16 @@ efa() {
 	put "$1" hw_counters/{{tx,rx}_{bytes,pkts},rx_drops}=0
 }
 
-is_stopped() { ! grep -qs '^State:[^T]*$' /proc/"$PID"/task/*/status; }
+is_stopped() { ! grep -qs '^State:[^T]*$' /proc/"$1"/task/*/status; }
 
-# change COMMAND...: runs it while the started rdmatop is stopped, so that it is one step.
+# change COMMAND...: runs it while the worker of the started rdmatop is stopped, so that it is one step.
 change() {
-	kill -STOP "$PID"
-	eventually is_stopped
+	local worker
+	worker=$(worker_of "$PID")
+	kill -STOP "$worker"
+	eventually is_stopped "$worker"
 	"$@"
-	kill -CONT "$PID"
+	kill -CONT "$worker"
 }
 
 # watching ARGUMENT...: starts a quick watch, and waits for its first rows.

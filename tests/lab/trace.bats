@@ -57,7 +57,7 @@ control_path() {
 		[ "$(tally)" = '20002 0' ]
 		# The tracer is stopped for the end of the storm, which so is lost.
 		rdmatop trace --transport $transport --ring-size 4K --no-header --fields event,count -o "$OUT" -- \
-			sh -c 'kill -STOP $PPID; verbs_user storm 500; kill -CONT $PPID'
+			sh -c 'pkill -STOP -P $PPID rdmatop-worker; verbs_user storm 500; pkill -CONT -P $PPID rdmatop-worker'
 		[ "$(tally)" = '1002 1' ]
 	done
 }
