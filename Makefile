@@ -32,7 +32,7 @@ Q   := $(if $(filter 1,$(V)),,@)
 say  = $(if $(if $(findstring s,$(firstword -$(MAKEFLAGS))),,$(Q)),@printf '  %-5s %s\n' $(1) $@)
 
 COMMANDS  := list watch diff record report export mark trace ps run top
-SHIM      := $(patsubst %.c,$(B)/%.o,$(wildcard cmd/shim/*.c))
+SHIM      := $(patsubst %.c,$(B)/shim/%.o,$(wildcard cmd/shim/*.c) libcore/ring/share.c)
 CORE      := $(patsubst %.c,$(B)/%.o,$(wildcard libcore/*/*.c))
 CLI       := $(patsubst %.c,$(B)/%.o,$(filter-out cmd/main.c cmd/shim/% cmd/static/%,$(wildcard cmd/*.c cmd/*/*.c)))
 SKELETONS := $(patsubst %.bpf.c,$(B)/%.skel.h,$(wildcard bpf/*.bpf.c))
@@ -58,7 +58,7 @@ $(B)/%.skel.h: $(B)/%.bpf.o
 $(B)/%.o: %.c | $(SKELETONS)
 	$(call say,CC)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(RT_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LAST_CFLAGS) -c $< -o $@
+	$(Q)$(CC) $(RT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
 $(B)/libcore.a: $(CORE)
 $(B)/libcli.a: $(CLI)
@@ -82,12 +82,29 @@ $(B)/librdmatop.so: $(B)/rdmatop-api.o
 	$(Q)$(LINK) -shared -Wl,-soname,$(SONAME),-z,nodelete $< $(RT_LIBS) $(LDLIBS) -o $@
 	$(Q)ln -sf $(@F) $(B)/$(SONAME)
 
-# Its dlsym() is only right with tail calls, whatever the packager's flags.
-$(SHIM): LAST_CFLAGS := -O2 -foptimize-sibling-calls -fno-lto
-$(B)/librdmatop-shim.so: $(SHIM) $(B)/libcore/ring/share.o cmd/shim/shim.map
+# The shim is loaded into every program of a job, whichever C library that program has. So it is
+# built without the flags that make it call glibc's newer functions or a run-time library, and it
+# is linked against an empty stand-in for libc, which leaves its imports without symbol versions.
+SHIM_CFLAGS = $(filter-out -fsanitize% -fprofile% --coverage -pg,$(CFLAGS)) -fno-lto -fno-stack-protector \
+	      -ffunction-sections -Wp,-U_FORTIFY_SOURCE,-U_TIME_BITS,-U_FILE_OFFSET_BITS
+LIBC_SONAME = $(shell echo LIBC_SO | $(CC) -E -P -include gnu/lib-names.h -)
+
+$(B)/shim/%.o: %.c
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(RT_CFLAGS) $(CPPFLAGS) $(SHIM_CFLAGS) -c $< -o $@
+
+$(B)/shim/empty-libc.so:
+	@mkdir -p $(@D)
+	$(Q)$(CC) -shared -nostdlib -Wl,-soname,$(LIBC_SONAME) -x c /dev/null -o $@
+
+# The first link only checks that the real libc defines every import.
+$(B)/librdmatop-shim.so: $(SHIM) $(B)/shim/empty-libc.so cmd/shim/shim.map
 	$(call say,LINK)
-	$(Q)$(LINK) -shared -Wl,-z,defs,-Bsymbolic-functions,--version-script=cmd/shim/shim.map \
-		$(filter %.o,$^) -o $@
+	$(Q)$(CC) $(SHIM_CFLAGS) -shared -Wl,-z,defs $(SHIM) -o $(B)/shim/checked.so
+	$(Q)$(CC) $(SHIM_CFLAGS) -shared -nodefaultlibs -Wl,-z,relro,-z,now $(LDFLAGS) \
+		-Wl,-z,undefs,--no-as-needed,--gc-sections,-Bsymbolic-functions,--version-script=cmd/shim/shim.map \
+		$(filter-out %.map,$^) -lgcc -o $@
 
 # One file to copy to a cluster. `run` and `record --verbs` also need the shim beside it.
 static: $(B)/static/rdmatop
@@ -127,4 +144,4 @@ clean:
 	$(Q)rm -rf $(B)
 
 include tests/tests.mk
--include $(shell find $(B)/bpf $(B)/cmd $(B)/libcore $(B)/tests -name '*.d' 2>/dev/null)
+-include $(shell find $(B)/bpf $(B)/shim $(B)/cmd $(B)/libcore $(B)/tests -name '*.d' 2>/dev/null)

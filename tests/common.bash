@@ -3,7 +3,9 @@
 bats_require_minimum_version 1.5.0
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
-PATH=${RDMATOP_BUILD:-$ROOT/build}:$ROOT/build/tests/programs:$PATH
+# BUILD is the Makefile's B. The program under test may come from another folder, such as ASan's.
+BUILD=${RDMATOP_BUILD:-$ROOT/build}
+PATH=${RDMATOP_PROGRAM_DIR:-$BUILD}:$BUILD/tests/programs:$PATH
 OUT=$BATS_TEST_TMPDIR/out
 ERR=$BATS_TEST_TMPDIR/err
 unset RDMATOP_EXCLUDE RDMATOP_HOST RDMATOP_SYSFS

@@ -10,13 +10,17 @@
 
 #define SHIM "librdmatop-shim.so"
 
-struct verbs_process {
-	struct rt_qp_info info;
-	uint64_t bytes[2], told[2]; /* sent and read */
-	bool moving[2];
+struct series {
+	uint64_t bytes, reported; /* the total so far, and the total at the last note */
+	bool moving;
 };
 
-/* Without /proc, the path by which we were started still holds: we never change folder. */
+struct verbs_process {
+	struct rt_qp_info info;
+	struct series sent, read;
+};
+
+/* Without /proc, use the path that started us. It is still valid, as we never call chdir(). */
 static bool find_program(char *program)
 {
 	const char *started_as = (const char *)getauxval(AT_EXECFN);
@@ -63,12 +67,12 @@ int preload_open(struct preload *preload)
 	if (access("/proc/self/fd", F_OK))
 		log_warn("/proc is not mounted, so the job cannot reach the shared counters, "
 			 "and nothing will be counted");
-	err = rt_qp_stats_open(&preload->qp_stats);
 	if (strpbrk(shim, " :"))
-		status = fail("%s has a space or a colon in its path, which LD_PRELOAD cannot take",
-			      shim);
-	else if (err)
-		status = fail_with(
+		return fail("%s has a space or a colon in its path, which LD_PRELOAD cannot take",
+			    shim);
+	err = rt_qp_stats_open(&preload->qp_stats);
+	if (err)
+		return fail_with(
 			err,
 			"cannot make the job's shared counters, which need a ulimit -f and -v of 1 GiB");
 	if (!status)
@@ -76,7 +80,7 @@ int preload_open(struct preload *preload)
 	add_to_variable("LD_PRELOAD", shim);
 	/* Otherwise a program built with AddressSanitizer refuses to start behind a preload. */
 	add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
-	return status;
+	return EXIT_OK;
 }
 
 static struct verbs_process *process_of(struct preload *preload, const struct rt_qp_slot *slot)
@@ -94,6 +98,16 @@ static struct verbs_process *process_of(struct preload *preload, const struct rt
 	return &preload->processes[at];
 }
 
+static void report_series(struct series *series, const char *name, struct rt_note note, note_fn *fn,
+			  void *context)
+{
+	note.name = name;
+	note.bytes = series->bytes - series->reported;
+	if (note.bytes || series->moving)
+		fn(context, &note);
+	*series = (struct series){ .reported = series->bytes, .moving = note.bytes };
+}
+
 void preload_series(struct preload *preload, note_fn *fn, void *context)
 {
 	const struct rt_qp_slot *slot;
@@ -104,33 +118,43 @@ void preload_series(struct preload *preload, note_fn *fn, void *context)
 	     index++) {
 		struct verbs_process *process = process_of(preload, slot);
 
-		process->bytes[0] +=
+		process->sent.bytes +=
 			rt_slot_bytes(slot, RT_VERB_SEND) + rt_slot_bytes(slot, RT_VERB_WRITE);
-		process->bytes[1] += rt_slot_bytes(slot, RT_VERB_READ);
+		process->read.bytes += rt_slot_bytes(slot, RT_VERB_READ);
 	}
-	for (size_t i = 0; i < 2 * preload->n_processes; i++) {
-		struct verbs_process *process = &preload->processes[i / 2];
-		uint64_t bytes = process->bytes[i % 2] - process->told[i % 2];
+	for (size_t i = 0; i < preload->n_processes; i++) {
+		struct verbs_process *process = &preload->processes[i];
+		struct rt_note note = { RT_NOTE_SERIES, now, .duration_ns = now - preload->last_ns,
+					.pid = process->info.pid, .comm = process->info.comm };
 
-		if (bytes || process->moving[i % 2])
-			fn(context, &(struct rt_note){ RT_NOTE_SERIES, now,
-						       .duration_ns = now - preload->last_ns,
-						       .bytes = bytes, .pid = process->info.pid,
-						       .name = i % 2 ? "read_gbps" : "tx_gbps",
-						       .comm = process->info.comm });
-		process->moving[i % 2] = bytes;
-		process->told[i % 2] += bytes;
-		process->bytes[i % 2] = 0;
+		report_series(&process->sent, "tx_gbps", note, fn, context);
+		report_series(&process->read, "read_gbps", note, fn, context);
 	}
 	preload->last_ns = now;
 }
 
+static void warn_of_uncounted(const struct rt_qp_stats *qp_stats)
+{
+	struct rt_qp_info info = { 0 };
+	const struct rt_qp_slot *slot;
+
+	for (size_t index = 0; !info.uncounted && (slot = rt_qp_stats_next(qp_stats, &index));
+	     index++)
+		rt_slot_describe(slot, &info);
+	if (info.uncounted)
+		log_warn(
+			"the counts are not whole: %s (pid %u) used %s, and only programs that run on glibc can be counted",
+			info.comm, info.pid, info.device);
+	if (qp_stats->header->uncounted)
+		log_warn(
+			"the counts are not whole: there were over %d queue pairs, the job ran out of memory, or a batch of over 1024 requests failed",
+			(RT_QP_STATS_BLOCKS - 1) * RT_BLOCK_SLOTS);
+}
+
 void preload_close(struct preload *preload)
 {
-	if (preload->qp_stats.header && preload->qp_stats.header->uncounted)
-		log_warn(
-			"the counts are not whole: there were over %d queue pairs, or a batch of over 1024 requests failed",
-			(RT_QP_STATS_BLOCKS - 1) * RT_BLOCK_SLOTS);
+	if (preload->qp_stats.header)
+		warn_of_uncounted(&preload->qp_stats);
 	rt_qp_stats_close(&preload->qp_stats);
 	rt_map_free(&preload->index);
 	free(preload->processes);

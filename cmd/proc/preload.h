@@ -15,6 +15,6 @@ struct preload {
 
 /* Sets the environment for the job. Returns a status; preload_close() is due in any case. */
 int preload_open(struct preload *preload);
-/* Gives each process's bytes since the last call, for as long as they move and once after. */
+/* Reports each process's bytes since the last call. An idle process is reported once, with 0. */
 void preload_series(struct preload *preload, note_fn *fn, void *context);
 void preload_close(struct preload *preload);

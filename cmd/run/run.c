@@ -66,6 +66,7 @@ struct run {
 	struct preload preload;
 	struct rt_qp_counts **last; /* by slot, as of the last interval */
 	size_t n_last, seen;
+	bool uncounted; /* some process used a selected port, and could not be counted */
 	uint64_t last_ns, wall_offset;
 	struct rt_snapshot before; /* of the selected ports */
 };
@@ -113,7 +114,8 @@ static void put_row(struct run *run, const struct rt_qp_slot *slot,
 	rt_slot_describe(slot, &info);
 	if (!chosen(run, &info))
 		return;
-	run->seen += total;
+	run->seen += total && !info.uncounted;
+	run->uncounted |= info.uncounted;
 	if (total)
 		dt_ns = (info.destroyed_ns ? info.destroyed_ns : now) - info.created_ns;
 	rt_qp_counts_errors(counts, statuses, sizeof(statuses));
@@ -143,6 +145,8 @@ static void put_row(struct run *run, const struct rt_qp_slot *slot,
 	cells[TX_GBPS] = gbps_cell(sent, dt_ns);
 	cells[READ_GBPS] = gbps_cell(counts->bytes[RT_VERB_READ], dt_ns);
 	cells[TOTAL] = cell_uint(total);
+	for (int column = QPN; info.uncounted && column < TOTAL; column++)
+		cells[column] = UNKNOWN_CELL;
 	rows_put(&run->rows, &(struct eval_input){ .cells = cells });
 }
 
@@ -221,7 +225,8 @@ static void follow(struct run *run, uint64_t interval)
 	if (interval)
 		put_rows(run, false);
 	put_rows(run, true);
-	if (run->preload.qp_stats.header->uncounted && run->rows.conditions.n_gates)
+	if ((run->uncounted || run->preload.qp_stats.header->uncounted) &&
+	    run->rows.conditions.n_gates)
 		conditions_undecided(&run->rows.conditions,
 				     "what was not counted cannot be judged");
 	if (!run->seen)

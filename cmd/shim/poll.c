@@ -7,7 +7,7 @@ static __attribute__((cold, noinline)) void count_error(struct ibv_context *cont
 	struct rt_qp_slot *slot = qpn == RT_NO_QPN ? NULL : table_find(qpn_key(context, qpn));
 	struct context_state *state = STATE_OF(context);
 
-	/* Once for a device, and only after something has gone wrong, this does take the lock. */
+	/* This takes the lock, but only once for a device, and only after a failed completion. */
 	if (!slot && !(slot = __atomic_load_n(&state->stray, __ATOMIC_ACQUIRE))) {
 		shim_lock();
 		slot = state->stray ? state->stray : qp_stats_slot(context, RT_NO_QPN, RT_NO_QPN);
@@ -29,7 +29,7 @@ int counting_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc)
 	return got;
 }
 
-static inline int look(struct ibv_cq_ex *cq, const struct cq_state *state, int result)
+static inline int check_completion(struct ibv_cq_ex *cq, const struct cq_state *state, int result)
 {
 	if (rt_unlikely(!result && cq->status != IBV_WC_SUCCESS))
 		count_error(cq->context,
@@ -44,14 +44,14 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 {
 	const struct cq_state *state = STATE_OF(cq);
 
-	return look(cq, state, state->start_poll(cq, attr));
+	return check_completion(cq, state, state->start_poll(cq, attr));
 }
 
 static int next_poll(struct ibv_cq_ex *cq)
 {
 	const struct cq_state *state = STATE_OF(cq);
 
-	return look(cq, state, state->next_poll(cq));
+	return check_completion(cq, state, state->next_poll(cq));
 }
 
 struct ibv_cq_ex *counting_create_cq_ex(struct ibv_context *context,
@@ -69,7 +69,8 @@ struct ibv_cq_ex *counting_create_cq_ex(struct ibv_context *context,
 	if (state && table_put((uintptr_t)cq, state)) {
 		cq->start_poll = start_poll;
 		cq->next_poll = next_poll;
-	} else {
+	} else if (cq) {
+		qp_stats_note_uncounted();
 		free(state);
 	}
 	shim_unlock();

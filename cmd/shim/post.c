@@ -1,7 +1,7 @@
 /* The hot path: it only adds to counters. */
 #include "cmd/shim/shim.h"
 
-/* Above any card's. A longer list is one that the provider will refuse, and may not be readable. */
+/* More than any card allows. The provider refuses a longer list, which may not be readable. */
 #define MAX_SGES 256
 
 static inline void add(_Atomic uint64_t *counter, uint64_t amount, bool alone)
@@ -14,13 +14,24 @@ static inline void add(_Atomic uint64_t *counter, uint64_t amount, bool alone)
 		atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
 }
 
-static inline bool is_poster(struct qp_state *state)
+/* An address that differs in each thread. Compilers lack the builtin on some architectures. */
+static inline void *this_thread(void)
 {
-	void *self = __builtin_thread_pointer(),
-	     *info = atomic_load_explicit(&state->info, memory_order_relaxed);
+#if defined(__x86_64__) || defined(__aarch64__)
+	return __builtin_thread_pointer();
+#else
+	return &errno;
+#endif
+}
 
-	return rt_likely(info == self) ||
-	       (!info && atomic_compare_exchange_strong(&state->info, &info, self));
+/* The first thread to post on a queue pair becomes its owner. */
+static inline bool is_owner(struct qp_state *state)
+{
+	void *self = this_thread(),
+	     *owner = atomic_load_explicit(&state->owner, memory_order_relaxed);
+
+	return rt_likely(owner == self) ||
+	       (!owner && atomic_compare_exchange_strong(&state->owner, &owner, self));
 }
 
 static inline __attribute__((always_inline)) void count(struct qp_state *state,
@@ -29,7 +40,7 @@ static inline __attribute__((always_inline)) void count(struct qp_state *state,
 	struct rt_qp_slot *slot = state->slot;
 	unsigned bucket = rt_size_bucket(message.size);
 	uint32_t largest = atomic_load_explicit(&slot->largest[bucket], memory_order_relaxed);
-	bool alone = is_poster(state);
+	bool alone = is_owner(state);
 	struct rt_posted *posted = alone ? &slot->own : &slot->shared;
 
 	if (rt_unlikely(message.verb == RT_VERBS))
@@ -72,7 +83,7 @@ static inline struct message message_of(const struct ibv_send_wr *wr)
 				 verb == RT_VERBS ? 0 : size_of(wr->sg_list, (size_t)wr->num_sge) };
 }
 
-/* Requests are looked at before the post: after it, another thread may already have freed them. */
+/* Read the requests before posting them: afterwards, another thread may already have freed them. */
 static __attribute__((noinline)) int post_list(struct qp_state *state, struct ibv_qp *qp,
 					       struct ibv_send_wr *list, struct ibv_send_wr **bad)
 {
@@ -88,7 +99,7 @@ static __attribute__((noinline)) int post_list(struct qp_state *state, struct ib
 		count(state, message_of(wr));
 	if (result && wr)
 		qp_stats_note_uncounted();
-	/* Those from `bad` on were not posted, and so are still there. */
+	/* The requests from `bad` on were not posted, so they are still valid. */
 	for (wr = result && bad ? *bad : NULL; wr && refused < length; wr = wr->next)
 		refused++;
 	for (size_t i = 0; i < (result && !refused ? 0 : length - refused); i++)

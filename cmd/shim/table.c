@@ -1,4 +1,4 @@
-/* The shim's private table, and its part of the board. */
+/* The shim's private table and its lock, and this process's slots in the shared memory. */
 #include "cmd/shim/shim.h"
 
 #include <fcntl.h>
@@ -9,12 +9,18 @@
 #include "libcore/ring/share.h"
 #include "libcore/util/process_name.h"
 
-#define VACATED 2
+#define VACATED 2 /* the key of a removed entry, which does not end a search */
+
+/* glibc exports only the first of these, and musl only the second. */
+/* NOLINTNEXTLINE(*reserved-identifier,cert-dcl*) */
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *dso);
+#pragma weak __register_atfork
+#pragma weak pthread_atfork
 
 struct table_entry shim_table[(1 << TABLE_BITS) + TABLE_PROBES];
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local int saved_errno;
+static int saved_errno; /* of the thread that holds the mutex */
 static struct rt_qp_stats_header *header;
 static struct rt_qp_slot *block;
 static size_t slots_left;
@@ -55,26 +61,33 @@ static void after_fork_in_child(void)
 
 static void prepare_for_forks(void)
 {
-	pthread_atfork(shim_lock, shim_unlock, after_fork_in_child);
+	if (__register_atfork)
+		__register_atfork(shim_lock, shim_unlock, after_fork_in_child, NULL);
+	else if (pthread_atfork)
+		pthread_atfork(shim_lock, shim_unlock, after_fork_in_child);
 }
 
 /* The job must see the errno of its own call. */
 void shim_lock(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	static atomic_bool prepared;
+	int err = errno;
 
-	saved_errno = errno;
-	pthread_once(&once, prepare_for_forks);
+	if (!atomic_exchange(&prepared, true))
+		prepare_for_forks();
 	pthread_mutex_lock(&mutex);
+	saved_errno = err;
 }
 
 void shim_unlock(void)
 {
+	int err = saved_errno;
+
 	pthread_mutex_unlock(&mutex);
-	errno = saved_errno;
+	errno = err;
 }
 
-/* No descriptor stays open, where the job could trip over it. */
+/* The descriptor is closed at once, so that the job never sees it. */
 static void *map_block(uint64_t number)
 {
 	int fd = rt_share_find(RT_QP_STATS_VARIABLE);
@@ -120,6 +133,7 @@ struct rt_qp_slot *qp_stats_slot(const struct ibv_context *context, uint32_t qpn
 	slot->qpn = qpn;
 	slot->type = type;
 	slot->peer_qpn = RT_NO_QPN;
+	slot->uncounted = !running_on_glibc();
 	rt_read_comm(AT_FDCWD, "/proc/self/comm", slot->comm, sizeof(slot->comm));
 	RT_COPY(slot->device, context->device->name);
 	slot->created_ns = rt_clock(CLOCK_MONOTONIC);

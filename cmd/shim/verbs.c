@@ -1,31 +1,47 @@
 /*
- * The exported verbs that we stand in for. A queue pair may come from a vendor's own call, but it
+ * The exported verbs that the shim wraps. A queue pair may come from a vendor's own call, but it
  * cannot send before ibv_modify_qp(), nor use ibv_wr_*() before ibv_qp_to_qp_ex().
  */
 #include "cmd/shim/shim.h"
 
-#define REAL(function, verb, device) ((__typeof__(function) *)real_verb(device, verb))
+#define REAL(function, verb, context) ((__typeof__(function) *)real_verb(context, verb))
 
+static void divert_context(struct ibv_context *context, struct context_state *state)
+{
+	struct verbs_context *extended = verbs_get_ctx_op(context, create_cq_ex);
+
+	context->ops.post_send = counting_post_send;
+	context->ops.poll_cq = counting_poll_cq;
+	if (extended) {
+		state->create_cq_ex = extended->create_cq_ex;
+		extended->create_cq_ex = counting_create_cq_ex;
+	}
+}
+
+/*
+ * Returns NULL if the context is not counted. The structures of libibverbs hold mutexes, whose size
+ * depends on the C library. So without glibc the shim changes none of those structures, and takes
+ * a slot only to report that this process's counts are unknown.
+ */
 static struct context_state *adopt_context(struct ibv_context *context)
 {
 	struct context_state *state = STATE_OF(context);
-	struct verbs_context *extended = verbs_get_ctx_op(context, create_cq_ex);
 
-	if (state)
-		return state;
-	state = qp_stats_present() ? calloc(1, sizeof(*state)) : NULL;
-	if (state)
-		*state = (struct context_state){ context->ops,
-						 extended ? extended->create_cq_ex : NULL };
-	if (!state || !table_put((uintptr_t)context, state)) {
-		free(state);
-		return NULL;
+	if (!state && qp_stats_present()) {
+		state = calloc(1, sizeof(*state));
+		if (state)
+			state->ops = context->ops;
+		if (!state || !table_put((uintptr_t)context, state)) {
+			qp_stats_note_uncounted();
+			free(state);
+			return NULL;
+		}
+		if (running_on_glibc())
+			divert_context(context, state);
+		else
+			qp_stats_slot(context, RT_NO_QPN, RT_NO_QPN);
 	}
-	context->ops.post_send = counting_post_send;
-	context->ops.poll_cq = counting_poll_cq;
-	if (extended)
-		extended->create_cq_ex = counting_create_cq_ex;
-	return state;
+	return running_on_glibc() ? state : NULL;
 }
 
 static void note_cq(struct ibv_cq *cq, uint32_t qpn)
@@ -38,18 +54,28 @@ static void note_cq(struct ibv_cq *cq, uint32_t qpn)
 	}
 }
 
+/* An entry is stale if a vendor's own call destroyed the queue pair that had this address. */
+static bool is_state_of(const struct qp_state *state, const struct ibv_qp *qp)
+{
+	return state && state->context == qp->context && state->qpn == qp->qp_num;
+}
+
 static struct qp_state *adopt_qp(struct ibv_qp *qp)
 {
 	struct context_state *context = adopt_context(qp->context);
 	struct qp_state *state = STATE_OF(qp);
 
-	if (!context || (state && state->context == qp->context && state->qpn == qp->qp_num))
-		return context ? state : NULL;
+	if (!context)
+		return NULL;
+	if (is_state_of(state, qp))
+		return state;
 	state = calloc(1, sizeof(*state));
 	if (state)
-		*state = (struct qp_state){ qp_stats_slot(qp->context, qp->qp_num, qp->qp_type),
+		*state = (struct qp_state){ .slot = qp_stats_slot(qp->context, qp->qp_num,
+								  qp->qp_type),
 					    .post_send = context->ops.post_send,
-					    .context = qp->context, .qpn = qp->qp_num };
+					    .context = qp->context,
+					    .qpn = qp->qp_num };
 	table_take((uintptr_t)qp);
 	if (!state || !state->slot || !table_put((uintptr_t)qp, state)) {
 		if (!state || state->slot)
@@ -65,10 +91,10 @@ static struct qp_state *adopt_qp(struct ibv_qp *qp)
 
 EXPORTED struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-	__typeof__(ibv_open_device) *real = REAL(ibv_open_device, OPEN_DEVICE, device);
+	__typeof__(ibv_open_device) *real = real_open_device(device);
 	struct ibv_context *context;
 
-	/* A weak reference finds us even where there is no libibverbs. */
+	/* A weak reference finds this function even where there is no libibverbs. */
 	if (!real) {
 		errno = ENOSYS;
 		return NULL;
@@ -82,10 +108,10 @@ EXPORTED struct ibv_context *ibv_open_device(struct ibv_device *device)
 }
 
 /*
- * These three take the entry out first: once the object is freed, another thread's new one may
- * have its address. If the call fails, the entry goes back.
+ * The verbs that free an object first take its entry out of the table, because another thread's new
+ * object may get the same address at once. If the verb fails, finish_removal() puts the entry back.
  */
-static void *set_aside(const void *object)
+static void *begin_removal(const void *object)
 {
 	void *state;
 
@@ -95,7 +121,7 @@ static void *set_aside(const void *object)
 	return state;
 }
 
-static int settle(const void *object, void *state, int result)
+static int finish_removal(const void *object, void *state, int result)
 {
 	shim_lock();
 	if (result && state)
@@ -108,26 +134,26 @@ static int settle(const void *object, void *state, int result)
 
 EXPORTED int ibv_close_device(struct ibv_context *context)
 {
-	struct context_state *state = set_aside(context);
+	struct context_state *state = begin_removal(context);
 
 	/* A provider may poll or post while it closes. */
 	if (state)
 		context->ops = state->ops;
-	return settle(context, state,
-		      REAL(ibv_close_device, CLOSE_DEVICE, context->device)(context));
+	return finish_removal(context, state,
+			      REAL(ibv_close_device, CLOSE_DEVICE, context)(context));
 }
 
 EXPORTED int ibv_destroy_cq(struct ibv_cq *cq)
 {
-	void *state = set_aside(cq);
+	void *state = begin_removal(cq);
 
-	return settle(cq, state, REAL(ibv_destroy_cq, DESTROY_CQ, cq->context->device)(cq));
+	return finish_removal(cq, state, REAL(ibv_destroy_cq, DESTROY_CQ, cq->context)(cq));
 }
 
 EXPORTED int ibv_destroy_qp(struct ibv_qp *qp)
 {
-	struct qp_state *state = set_aside(qp);
-	int result = REAL(ibv_destroy_qp, DESTROY_QP, qp->context->device)(qp);
+	struct qp_state *state = begin_removal(qp);
+	int result = REAL(ibv_destroy_qp, DESTROY_QP, qp->context)(qp);
 
 	if (!result && state) {
 		shim_lock();
@@ -137,12 +163,12 @@ EXPORTED int ibv_destroy_qp(struct ibv_qp *qp)
 		free(state->batch);
 		shim_unlock();
 	}
-	return settle(qp, state, result);
+	return finish_removal(qp, state, result);
 }
 
 EXPORTED struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
-	struct ibv_qp *qp = REAL(ibv_create_qp, CREATE_QP, pd->context->device)(pd, qp_init_attr);
+	struct ibv_qp *qp = REAL(ibv_create_qp, CREATE_QP, pd->context)(pd, qp_init_attr);
 
 	shim_lock();
 	if (qp)
@@ -167,7 +193,7 @@ static void describe(struct rt_qp_slot *slot, const struct ibv_qp_attr *attr, in
 
 EXPORTED int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
-	int result = REAL(ibv_modify_qp, MODIFY_QP, qp->context->device)(qp, attr, attr_mask);
+	int result = REAL(ibv_modify_qp, MODIFY_QP, qp->context)(qp, attr, attr_mask);
 	struct qp_state *state;
 
 	shim_lock();
@@ -183,12 +209,11 @@ EXPORTED int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr
 
 EXPORTED struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *qp)
 {
-	struct ibv_qp_ex *extended = REAL(ibv_qp_to_qp_ex, QP_TO_QP_EX, qp->context->device)(qp);
+	struct ibv_qp_ex *extended = REAL(ibv_qp_to_qp_ex, QP_TO_QP_EX, qp->context)(qp);
 	struct qp_state *state = STATE_OF(qp);
 
 	/* Some programs call this for every post. */
-	if (!extended ||
-	    (state && state->batch && state->qpn == qp->qp_num && state->context == qp->context))
+	if (!extended || (is_state_of(state, qp) && state->batch))
 		return extended;
 	shim_lock();
 	state = adopt_qp(qp);
@@ -196,6 +221,8 @@ EXPORTED struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *qp)
 		state->batch = malloc(BATCH_MAX * sizeof(*state->batch));
 	if (state && state->batch)
 		divert_qp_ex(extended, state);
+	else if (state)
+		qp_stats_note_uncounted();
 	shim_unlock();
 	return extended;
 }

@@ -11,6 +11,7 @@
 
 /* A name for memfd_create(). */
 void rt_share_name(char *name);
+/* Sets `variable` so that this process's descendants can find `fd`. */
 int rt_share_offer(const char *variable, int fd, const char *name);
-/* A new descriptor; -ENOENT if nothing is on offer any more, or -EACCES if it is out of reach. */
+/* Returns a new descriptor, -ENOENT if the memfd is gone, or -EACCES if it may not be opened. */
 int rt_share_find(const char *variable);

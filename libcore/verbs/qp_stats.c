@@ -45,7 +45,7 @@ const struct rt_qp_slot *rt_qp_stats_next(const struct rt_qp_stats *qp_stats, si
 		(const void *)((const char *)qp_stats->header + RT_QP_STATS_BLOCK);
 	uint64_t blocks = qp_stats->header->blocks;
 
-	/* A block fills from its start, and looking at a free slot would give it memory. */
+	/* A block fills from its start, and reading its free slots would allocate their pages. */
 	for (; *index / RT_BLOCK_SLOTS + 1 < MIN(blocks, RT_QP_STATS_BLOCKS);
 	     *index = (*index | (RT_BLOCK_SLOTS - 1)) + 1)
 		if (slots[*index].created_ns)
@@ -56,8 +56,15 @@ const struct rt_qp_slot *rt_qp_stats_next(const struct rt_qp_stats *qp_stats, si
 void rt_slot_describe(const struct rt_qp_slot *slot, struct rt_qp_info *info)
 {
 	*info = (struct rt_qp_info){
-		slot->created_ns, slot->destroyed_ns, slot->pid, slot->qpn,
-		slot->type,	  slot->port,	      slot->mtu, slot->peer_qpn
+		.created_ns = slot->created_ns,
+		.destroyed_ns = slot->destroyed_ns,
+		.pid = slot->pid,
+		.qpn = slot->qpn,
+		.type = slot->type,
+		.port = slot->port,
+		.mtu = slot->mtu,
+		.peer_qpn = slot->peer_qpn,
+		.uncounted = slot->uncounted,
 	};
 	memcpy(info->comm, slot->comm, sizeof(info->comm) - 1);
 	memcpy(info->device, slot->device, sizeof(info->device) - 1);

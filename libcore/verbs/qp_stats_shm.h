@@ -30,9 +30,10 @@ enum rt_verb {
 
 struct rt_qp_stats_header {
 	uint64_t magic;
-	_Atomic uint64_t blocks; /* taken, the header among them; it goes on past the last */
-	_Atomic uint64_t
-		uncounted; /* queue pairs without a slot, and batches counted though they failed */
+	/* How many blocks were asked for, including the header's. It can exceed the maximum. */
+	_Atomic uint64_t blocks;
+	/* Objects that the shim had no room to follow, and long batches that failed part-way. */
+	_Atomic uint64_t uncounted;
 };
 
 struct rt_posted {
@@ -42,13 +43,14 @@ struct rt_posted {
 	_Atomic uint64_t sizes[RT_SIZE_BUCKETS];
 };
 
-/* A queue pair, or with RT_NO_QPN a device's completion errors that name none. */
+/* A queue pair. With RT_NO_QPN, a device's completion errors that name no queue pair. */
 struct rt_qp_slot {
 	alignas(4096) _Atomic uint64_t created_ns; /* set last; 0 while the slot is free */
 	_Atomic uint64_t destroyed_ns;
 	uint32_t pid, qpn, type, port, mtu, peer_qpn, peer_lid;
 	uint8_t peer_gid[16];
 	char comm[16], device[64];
+	uint32_t uncounted; /* the process uses the device, but the shim cannot count there */
 	/* The thread that posts first has counters to itself, and needs no atomic additions. */
 	alignas(64) struct rt_posted own;
 	alignas(64) struct rt_posted shared;
@@ -59,7 +61,7 @@ struct rt_qp_slot {
 static_assert(sizeof(struct rt_qp_slot) * RT_BLOCK_SLOTS == RT_QP_STATS_BLOCK,
 	      "the layout is shared");
 
-/* Four to an octave. */
+/* There are four buckets for each power of two. */
 static inline unsigned rt_size_bucket(uint32_t size)
 {
 	unsigned shift = 29 - (unsigned)__builtin_clz(size | 4);

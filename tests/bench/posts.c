@@ -31,14 +31,10 @@ static double time_of(int what, unsigned calls)
 
 int main(int argc, char **argv)
 {
-	static struct {
-		struct ibv_device shown;
-		const void *provider; /* as in rdma-core */
-	} device = { { .name = "nothing0" } };
 	double figures[ROUNDS];
 
 	MUST(argc == 2);
-	cq.context = ibv_open_device(&device.shown);
+	cq.context = ibv_open_device(ibv_get_device_list(NULL)[0]);
 	for (int i = 0; i < QPS; i++)
 		qps[i] = ibv_qp_to_qp_ex(ibv_create_qp(&(struct ibv_pd){ cq.context }, NULL));
 	for (int what = 0; what < 3; what++) {

@@ -6,10 +6,10 @@ load tree
 setup() {
 	efa efa_0
 	PORT=$CLASS/efa_0/ports/1
-	PATH=$ROOT/build:$PATH # the shim lies beside the plain build
+	PATH=$BUILD:$PATH # the shim lies beside the plain build
 }
 
-host() { run -0 timeout 30 capture_host "$ROOT/build/librdmatop.so" "$@"; }
+host() { run -0 timeout 30 capture_host "$BUILD/librdmatop.so" "$@"; }
 
 @test "a capture of a stuck device fails to start, in time" {
 	rm "$PORT/hw_counters/tx_bytes"
@@ -41,7 +41,7 @@ host() { run -0 timeout 30 capture_host "$ROOT/build/librdmatop.so" "$@"; }
 }
 
 @test "a forked child can leave the Python recipe's block by sys.exit" {
-	LD_LIBRARY_PATH=$ROOT/build PYTHONPATH=$ROOT/docs/recipes run -0 timeout 30 python3 -B -W ignore -c '
+	LD_LIBRARY_PATH=$BUILD PYTHONPATH=$ROOT/docs/recipes run -0 timeout 30 python3 -B -W ignore -c '
 import os, signal, sys, capture
 with capture.capture(10000):
     if not os.fork():

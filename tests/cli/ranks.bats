@@ -6,7 +6,7 @@ load tree
 setup() {
 	mlx5 mlx5_0
 	cd "$BATS_TEST_TMPDIR" || return
-	PATH=$ROOT/build:$PATH # the shim lies beside the plain build
+	PATH=$BUILD:$PATH # the shim lies beside the plain build
 	GATE=(rdmatop run -q --fail-if 'completion_errors>0')
 }
 

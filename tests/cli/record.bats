@@ -148,8 +148,8 @@ setup() {
 }
 
 @test "the libraries export only rdmatop_ symbols" {
-	[ "$(nm -D --defined-only "$ROOT/build/librdmatop.so" | grep -c ' T rdmatop_')" = 7 ]
-	run -1 grep -v ' T rdmatop_' < <(nm -gA --defined-only "$ROOT"/build/librdmatop.a && nm -D --defined-only "$ROOT/build/librdmatop.so")
+	[ "$(nm -D --defined-only "$BUILD/librdmatop.so" | grep -c ' T rdmatop_')" = 7 ]
+	run -1 grep -v ' T rdmatop_' < <(nm -gA --defined-only "$BUILD"/librdmatop.a && nm -D --defined-only "$BUILD/librdmatop.so")
 }
 
 @test "what a recording could not read to its end is unknown, and never 0" {

@@ -1,4 +1,4 @@
-/* A provider that does nothing, to be preloaded behind the shim, so that only the shim is timed. */
+/* A libibverbs whose provider does nothing, to time the shim and to test it without a device. */
 #include <infiniband/verbs.h>
 #include <stdlib.h>
 
@@ -32,13 +32,31 @@ static int complete(struct ibv_qp_ex *qp)
 	return 0;
 }
 
-static struct ibv_context context = { .ops = { .post_send = post_nothing,
-					       .poll_cq = poll_nothing } };
+static int receive_nothing(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+	return 0;
+}
+
+static struct ibv_device only_device = { .name = "nothing0" };
+static struct ibv_context context = {
+	.device = &only_device,
+	.ops = { .post_send = post_nothing, .post_recv = receive_nothing, .poll_cq = poll_nothing },
+};
+
+EXPORTED struct ibv_device **ibv_get_device_list(int *num_devices)
+{
+	static struct ibv_device *list[] = { &only_device, NULL };
+
+	return list;
+}
+
+EXPORTED void ibv_free_device_list(struct ibv_device **list)
+{
+}
 
 EXPORTED struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-	context.device = device;
-	return &context;
+	return device == &only_device ? &context : NULL;
 }
 
 EXPORTED struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
