@@ -133,7 +133,7 @@ static const char *resolve_name(struct term *term, const struct name_scope *name
 	term->index = class < 0 ? (*n_ids)++ : class;
 	if (class >= 0)
 		return class < RT_CLASS_ERRORS ? "is a class without a sum" : NULL;
-	rt_catalogue_describe(&counter, term->base, RT_SOURCE_HW, true);
+	rt_catalogue_describe(&counter, term->base, RT_WIDTH_64);
 	return counter.kind == RT_KIND_LEVEL ? "is a gauge or a setting, and has no rise" : NULL;
 }
 

@@ -1,6 +1,5 @@
 #include "cmd/stream/rate_rows.h"
 
-#include "libcore/source/ethtool.h"
 #include "libcore/util/name_list.h"
 
 const struct column rate_columns[RATE_COLUMNS] = {
@@ -72,7 +71,7 @@ static bool shows_clears(const struct rt_counter *counter)
 	if (field)
 		return !field->wide_offset;
 	return counter->kind != RT_KIND_LEVEL && counter->class != RT_CLASS_OTHER &&
-	       counter->class != RT_CLASS_LINK && !rt_ethtool_gives(counter->name);
+	       counter->class != RT_CLASS_LINK && counter->cost != RT_COST_HOST_LOCK;
 }
 
 enum rt_cadence rates_want(void *context, const struct rt_counter *counter)
@@ -103,7 +102,7 @@ static int add_extra(struct rates *rates, const char *base)
 	struct extra extra = { .class = rt_class_parse(base) };
 	struct rt_counter counter;
 
-	rt_catalogue_describe(&counter, base, RT_SOURCE_HW, true);
+	rt_catalogue_describe(&counter, base, RT_WIDTH_64);
 	if (counter.kind == RT_KIND_LEVEL)
 		return fail("%s is a gauge or a setting, and has no rate", base);
 	if ((extra.class >= 0 && extra.class < RT_CLASS_ERRORS) || rt_role_of(base) == RT_RX_DROPS)

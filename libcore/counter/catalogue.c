@@ -2,9 +2,10 @@
 
 #include <pthread.h>
 
-#include "libcore/counter/classes.h"
+#include "libcore/util/number.h"
 
 #define BUCKETS (2 * RT_MAX_PLAIN_NAMES) /* so a search always ends at an empty one */
+#define MAX_STATE 15			 /* both states have four bits */
 #define VPORT_PREFIX "vport_"
 #define DEVICE_PREFIX "device_"
 
@@ -30,7 +31,7 @@ static struct pattern *bucket(const char *name, size_t length)
 	}
 }
 
-/* A name that is there already, or does not fit, is left out. The unit tests allow neither. */
+/* A name that comes twice, or does not fit, is left out. A unit test rules out both. */
 static void index_name(const struct rt_class_entry *entry, const char *name, size_t length)
 {
 	const char *star = memchr(name, '*', length);
@@ -49,8 +50,11 @@ static void index_name(const struct rt_class_entry *entry, const char *name, siz
 
 static void index_entries(void)
 {
-	for (const struct rt_class_entry *entry = rt_class_entries; entry->names; entry++) {
-		for (const char *name = entry->names, *end; *name; name = end + (*end != '\0')) {
+	const struct rt_class_entry *entry;
+
+	rt_drivers_for_each(entry, classes) {
+		for (const char *name = entry->names, *end; name && *name;
+		     name = end + (*end != '\0')) {
 			end = strchrnul(name, '|');
 			index_name(entry, name, (size_t)(end - name));
 		}
@@ -90,23 +94,15 @@ static size_t prefix_length(const char *name)
 	return 0;
 }
 
-static const struct rt_class_entry *look_up_decorated(const char *name)
+void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt_width width)
 {
-	return look_up(name + prefix_length(name));
-}
-
-void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt_source source,
-			   bool wide)
-{
-	const struct rt_class_entry *entry = look_up_decorated(name);
+	const struct rt_class_entry *entry = look_up(name + prefix_length(name));
 	const char *comma = strrchr(name, ',');
-	const struct rt_pma_field *field = NULL;
+	const struct rt_pma_field *field = width == RT_WIDTH_PMA ? rt_pma_field(name) : NULL;
 
 	*counter = (struct rt_counter){ .bits = 64, .scale = 1, .parent = RT_NO_COUNTER };
 	RT_COPY(counter->name, name);
 	counter->class = (uint8_t)(entry ? entry->class : RT_CLASS_OTHER);
-	if (source == RT_SOURCE_PMA || (source == RT_SOURCE_PMA_WIDE && !wide))
-		field = rt_pma_field(name);
 
 	if (counter->class == RT_CLASS_GAUGE ||
 	    (counter->class == RT_CLASS_LINK && rt_role_of(name) != RT_CARRIER_DOWNS)) {
@@ -114,7 +110,8 @@ void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt
 	} else if (field && field->bits < 64) {
 		counter->kind = RT_KIND_SATURATES;
 		counter->bits = field->bits;
-	} else if ((entry && entry->bits == 32 && !wide) || (comma && strcmp(comma, ",32") == 0)) {
+	} else if ((entry && entry->bits == 32 && width != RT_WIDTH_64) ||
+		   (comma && strcmp(comma, ",32") == 0)) {
 		counter->kind = RT_KIND_WRAPS;
 		counter->bits = 32;
 	}
@@ -122,7 +119,7 @@ void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt
 
 bool rt_catalogue_knows(const char *name)
 {
-	return look_up_decorated(name) != NULL;
+	return look_up(name + prefix_length(name)) != NULL;
 }
 
 static const char *join(char *to, const char *prefix, size_t length, const char *name)
@@ -133,7 +130,9 @@ static const char *join(char *to, const char *prefix, size_t length, const char 
 
 static bool has_parts(const char *name)
 {
-	for (const struct rt_class_entry *entry = rt_class_entries; entry->names; entry++)
+	const struct rt_class_entry *entry;
+
+	rt_drivers_for_each(entry, classes)
 		if (entry->parent && rt_same(entry->parent, name))
 			return true;
 	return false;
@@ -149,8 +148,8 @@ bool rt_catalogue_parent(const char *name, rt_has_counter_fn *has, const void *p
 	if (entry->parent && has(port, join(parent, name, prefix, entry->parent)))
 		return true;
 	/*
-	 * A device's count includes its port's, as on mlx4. The parts of a whole are added up, so
-	 * the port's cannot be one more beside the device's own parts.
+	 * A device's counter includes its port's, as on mlx4. But a parent's parts are added up, so
+	 * the port's counter cannot be a part of a device's counter that has parts of its own.
 	 */
 	return !prefix && has(port, join(parent, DEVICE_PREFIX, strlen(DEVICE_PREFIX), name)) &&
 	       !has_parts(name);
@@ -231,4 +230,24 @@ const char *rt_phys_state_name(uint64_t state)
 	};
 
 	return state < RT_COUNT(names) ? names[state] : NULL;
+}
+
+static bool is_word(const char *text, size_t length, const char *word)
+{
+	return word && strlen(word) == length && memcmp(text, word, length) == 0;
+}
+
+int rt_parse_state(const char *text, uint64_t *value)
+{
+	const char *end = rt_parse_digits(text, 10, value);
+	size_t length = strcspn(text, "\r\n");
+
+	if (end)
+		return *end == ':' ? 0 : -ENODATA;
+	/* The logical and the physical states share no name. */
+	for (*value = 0; *value <= MAX_STATE; ++*value)
+		if (is_word(text, length, rt_state_name(*value)) ||
+		    is_word(text, length, rt_phys_state_name(*value)))
+			return 0;
+	return -ENODATA;
 }

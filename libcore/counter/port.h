@@ -40,6 +40,13 @@ enum rt_lane {
 	RT_LANES,
 };
 
+/* What it takes to read a counter. */
+enum rt_cost {
+	RT_COST_LOW,	     /* its source's counters are best read together */
+	RT_COST_PER_COUNTER, /* a firmware command each, so they are spread over time or threads */
+	RT_COST_HOST_LOCK,   /* many commands, under a lock that all of the host's netdevs share */
+};
+
 /* Counters that commands find by meaning. */
 enum rt_role {
 	RT_TX_BYTES,
@@ -60,6 +67,11 @@ enum rt_role {
 #define RT_TOTALS (RT_RX_DROPS + 1)
 #define RT_STATE_ACTIVE 4
 
+static inline bool rt_role_is_bytes(enum rt_role role)
+{
+	return role == RT_TX_BYTES || role == RT_RX_BYTES;
+}
+
 /* Most samples have only the first four counters, the bytes and packets, so loops unroll for that.
  */
 #define RT_TRAFFIC_COUNTERS 4
@@ -69,6 +81,7 @@ struct rt_counter {
 	char name[RT_NAME_MAX];
 	uint8_t class, kind, lane;
 	uint8_t bits;
+	uint8_t cost;	/* of a live port; files do not keep this */
 	uint8_t scale;	/* units in one step of the raw value */
 	int16_t parent; /* the counter that counts this one's events too, or RT_NO_COUNTER */
 };

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "libcore/counter/port.h"
+#include "libcore/util/number.h"
 
 #define RT_CLASS_DIR "class/infiniband"
 
@@ -17,8 +18,7 @@ struct rt_names {
 	size_t count;
 };
 
-/* Whether an error is a want of descriptors or memory on our side, and says nothing of the device.
- */
+/* Whether we ran out of descriptors or memory, which says nothing about the device. */
 static inline bool rt_is_shortage(int err)
 {
 	return err == -EMFILE || err == -ENFILE || err == -ENOMEM || err == -ENOBUFS;
@@ -40,8 +40,3 @@ int rt_read_text(int dir, const char *path, char *text, size_t size);
 /* The last part of a link's target, likewise. */
 int rt_read_link_name(int dir, const char *path, char *name, size_t size);
 int rt_read_number(int dir, const char *path, uint64_t *value);
-
-/* These give -ENODATA for text that is not what they expect, such as "N/A (no PMA)". */
-int rt_parse_number(const char *text, uint64_t *value); /* decimal, or hexadecimal after 0x */
-int rt_parse_state(const char *text, uint64_t *value);	/* "4: ACTIVE", or "ACTIVE" */
-int rt_parse_milli(const char *text, uint64_t *value);	/* "2.5 Gb/sec (1X SDR)" gives 2500 */

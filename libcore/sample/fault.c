@@ -1,6 +1,6 @@
 #include "libcore/sample/port_set.h"
 
-/* Two jobs may read one file: for a total every tick, and for itself once a second. */
+/* Two groups may read one file: for a total every tick, and for itself once a second. */
 static bool told_already(const struct rt_plan *plan, const struct rt_input *input)
 {
 	for (const struct rt_read_group *group = plan->groups;

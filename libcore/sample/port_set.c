@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include "libcore/bpf/loader.h"
-
 /* Selected or not. A new one is still being filled in by the kernel, and waits for one rescan. */
 struct rt_known_device {
 	struct rt_device device;
@@ -23,7 +21,7 @@ static int compare_ports(const void *a, const void *b)
 
 static void discard(struct rt_port_set *port_set, struct rt_sampled_port *sampled)
 {
-	rt_sampled_port_stop(port_set, sampled);
+	rt_sampled_port_stop(sampled);
 	if (RT_GROW(port_set->retired.all, port_set->retired.count) == 0)
 		port_set->retired.all[port_set->retired.count++] = sampled;
 }
@@ -37,26 +35,12 @@ void rt_port_set_retire(struct rt_port_set *port_set, size_t index)
 		(--ports->count - index) * sizeof(*ports->all));
 }
 
-static void hook_drivers(struct rt_port_set *port_set)
-{
-	if (!port_set->mad && !port_set->mad_error)
-		port_set->mad_error =
-			rt_mad_probe_open(&port_set->mad, MAX(512, 2 * port_set->ports.count));
-	if (port_set->mad)
-		port_set->mad_error = rt_mad_probe_attach(port_set->mad);
-}
-
 /* Starts the members that are new. One that cannot be started is dropped. */
 static int start_ports(struct rt_port_set *port_set)
 {
 	struct rt_sampled_ports *ports = &port_set->ports;
-	bool pma = false;
 	int first_error = 0;
 
-	for (size_t i = 0; i < ports->count; i++)
-		pma |= !ports->all[i]->started && rt_sampled_port_reads_pma(ports->all[i]);
-	if (pma)
-		hook_drivers(port_set);
 	for (size_t i = ports->count; i--;) {
 		int err =
 			ports->all[i]->started ? 0 : rt_sampled_port_start(port_set, ports->all[i]);
@@ -239,25 +223,26 @@ static int scan(struct rt_port_set *port_set, bool first)
 	return err ? err : start_error;
 }
 
+static const char *why_no_bpf(const struct rt_host *host, const struct rt_sampler_config *config)
+{
+	if (!host->root.live)
+		return "a plain tree";
+	if (!config->bpf)
+		return "BPF is turned off";
+	return config->mode == RT_MODE_ONCE ? "one read is not worth loading BPF" : NULL;
+}
+
 int rt_port_set_open(struct rt_port_set *port_set, struct rt_host *host,
 		     const struct rt_sampler_config *config)
 {
-	int no_bpf = 0;
-
-	/* Loading and attaching take longer than reading every file once. */
-	if (!config->bpf || config->mode == RT_MODE_ONCE || !host->root.live)
-		no_bpf = -ECANCELED;
-	else if (!rt_probe_permitted(false))
-		no_bpf = -EPERM;
 	*port_set = (struct rt_port_set){
 		.host = host,
 		.config = *config,
 		.schedule = { .interval = config->interval_ns,
 			      .limit = config->last_tick,
 			      .once = config->mode == RT_MODE_ONCE },
-		.mad_error = no_bpf,
-		.rxe_error = no_bpf || rt_probe_permitted(true) ? no_bpf : -EPERM,
 	};
+	rt_probes_init(&port_set->probes, why_no_bpf(host, config));
 	/* The kernel has this many return probes, and more reads would only wait for a CPU. */
 	port_set->max_in_flight = config->mode == RT_MODE_ONCE ?
 					  RT_MAX_PORTS :
@@ -311,8 +296,7 @@ int rt_port_set_close(struct rt_port_set *port_set, uint64_t deadline, rt_stuck_
 		stuck(context, port_set->retired.all[i]->reader.plan.port);
 	if (port_set->retired.count || rt_name_queries_close(&port_set->queries, deadline))
 		return -EBUSY;
-	rt_mad_probe_close(port_set->mad);
-	rt_rxe_probe_close(port_set->rxe);
+	rt_probes_close(&port_set->probes);
 	rt_card_sems_free(port_set);
 	free(port_set->ports.all);
 	free(port_set->retired.all);

@@ -8,7 +8,6 @@
 struct rt_sampled_port {
 	struct rt_reader reader;
 	uint64_t digest; /* of its inventory */
-	bool uncounted;	 /* it wants Soft-RoCE's bytes, and cannot have them */
 	bool started, leaving, vanished;
 	char old_name[RT_NAME_MAX]; /* set until a rename has been announced */
 
@@ -36,9 +35,7 @@ struct rt_port_set {
 	struct rt_card_sem *cards;
 	struct rt_fifo_sem in_flight;
 	size_t max_in_flight;
-	struct rt_mad_probe *mad;
-	struct rt_rxe_probe *rxe;
-	int mad_error, rxe_error; /* why there is no probe */
+	struct rt_probes probes;
 	uint32_t generations;
 	struct rt_name_queries queries;
 	struct rt_port_addrs returning; /* selected ports that have left to be described anew */
@@ -55,8 +52,6 @@ void rt_port_set_command(struct rt_port_set *port_set, enum rt_reader_cmd comman
 void rt_port_set_retire(struct rt_port_set *port_set, size_t index);
 struct rt_sampled_port *rt_port_set_find(const struct rt_port_set *port_set,
 					 const struct rt_port *port);
-void rt_port_set_explain(const struct rt_port_set *port_set, const struct rt_sampled_port *sampled,
-			 char *text, size_t size);
 int rt_port_set_close(struct rt_port_set *port_set, uint64_t deadline, rt_stuck_fn *stuck,
 		      void *context);
 
@@ -65,9 +60,8 @@ int rt_sampled_port_create(struct rt_port_set *port_set, const struct rt_port_ad
 			   struct rt_sampled_port **sampled);
 int rt_sampled_port_start(struct rt_port_set *port_set, struct rt_sampled_port *sampled);
 /* Gives up its share of the probes, and tells its reader to stop. */
-void rt_sampled_port_stop(struct rt_port_set *port_set, struct rt_sampled_port *sampled);
+void rt_sampled_port_stop(struct rt_sampled_port *sampled);
 int rt_sampled_port_destroy(struct rt_sampled_port *sampled, uint64_t deadline);
-bool rt_sampled_port_reads_pma(const struct rt_sampled_port *sampled);
 void rt_card_sems_free(struct rt_port_set *port_set);
 
 /* In fault.c: one item for each error, the first time that it keeps counters from being read. */

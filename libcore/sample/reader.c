@@ -60,7 +60,7 @@ static void reschedule(struct rt_reader *reader, struct rt_read_group *group, ui
 	uint64_t interval = reader->schedule->interval;
 
 	if (group->lane != RT_LANE_SLOW) {
-		uint64_t apart = rt_group_cache_ns(group, &reader->sources);
+		uint64_t apart = rt_group_cache_ns(group);
 
 		group->due = apart ? group->stamp + apart + interval / 2 : 0;
 	} else if (!group->due) {
@@ -92,7 +92,7 @@ static void help(struct rt_thread *thread)
 {
 	struct rt_helper *helper = rt_container_of(thread, struct rt_helper, thread);
 
-	rt_group_read(helper->group, &helper->reader->sources);
+	rt_group_read(helper->group);
 	rt_fifo_sem_post(helper->reader->card);
 }
 
@@ -105,8 +105,7 @@ static void delegate(struct rt_reader *reader)
 	     i++) {
 		struct rt_read_group *group = &reader->plan.groups[i];
 
-		if ((group->source != RT_SOURCE_PMA && group->source != RT_SOURCE_PMA_WIDE) ||
-		    !rt_fifo_sem_try(reader->card))
+		if (group->handle->cost != RT_COST_PER_COUNTER || !rt_fifo_sem_try(reader->card))
 			continue;
 		*helper = (struct rt_helper){ .reader = reader, .group = group };
 		if (rt_thread_start(&helper->thread, help) == 0)
@@ -141,7 +140,7 @@ static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool a
 		if (group->helper)
 			rt_thread_join(&group->helper->thread, RT_NEVER);
 		else
-			rt_group_read(group, &reader->sources);
+			rt_group_read(group);
 		reschedule(reader, group, now);
 		pass.cached |= group->due;
 		for (size_t input = 0; input < group->n_inputs; input++) {

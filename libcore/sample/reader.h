@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libcore/ring/spsc.h"
-#include "libcore/sample/source.h"
+#include "libcore/sample/plan.h"
 #include "libcore/sample/timing.h"
 #include "libcore/util/fifo_sem.h"
 #include "libcore/util/thread.h"

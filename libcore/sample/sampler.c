@@ -311,7 +311,8 @@ enum rt_lack rt_sampler_lack(const struct rt_sampler *sampler, const struct rt_p
 		return RT_LACKS_NAMES;
 	if (!sampled->reader.plan.inventory.has_folders)
 		return RT_LACKS_FOLDERS;
-	return sampled->uncounted ? RT_LACKS_RXE_BYTES : RT_LACKS_NOTHING;
+	return rt_sources_lack(&sampled->reader.sources, &rt_source_rxe) ? RT_LACKS_RXE_BYTES :
+									   RT_LACKS_NOTHING;
 }
 
 int rt_sampler_unlisted(const struct rt_sampler *sampler, const struct rt_port *port,
@@ -332,8 +333,7 @@ int rt_sampler_scan_error(const struct rt_sampler *sampler)
 void rt_sampler_explain(const struct rt_sampler *sampler, const struct rt_port *port, char *text,
 			size_t size)
 {
-	rt_port_set_explain(&sampler->port_set, rt_port_set_find(&sampler->port_set, port), text,
-			    size);
+	rt_sources_explain(&rt_port_set_find(&sampler->port_set, port)->reader.sources, text, size);
 }
 
 int rt_sampler_close(struct rt_sampler *sampler, uint64_t deadline, rt_stuck_fn *stuck,

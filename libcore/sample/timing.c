@@ -27,11 +27,6 @@ uint64_t rt_timing_usual(uint64_t usual, uint64_t uncertainty_ns)
 						 uncertainty_ns;
 }
 
-uint64_t rt_timing_back_off(unsigned failures)
-{
-	return failures < 2 ? 0 : 250 * RT_MS << MIN(failures - 2, 7);
-}
-
 void rt_refresh_observe(struct rt_refresh *refresh, bool moved, uint64_t now)
 {
 	uint64_t period = refresh->period_ns, since = now - refresh->edge;

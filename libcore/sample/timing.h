@@ -1,4 +1,4 @@
-/* When a reading was really true, and when to try a failed one again. Pure functions. */
+/* When a reading was really true. Pure functions. */
 #pragma once
 
 #include "libcore/util/base.h"
@@ -14,9 +14,6 @@ bool rt_timing_too_uncertain(struct rt_uncertainties uncertainties, uint64_t dt_
 			     bool back_to_back);
 /* The usual reach after another read. It falls at once, and rises if a device stays slow. */
 uint64_t rt_timing_usual(uint64_t usual, uint64_t uncertainty_ns);
-
-/* How long to leave alone something that has failed `failures` times in a row. */
-uint64_t rt_timing_back_off(unsigned failures);
 
 /* Follows a source whose values move only once a period, by polling for the moments they do. */
 struct rt_refresh {

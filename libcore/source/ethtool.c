@@ -1,15 +1,15 @@
-#include "libcore/source/ethtool.h"
-
+/* A netdev's own statistics, which is where RoCE's pause frames are counted. */
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <unistd.h>
+
+#include "libcore/source/source.h"
 
 /*
  * The kernel writes as many entries as the device has at that moment, whatever was asked for, so
- * the buffers have room for more than any card has. Pages that it does not touch cost nothing.
+ * the buffers have room for more than any card has. Untouched pages cost nothing.
  */
 #define MAX_STATS 65536
 
@@ -18,46 +18,42 @@ struct pause_stat {
 	uint32_t position;
 };
 
-struct rt_ethtool {
+struct ethtool {
 	int socket;
 	unsigned ifindex;
-	uint32_t n_stats; /* when `pause` was made; changing the number of queues moves them all */
+	uint32_t n_stats; /* when `pause` was made; a new number of queues moves every position */
 	struct pause_stat *pause;
 	size_t n_pause;
 	struct ethtool_stats *stats;
 };
 
-int rt_ethtool_open(struct rt_ethtool **out, unsigned ifindex)
-{
-	struct rt_ethtool *ethtool = calloc(1, sizeof(*ethtool));
-	int err;
-
-	if (!ethtool)
-		return -ENOMEM;
-	ethtool->ifindex = ifindex;
-	ethtool->stats = malloc(sizeof(*ethtool->stats) + MAX_STATS * sizeof(uint64_t));
-	ethtool->socket = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	if (ethtool->socket < 0 || !ethtool->stats) {
-		err = rt_errno();
-		rt_ethtool_close(ethtool);
-		return err;
-	}
-	*out = ethtool;
-	return 0;
-}
-
-void rt_ethtool_close(struct rt_ethtool *ethtool)
+static void ethtool_free(struct ethtool *ethtool)
 {
 	if (!ethtool)
 		return;
-	if (ethtool->socket >= 0)
-		close(ethtool->socket);
+	rt_close(&ethtool->socket);
 	free(ethtool->pause);
 	free(ethtool->stats);
 	free(ethtool);
 }
 
-static int ask(struct rt_ethtool *ethtool, void *command)
+/* Returns NULL, with errno set, on failure. */
+static struct ethtool *ethtool_new(unsigned ifindex)
+{
+	struct ethtool *ethtool = calloc(1, sizeof(*ethtool));
+
+	if (!ethtool)
+		return NULL;
+	ethtool->ifindex = ifindex;
+	ethtool->stats = malloc(sizeof(*ethtool->stats) + MAX_STATS * sizeof(uint64_t));
+	ethtool->socket = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	if (ethtool->socket >= 0 && ethtool->stats)
+		return ethtool;
+	ethtool_free(ethtool);
+	return NULL;
+}
+
+static int ask(struct ethtool *ethtool, void *command)
 {
 	struct ifreq request = { .ifr_ifindex = (int)ethtool->ifindex };
 
@@ -67,7 +63,7 @@ static int ask(struct rt_ethtool *ethtool, void *command)
 	return ioctl(ethtool->socket, SIOCETHTOOL, &request) ? rt_errno() : 0;
 }
 
-bool rt_ethtool_gives(const char *name)
+static bool is_about_pause(const char *name)
 {
 	return strstr(name, "pause") || strstr(name, "pfc") || strstr(name, "xoff") ||
 	       strcmp(name, "rx_discards_phy") == 0 ||
@@ -75,7 +71,7 @@ bool rt_ethtool_gives(const char *name)
 		(strstr(name, "discard") || strstr(name, "marked")));
 }
 
-static int learn_names(struct rt_ethtool *ethtool)
+static int learn_names(struct ethtool *ethtool)
 {
 	struct ethtool_gstrings *strings =
 		calloc(1, sizeof(*strings) + MAX_STATS * ETH_GSTRING_LEN);
@@ -91,7 +87,7 @@ static int learn_names(struct rt_ethtool *ethtool)
 		struct pause_stat stat = { .position = i };
 
 		memcpy(stat.name, &strings->data[i * ETH_GSTRING_LEN], ETH_GSTRING_LEN);
-		if (!rt_ethtool_gives(stat.name))
+		if (!is_about_pause(stat.name))
 			continue;
 		err = RT_GROW(ethtool->pause, ethtool->n_pause);
 		if (!err)
@@ -102,20 +98,55 @@ static int learn_names(struct rt_ethtool *ethtool)
 	return err;
 }
 
-int rt_ethtool_pause(struct rt_ethtool *ethtool, bool values, rt_ethtool_fn *fn, void *context)
+static int query(struct rt_inventory *inventory)
 {
-	struct ethtool_stats *stats = ethtool->stats;
-	int err = 0;
+	struct ethtool *ethtool;
+	int err;
 
-	*stats = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS };
-	if (values)
-		err = ask(ethtool, stats);
-	if (!err && (!values || stats->n_stats != ethtool->n_stats))
-		err = learn_names(ethtool);
-	if (!err && values && stats->n_stats != ethtool->n_stats)
-		err = -EAGAIN;
+	if (!inventory->ifindex)
+		return 0;
+	ethtool = ethtool_new(inventory->ifindex);
+	if (!ethtool)
+		return rt_errno();
+	err = learn_names(ethtool);
 	for (size_t i = 0; !err && i < ethtool->n_pause; i++)
-		err = fn(context, ethtool->pause[i].name,
-			 values ? stats->data[ethtool->pause[i].position] : 0);
+		err = rt_inventory_add(inventory, &rt_source_ethtool, ethtool->pause[i].name, NULL);
+	ethtool_free(ethtool);
 	return err;
 }
+
+static int read_stats(struct rt_source_handle *handle, struct rt_read_group *group)
+{
+	struct ethtool *ethtool = handle->state;
+	int err;
+
+	if (!ethtool)
+		ethtool = handle->state = ethtool_new(handle->port->inventory->ifindex);
+	if (!ethtool)
+		return rt_errno();
+	*ethtool->stats = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS };
+	err = ask(ethtool, ethtool->stats);
+	if (!err && ethtool->stats->n_stats != ethtool->n_stats)
+		err = learn_names(ethtool);
+	if (!err && ethtool->stats->n_stats != ethtool->n_stats)
+		err = -EAGAIN;
+	for (size_t i = 0; !err && i < ethtool->n_pause; i++)
+		rt_group_set(group, ethtool->pause[i].name,
+			     ethtool->stats->data[ethtool->pause[i].position]);
+	return err;
+}
+
+static void close_ethtool(struct rt_source_handle *handle)
+{
+	ethtool_free(handle->state);
+}
+
+const struct rt_source rt_source_ethtool = {
+	.name = "ethtool",
+	.label = "pause frames",
+	.via = "ethtool",
+	.cost = RT_COST_HOST_LOCK,
+	.query = query,
+	.read = read_stats,
+	.close = close_ethtool,
+};

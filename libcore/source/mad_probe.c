@@ -10,7 +10,6 @@
 static const char *const symbols[] = {
 	"mlx5_ib_process_mad",
 	"mlx4_ib_process_mad",
-	"simhca_process_mad",
 };
 
 struct rt_mad_probe {
@@ -18,7 +17,7 @@ struct rt_mad_probe {
 	struct bpf_link *links[RT_COUNT(symbols)][2];
 	char hooks[128];
 	struct mad_slot *slots;
-	uint32_t *owners; /* a thread id a slot, or 0 */
+	uint32_t *owners; /* the id of the thread that has each slot, or 0 */
 	size_t n_slots;
 };
 
@@ -125,12 +124,15 @@ static uint32_t slot_of(const struct rt_mad_probe *probe, uint32_t tid)
 	return slot;
 }
 
-const volatile struct mad_slot *rt_mad_probe_claim(struct rt_mad_probe *probe, uint32_t tid)
+void *rt_mad_probe_claim(struct rt_mad_probe *probe, uint32_t tid)
 {
-	uint32_t slot = slot_of(probe, 0);
+	uint32_t slot = slot_of(probe, tid);
 	struct rt_probe_scope scope;
 	int err;
 
+	if (slot < probe->n_slots)
+		return &probe->slots[slot];
+	slot = slot_of(probe, 0);
 	if (slot == probe->n_slots)
 		return NULL;
 	rt_probe_enter(&scope);
@@ -142,15 +144,15 @@ const volatile struct mad_slot *rt_mad_probe_claim(struct rt_mad_probe *probe, u
 	return &probe->slots[slot];
 }
 
-void rt_mad_probe_release(struct rt_mad_probe *probe, uint32_t tid)
+void rt_mad_probe_release(struct rt_mad_probe *probe, const struct mad_slot *slot)
 {
-	uint32_t slot = slot_of(probe, tid);
+	uint32_t *owner = &probe->owners[slot - probe->slots];
 	struct rt_probe_scope scope;
 
-	if (slot == probe->n_slots)
+	if (!*owner)
 		return;
 	rt_probe_enter(&scope);
-	bpf_map_delete_elem(bpf_map__fd(probe->bpf->maps.readers), &tid);
+	bpf_map_delete_elem(bpf_map__fd(probe->bpf->maps.readers), owner);
 	rt_probe_leave(&scope);
-	probe->owners[slot] = 0;
+	*owner = 0;
 }

@@ -1,5 +1,6 @@
 /* All that parses or escapes one string: conditions, times, sysfs text, port lists and names. */
 #include "cmd/stream/rate_rows.h"
+#include "libcore/counter/catalogue.h"
 #include "tests/fuzz/fuzz.h"
 
 static void harmless(const char *start, const char *end)

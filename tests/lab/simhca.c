@@ -111,10 +111,11 @@ static void fill_wide(struct ib_pma_portcounters_ext *c, u64 tx, u64 rx)
 	c->port_rcv_packets = c->port_unicast_rcv_packets = cpu_to_be64(rx / PACKET_BYTES);
 }
 
-static noinline int simhca_process_mad(struct ib_device *ib, int flags, u32 port,
-				       const struct ib_wc *wc, const struct ib_grh *grh,
-				       const struct ib_mad *in, struct ib_mad *out,
-				       size_t *out_size, u16 *out_pkey_index)
+/* The counter probe finds this function by its name, so mlx4_ib must not be loaded as well. */
+static noinline int mlx4_ib_process_mad(struct ib_device *ib, int flags, u32 port,
+					const struct ib_wc *wc, const struct ib_grh *grh,
+					const struct ib_mad *in, struct ib_mad *out,
+					size_t *out_size, u16 *out_pkey_index)
 {
 	const struct simhca *adapter = simhca(ib);
 	bool wide = in->mad_hdr.attr_id == IB_PMA_PORT_COUNTERS_EXT;
@@ -313,7 +314,7 @@ static int add_adapter(uint i, u64 epoch)
 	adapter->ib.phys_port_cnt = ports;
 	ib_set_device_ops(&adapter->ib, &ops);
 	if (style < EFA)
-		adapter->ib.ops.process_mad = simhca_process_mad;
+		adapter->ib.ops.process_mad = mlx4_ib_process_mad;
 	if (style == SWITCHDEV)
 		adapter->ib.ops.alloc_hw_device_stats = alloc_device_stats;
 	err = ib_register_device(&adapter->ib, style < EFA ? "mlx5_%d" : "hw_%d", NULL);

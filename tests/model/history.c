@@ -49,7 +49,7 @@ struct rt_counter history_counter(enum model_counter counter)
 	struct rt_counter described;
 
 	rt_catalogue_describe(&described, names[counter],
-			      PMA_COUNTERS & BIT(counter) ? RT_SOURCE_PMA : RT_SOURCE_HW, false);
+			      PMA_COUNTERS & BIT(counter) ? RT_WIDTH_PMA : RT_WIDTH_NARROW);
 	described.scale = counter <= RX_BYTES ? 4 : 1;
 	return described;
 }

@@ -49,7 +49,7 @@ int main(int argc, char **argv)
 			     &(struct rt_recorder_config){ print, NULL, argv[1], RT_MS }))
 		return 2;
 	for (size_t id = 0; id < COUNTERS; id++) {
-		rt_catalogue_describe(&counters[id], names[id], RT_SOURCE_HW, true);
+		rt_catalogue_describe(&counters[id], names[id], RT_WIDTH_64);
 		counters[id].lane = id < 4 ? RT_LANE_TRAFFIC : RT_LANE_SLOW;
 	}
 	for (uint32_t i = 0; i < n_ports; i++) {

@@ -106,7 +106,7 @@ TEST(the_capture_log_holds_ten_minutes_of_eight_full_ports)
 	struct rt_meter meter;
 
 	for (int role = 0; role < RT_TOTALS; role++)
-		rt_catalogue_describe(&counters[role], rt_role_name(role), RT_SOURCE_HW, true);
+		rt_catalogue_describe(&counters[role], rt_role_name(role), RT_WIDTH_64);
 	counters[RT_RX_DROPS].lane = RT_LANE_EXTRA;
 	rt_port_index(&port);
 	CHECK(rt_meter_init(&meter, &port) == 0);

@@ -1,6 +1,6 @@
 #include "libcore/counter/catalogue.h"
 
-#include "libcore/counter/classes.h"
+#include "libcore/source/source.h"
 #include "tests/unit/check.h"
 
 struct listed {
@@ -12,11 +12,14 @@ static struct listed listed[RT_MAX_PLAIN_NAMES + RT_MAX_WILD_NAMES];
 
 static size_t list_names(void)
 {
+	const struct rt_class_entry *entry;
 	size_t count = 0;
 
-	for (const struct rt_class_entry *entry = rt_class_entries; entry->names; entry++) {
+	rt_drivers_for_each(entry, classes) {
 		const char *name = entry->names;
 
+		if (!name)
+			continue;
 		do {
 			size_t length = strcspn(name, "|");
 
@@ -36,7 +39,7 @@ static enum rt_class class_of(const char *name)
 {
 	struct rt_counter counter;
 
-	rt_catalogue_describe(&counter, name, RT_SOURCE_HW, false);
+	rt_catalogue_describe(&counter, name, RT_WIDTH_NARROW);
 	return counter.class;
 }
 
@@ -75,9 +78,10 @@ TEST(every_name_in_the_class_table_gets_its_own_class)
 
 TEST(every_whole_is_known_has_the_class_of_its_parts_and_is_no_part)
 {
+	const struct rt_class_entry *entry;
 	char parent[RT_NAME_MAX];
 
-	for (const struct rt_class_entry *entry = rt_class_entries; entry->names; entry++) {
+	rt_drivers_for_each(entry, classes) {
 		if (!entry->parent)
 			continue;
 		CHECK(rt_catalogue_knows(entry->parent));
@@ -93,9 +97,9 @@ static const char *whole_of(const char *part, const char *const *others)
 	static struct rt_counter counters[8];
 	struct rt_port port = { .counters = counters, .n_counters = 1 };
 
-	rt_catalogue_describe(&counters[0], part, RT_SOURCE_HW, false);
+	rt_catalogue_describe(&counters[0], part, RT_WIDTH_NARROW);
 	for (; *others; others++)
-		rt_catalogue_describe(&counters[port.n_counters++], *others, RT_SOURCE_HW, false);
+		rt_catalogue_describe(&counters[port.n_counters++], *others, RT_WIDTH_NARROW);
 	rt_port_index(&port);
 	return counters[0].parent == RT_NO_COUNTER ? "" : counters[counters[0].parent].name;
 }
@@ -119,4 +123,32 @@ TEST(a_ports_counter_is_a_part_of_the_devices_of_the_same_name)
 
 	CHECK_TEXT(whole_of("rq_num_oos", device), "device_rq_num_oos");
 	CHECK_TEXT(whole_of("device_rq_num_oos", port), "");
+}
+
+TEST(every_mapping_names_a_source)
+{
+	const struct rt_mapping *mapping;
+
+	rt_drivers_for_each(mapping, mappings) {
+		size_t sources = 0;
+
+		for (size_t i = 0; i < RT_COUNT(rt_all_sources); i++)
+			sources += rt_mapping_reads(mapping, rt_all_sources[i]);
+		CHECK(sources == 1);
+	}
+}
+
+TEST(a_source_with_a_prefix_neither_hides_a_name_nor_loses_its_own)
+{
+	static const struct rt_source other = { .name = "other", .prefix = "other_" };
+	struct rt_inventory inventory = { 0 };
+
+	CHECK(!rt_inventory_add(&inventory, &other, "rx_bytes", NULL));
+	CHECK(!rt_inventory_add(&inventory, &rt_source_hw_counters, "rx_bytes", NULL));
+	CHECK(!rt_inventory_add(&inventory, &rt_source_hw_counters, "tx_bytes", NULL));
+	CHECK(!rt_inventory_add(&inventory, &other, "tx_bytes", NULL));
+	CHECK(inventory.n_natives == 4);
+	CHECK(rt_inventory_find(&inventory, "rx_bytes")->source == &rt_source_hw_counters);
+	CHECK_TEXT(rt_inventory_find(&inventory, "other_tx_bytes")->key, "tx_bytes");
+	rt_inventory_free(&inventory);
 }

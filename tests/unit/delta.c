@@ -1,13 +1,14 @@
 #include "libcore/counter/catalogue.h"
 #include "libcore/counter/meter.h"
 #include "libcore/sample/timing.h"
+#include "libcore/source/group.h"
 #include "tests/unit/check.h"
 
-static struct rt_counter counter_of(const char *name, enum rt_source source)
+static struct rt_counter counter_of(const char *name, enum rt_width width)
 {
 	struct rt_counter counter;
 
-	rt_catalogue_describe(&counter, name, source, false);
+	rt_catalogue_describe(&counter, name, width);
 	return counter;
 }
 
@@ -17,7 +18,7 @@ TEST(a_saturating_counter_gives_a_floor_and_never_a_false_zero)
 					     "symbol_error", "port_xmit_wait" };
 
 	for (int i = 0; i < 100000; i++) {
-		struct rt_counter counter = counter_of(names[i % 4], RT_SOURCE_PMA);
+		struct rt_counter counter = counter_of(names[i % 4], RT_WIDTH_PMA);
 		uint64_t top = rt_counter_top(&counter), before = check_random() % (2 * top);
 		uint64_t rise = check_random() % top;
 		struct rt_delta delta =
@@ -31,8 +32,8 @@ TEST(a_saturating_counter_gives_a_floor_and_never_a_false_zero)
 
 TEST(a_reset_never_gives_a_spike)
 {
-	struct rt_counter wide = counter_of("tx_bytes", RT_SOURCE_HW);
-	struct rt_counter narrow = counter_of("out_of_sequence", RT_SOURCE_HW);
+	struct rt_counter wide = counter_of("tx_bytes", RT_WIDTH_NARROW);
+	struct rt_counter narrow = counter_of("out_of_sequence", RT_WIDTH_NARROW);
 
 	for (int i = 0; i < 100000; i++) {
 		uint64_t before = check_random() | 1024, after = check_random() % 1024;
@@ -47,7 +48,7 @@ TEST(a_reset_never_gives_a_spike)
 
 TEST(a_counter_that_proves_wider_counts_on)
 {
-	struct rt_counter counter = counter_of("port_xmit_data", RT_SOURCE_PMA_WIDE);
+	struct rt_counter counter = counter_of("port_xmit_data", RT_WIDTH_PMA);
 	struct rt_delta delta = rt_delta(&counter, UINT32_MAX - 1, UINT32_MAX + UINT64_C(9), 1, 0);
 
 	CHECK(counter.bits == 32 && delta.status == RT_STATUS_OK && delta.value == 10);
@@ -63,7 +64,7 @@ static void set_up(struct bench *bench, const char *const *names, size_t count)
 {
 	bench->port = (struct rt_port){ .counters = bench->counters, .n_counters = count };
 	for (size_t i = 0; i < count; i++)
-		bench->counters[i] = counter_of(names[i], RT_SOURCE_HW);
+		bench->counters[i] = counter_of(names[i], RT_WIDTH_NARROW);
 	rt_port_index(&bench->port);
 	CHECK(rt_meter_init(&bench->meter, &bench->port) == 0);
 }
@@ -100,7 +101,7 @@ TEST(a_wrapping_counter_adds_up_to_the_truth)
 
 TEST(a_clear_near_the_top_is_no_wrap)
 {
-	struct rt_counter counter = counter_of("packet_seq_err", RT_SOURCE_HW);
+	struct rt_counter counter = counter_of("packet_seq_err", RT_WIDTH_NARROW);
 
 	for (int i = 0; i < 100000; i++) {
 		uint64_t before = UINT32_MAX - 1000000 - check_random() % 1000000000;
@@ -298,6 +299,6 @@ TEST(a_held_up_read_is_distrusted_and_failures_back_off)
 	for (int i = 0; i < 200; i++)
 		usual = rt_timing_usual(usual, 20 * RT_MS);
 	CHECK(usual > 19 * RT_MS && rt_timing_usual(usual, RT_MS) == RT_MS);
-	CHECK(!rt_timing_back_off(1) && rt_timing_back_off(3) == 2 * rt_timing_back_off(2));
-	CHECK(rt_timing_back_off(UINT32_MAX) == 32 * RT_SEC);
+	CHECK(!rt_back_off_ns(1) && rt_back_off_ns(3) == 2 * rt_back_off_ns(2));
+	CHECK(rt_back_off_ns(UINT32_MAX) == 32 * RT_SEC);
 }

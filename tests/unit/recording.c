@@ -57,7 +57,7 @@ static struct rt_bytes record(void)
 	for (size_t id = 0; id < COUNTERS; id++) {
 		rt_catalogue_describe(&counters[id],
 				      id < 4 ? rt_role_name((enum rt_role)id) : "name",
-				      RT_SOURCE_HW, true);
+				      RT_WIDTH_64);
 		counters[id].lane = (uint8_t)(id < 4 ? 0 : id % RT_LANES);
 	}
 	for (uint32_t i = 0; i < PORTS; i++) {

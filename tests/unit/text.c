@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "libcore/device/sysfs.h"
+#include "libcore/counter/catalogue.h"
+#include "libcore/util/number.h"
 #include "tests/unit/check.h"
 
 TEST(integers_keep_all_their_bits)

@@ -1,0 +1,59 @@
+/* Our own names, the standard counters of counters/ and counters_ext/, and gauges. */
+#include "libcore/driver/driver.h"
+
+const struct rt_driver rt_driver_common = {
+	.classes = {
+		{ RT_CLASS_TRAFFIC, "tx_bytes|rx_bytes|tx_packets|rx_packets|rx_drops" },
+		{ RT_CLASS_LINK, "link_state|link_rate_mbps|link_phys_state|link_lid|"
+		  "carrier_down_count" },
+		{ RT_CLASS_ERRORS, "symbol_error|link_error_recovery|link_downed|port_rcv_errors|"
+		  "port_xmit_discards|port_rcv_remote_physical_errors|port_rcv_switch_relay_errors|"
+		  "port_rcv_discards|local_link_integrity_errors|excessive_buffer_overrun_errors" },
+		{ RT_CLASS_CONGESTION, "port_xmit_wait" },
+		{ RT_CLASS_TRAFFIC, "port_*_data|port_*_packets|port_*_64|unicast_*_packets|"
+		  "multicast_*_packets" },
+		{ RT_CLASS_OTHER, "VL15_dropped|port_*_constraint_errors" },
+		{ RT_CLASS_GAUGE, "lifespan|active_*|watermark_*|db_fifo_register|current_rate|"
+		  "num_qps_congested" },
+	},
+	.mappings[0] = { .rank = 120, .source = "pma_traffic", .words = true, .narrow = true,
+		.totals = { { "port_xmit_data" }, { "port_rcv_data" }, { "port_xmit_packets" },
+			    { "port_rcv_packets" }, { "out_of_buffer" } } },
+	.mappings[1] = { .rank = 130, .source = "counters_ext", .words = true, .narrow = true,
+		.required = { "port_xmit_data_64" },
+		.totals = { { "port_xmit_data_64" }, { "port_rcv_data_64" },
+			    { "port_xmit_packets_64" }, { "port_rcv_packets_64" },
+			    { "out_of_buffer" } } },
+};
+
+static const struct rt_pma_field pma_fields[] = {
+	{ "symbol_error",                     32,   0, 16 },
+	{ "link_error_recovery",              48,   0,  8 },
+	{ "link_downed",                      56,   0,  8 },
+	{ "port_rcv_errors",                  64,   0, 16 },
+	{ "port_rcv_remote_physical_errors",  80,   0, 16 },
+	{ "port_rcv_switch_relay_errors",     96,   0, 16 },
+	{ "port_xmit_discards",              112,   0, 16 },
+	{ "port_xmit_constraint_errors",     128,   0,  8 },
+	{ "port_rcv_constraint_errors",      136,   0,  8 },
+	{ "local_link_integrity_errors",     152,   0,  4 },
+	{ "excessive_buffer_overrun_errors", 156,   0,  4 },
+	{ "VL15_dropped",                    176,   0, 16 },
+	{ "port_xmit_data",                  192,  64, 32 },
+	{ "port_rcv_data",                   224, 128, 32 },
+	{ "port_xmit_packets",               256, 192, 32 },
+	{ "port_rcv_packets",                288, 256, 32 },
+	{ "port_xmit_wait",                  320,   0, 32 },
+	{ "unicast_xmit_packets",              0, 320, 64 },
+	{ "unicast_rcv_packets",               0, 384, 64 },
+	{ "multicast_xmit_packets",            0, 448, 64 },
+	{ "multicast_rcv_packets",             0, 512, 64 },
+};
+
+const struct rt_pma_field *rt_pma_field(const char *name)
+{
+	for (size_t i = 0; i < RT_COUNT(pma_fields); i++)
+		if (rt_same(pma_fields[i].name, name))
+			return &pma_fields[i];
+	return NULL;
+}
