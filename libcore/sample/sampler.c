@@ -1,5 +1,5 @@
 /* The merger: puts the readers' samples in order, on the caller's thread. */
-#include "libcore/sample/tick.h"
+#include "libcore/sample/merger.h"
 
 #define RESCAN RT_SEC
 #define RESCAN_SOON (200 * RT_MS)

@@ -1,4 +1,4 @@
-#include "libcore/sample/tick.h"
+#include "libcore/sample/merger.h"
 
 #include "libcore/counter/meter.h"
 
