@@ -1,32 +1,75 @@
-/* The sampler's own state, and when one of its ticks is complete. */
+/* The merger runs on the consumer's thread, and makes one stream of the readers' rings. */
 #pragma once
 
 #include "libcore/sample/port_set.h"
 
-enum phase {
-	START,
-	ANNOUNCE,
-	COLLECT,
-	EMIT,
-	CLOSE_TICK,
-	ENDED
+#define RT_GRACE_NS (100 * RT_MS) /* a port is never late sooner than this */
+#define RT_BATCH_NS (10 * RT_MS)  /* samples that come faster than this are collected together */
+
+enum rt_merger_phase {
+	RT_PHASE_START,
+	RT_PHASE_ANNOUNCE, /* ports that have come, gone or been renamed */
+	RT_PHASE_COLLECT,  /* wait for the tick's samples */
+	RT_PHASE_EMIT,
+	RT_PHASE_CLOSE_TICK,
+	RT_PHASE_ENDED,
+};
+
+/* The consumer has asked for a tick of every counter, which has until `deadline`. */
+struct rt_full_request {
+	enum {
+		RT_REQUEST_NONE,
+		RT_REQUEST_SAMPLE,
+		RT_REQUEST_FINISH,
+	} type;
+	uint64_t tick, deadline;
 };
 
 struct rt_sampler {
 	struct rt_stream stream;
 	struct rt_port_set port_set;
-	enum phase phase;
-	size_t cursor; /* the member that the phase has reached */
+	const struct rt_merge_ops *ops;
+	enum rt_merger_phase phase;
+	size_t cursor; /* the port that the phase has reached */
 	uint64_t tick, wall_offset;
-	uint64_t started, next_rescan, next_batch;
-	uint64_t finish_by; /* 0 until the last tick has been ordered */
-	size_t budget;	    /* back to back: bytes left of this member's turn, plus one */
-	bool pressed;	    /* back to back: a ring was filling up, so there is no time to nap */
-	struct rt_sampled_port *borrowed_from;
-	size_t borrowed_bytes; /* the bytes of its ring that the last item points to */
+	uint64_t started, next_rescan;
+	struct rt_full_request request;
+	int timer_fd; /* -1 until rt_sampler_fd() is called */
+
+	/* Back to back. */
+	uint64_t next_batch;
+	size_t turn_bytes; /* what is left of the turn of the port at `cursor` */
+	bool in_turn;
+	bool filling; /* a ring was over half full, so the next batch must not wait */
+
+	/* What the latest item points to. */
+	struct rt_spsc *borrowed_from;
+	size_t borrowed_bytes;
 	char old_name[RT_NAME_MAX];
 	uint64_t nothing[RT_MAX_COUNTERS / 64];
 };
+
+/* Look again at `until`, or as soon as `sampled`, if it is not NULL, has a sample. */
+struct rt_wait {
+	uint64_t until;
+	struct rt_sampled_port *sampled;
+};
+
+enum rt_collected {
+	RT_TICK_COMPLETE,
+	RT_TICK_WAITING,       /* for what `wait` says */
+	RT_TICK_LATE_BASELINE, /* `wait->sampled` has a first sample, to be given out of turn */
+};
+
+/* One way to merge the rings. Neither function ever blocks. */
+struct rt_merge_ops {
+	enum rt_collected (*collect)(struct rt_sampler *sampler, struct rt_wait *wait);
+	/* Gives the tick's next item, or returns false if there is no more. */
+	bool (*emit)(struct rt_sampler *sampler, struct rt_item *item);
+};
+
+/* The baseline of every mode is merged as a periodic tick is. */
+extern const struct rt_merge_ops rt_merge_periodic, rt_merge_back_to_back;
 
 static inline const struct rt_ring_sample *rt_sampled_port_head(struct rt_sampled_port *sampled)
 {
@@ -35,21 +78,10 @@ static inline const struct rt_ring_sample *rt_sampled_port_head(struct rt_sample
 	return rt_spsc_peek(sampled->reader.ring, &record) > 0 ? record : NULL;
 }
 
-static inline uint64_t rt_tick_time(const struct rt_sampler *sampler, uint64_t tick)
-{
-	return sampler->port_set.schedule.origin + tick * sampler->port_set.schedule.interval;
-}
-
-static inline bool rt_back_to_back(const struct rt_sampler *sampler)
-{
-	return !sampler->port_set.schedule.interval && sampler->tick;
-}
-
-/* The member's record that the tick in hand should look at, or NULL. */
-const struct rt_ring_sample *rt_tick_record(struct rt_sampler *sampler,
-					    struct rt_sampled_port *sampled);
-/* 0 when there is a tick to emit, 1 for a late baseline of the member at `cursor`, or -EAGAIN. */
-int rt_tick_await(struct rt_sampler *sampler, uint64_t deadline);
-/* Back to back there are no ticks to miss, so a port that is stuck is late now and again. */
-bool rt_sampled_port_overdue(const struct rt_sampled_port *sampled);
-bool rt_ticks_ended(const struct rt_sampler *sampler);
+/* These fill in `item`. The record stays in its ring until the next call of next(). */
+void rt_yield_sample(struct rt_sampler *sampler, struct rt_sampled_port *sampled,
+		     const struct rt_ring_sample *record, struct rt_item *item);
+void rt_yield_late(struct rt_sampler *sampler, struct rt_sampled_port *sampled, uint64_t asked_ns,
+		   struct rt_item *item);
+bool rt_yield_fault(struct rt_sampler *sampler, struct rt_sampled_port *sampled,
+		    struct rt_item *item);

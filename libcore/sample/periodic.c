@@ -1,35 +1,32 @@
+/* Merges the rings tick by tick. A tick is complete once every port has answered or is late. */
+#include "libcore/counter/meter.h"
 #include "libcore/sample/merger.h"
 
-#include "libcore/counter/meter.h"
-
-#define GRACE (100 * RT_MS)
-#define BATCH (10 * RT_MS) /* ticks shorter than this are collected together */
-
-/* A port that is still in an earlier read does not cost the others another interval. */
-static uint64_t closing_time(const struct rt_sampler *sampler,
-			     const struct rt_sampled_port *sampled)
+/* When the port is late for this tick. One still stuck in an earlier read gets little time. */
+static uint64_t late_at(const struct rt_sampler *sampler, const struct rt_sampled_port *sampled)
 {
-	const struct rt_schedule *schedule = &sampler->port_set.schedule;
+	const struct rt_sampler_config *config = &sampler->port_set.config;
+	uint64_t due = rt_tick_time(&sampler->port_set.schedule, sampler->tick);
 	uint64_t busy_since = sampled->reader.busy_since;
-	bool stuck = busy_since &&
-		     busy_since + schedule->interval / 2 < rt_tick_time(sampler, sampler->tick);
+	bool stuck = busy_since && busy_since + config->interval_ns / 2 < due;
 
-	if (sampler->finish_by && (sampler->tick >= schedule->last_tick || !stuck))
-		return sampler->finish_by;
-	if (schedule->limit && sampler->tick == schedule->limit && !stuck)
-		return rt_tick_time(sampler, sampler->tick) +
-		       MAX(schedule->interval, sampler->port_set.config.timeout_ns);
-	if (!sampler->tick && sampler->port_set.config.wait_for_baseline)
+	if (config->mode == RT_MODE_ONCE)
+		return sampler->started + config->timeout_ns;
+	if (sampler->request.type && (sampler->tick >= sampler->request.tick || !stuck))
+		return sampler->request.deadline;
+	if (!sampler->tick && config->wait_for_baseline)
 		return sampler->started + RT_MAX_BASELINE_NS;
 	if (!sampler->tick)
-		return sampler->started + GRACE + sampler->port_set.ports.count * RT_MS;
-	return rt_tick_time(sampler, sampler->tick) +
-	       (stuck ? GRACE : MAX(schedule->interval, GRACE));
+		return sampler->started + RT_GRACE_NS + sampler->port_set.ports.count * RT_MS;
+	if (stuck)
+		return due + RT_GRACE_NS;
+	return due + MAX(config->interval_ns,
+			 sampler->tick == config->last_tick ? config->timeout_ns : RT_GRACE_NS);
 }
 
-/* Drops answers to closed ticks that a newer one has overtaken: that one's delta spans them. */
-const struct rt_ring_sample *rt_tick_record(struct rt_sampler *sampler,
-					    struct rt_sampled_port *sampled)
+/* Drops an answer to a closed tick if a newer one follows, since the newer one's delta spans it. */
+static const struct rt_ring_sample *current_record(const struct rt_sampler *sampler,
+						   struct rt_sampled_port *sampled)
 {
 	struct rt_spsc *ring = sampled->reader.ring;
 	const struct rt_ring_sample *record;
@@ -41,58 +38,45 @@ const struct rt_ring_sample *rt_tick_record(struct rt_sampler *sampler,
 	return record;
 }
 
-static bool answered(const struct rt_sampler *sampler, const struct rt_sampled_port *sampled,
-		     const struct rt_ring_sample *record)
-{
-	return sampled->ended || sampled->leaving ||
-	       (record && (record->tick >= sampler->tick || record->last));
-}
-
-/* Returns 0 once every port has answered or had its time, 1 at a late baseline, or -EAGAIN. */
-static int collect(struct rt_sampler *sampler, uint64_t deadline)
+static enum rt_collected collect_ports(struct rt_sampler *sampler, struct rt_wait *wait)
 {
 	const struct rt_sampled_ports *ports = &sampler->port_set.ports;
-	uint64_t interval = sampler->port_set.schedule.interval;
+	bool batched = sampler->tick && !sampler->request.type &&
+		       sampler->port_set.schedule.interval < RT_BATCH_NS;
 
-	while (sampler->cursor < ports->count) {
+	for (; sampler->cursor < ports->count; sampler->cursor++) {
 		struct rt_sampled_port *sampled = ports->all[sampler->cursor];
-		const struct rt_ring_sample *record = rt_tick_record(sampler, sampled);
-		uint64_t now, until;
-		int err;
+		const struct rt_ring_sample *record = current_record(sampler, sampled);
 
-		if (record && !sampled->has_sample && !answered(sampler, sampled, record))
-			return 1;
-		if (answered(sampler, sampled, record) ||
-		    (now = rt_now()) >= (until = closing_time(sampler, sampled))) {
-			sampler->cursor++;
+		if (sampled->ended || sampled->leaving ||
+		    (record && (record->tick >= sampler->tick || record->last)))
 			continue;
-		}
-		if (now >= deadline)
-			return -EAGAIN;
-		if (record || (sampler->tick && interval < BATCH && !sampler->finish_by))
-			err = rt_sleep_until(MIN(now + BATCH, deadline));
-		else
-			err = rt_spsc_wait_data(sampled->reader.ring, MIN(until, deadline));
-		if (err == -EINTR)
-			return -EAGAIN;
+		*wait = (struct rt_wait){ late_at(sampler, sampled), sampled };
+		if (record && !sampled->has_sample)
+			return RT_TICK_LATE_BASELINE;
+		if (rt_now() >= wait->until)
+			continue;
+		/* A ring that holds an old answer cannot signal a new one, so it is polled. */
+		if (record || batched)
+			*wait = (struct rt_wait){ .until = rt_now() + RT_BATCH_NS };
+		return RT_TICK_WAITING;
 	}
+	if (ports->count || sampler->request.type == RT_REQUEST_FINISH)
+		return RT_TICK_COMPLETE;
 	/* With no port left, time still passes in ticks. */
-	if (!ports->count && !sampler->finish_by && sampler->tick &&
-	    (rt_sleep_until(MIN(rt_tick_time(sampler, sampler->tick), deadline)) ||
-	     rt_now() < rt_tick_time(sampler, sampler->tick)))
-		return -EAGAIN;
-	return 0;
+	*wait = (struct rt_wait){ rt_tick_time(&sampler->port_set.schedule, sampler->tick) };
+	return rt_now() < wait->until ? RT_TICK_WAITING : RT_TICK_COMPLETE;
 }
 
 /*
- * A tick that no port took has been missed, by a stopped process or a stalled consumer, and is
- * passed over. One for which a device is still being waited for is not.
+ * If no port took this tick, because the process was stopped or the consumer stalled, moves on to
+ * the next that may have samples. A tick is kept while a device may merely be late for it.
  */
 static bool skip_missed(struct rt_sampler *sampler)
 {
 	const struct rt_sampled_ports *ports = &sampler->port_set.ports;
 	const struct rt_schedule *schedule = &sampler->port_set.schedule;
-	uint64_t now = 0, next = RT_NEVER;
+	uint64_t next = RT_NEVER;
 	bool busy = false, running = false;
 
 	for (size_t i = 0; i < ports->count; i++) {
@@ -105,61 +89,63 @@ static bool skip_missed(struct rt_sampler *sampler)
 		running |= !ports->all[i]->ended;
 		busy |= ports->all[i]->reader.busy_since != 0;
 	}
-	now = rt_now();
-	if (!sampler->tick || (next == RT_NEVER && (sampler->finish_by || !running)) ||
-	    (busy && next == RT_NEVER &&
-	     now < rt_tick_time(sampler, sampler->tick) + 2 * MAX(schedule->interval, GRACE)))
-		return false;
-	if (next == RT_NEVER)
-		next = (now - schedule->origin) / schedule->interval;
-	sampler->tick = MAX(sampler->tick + 1, next);
-	return true;
-}
+	if (next == RT_NEVER) {
+		uint64_t now = rt_now(), patience = 2 * MAX(schedule->interval, RT_GRACE_NS);
 
-int rt_tick_await(struct rt_sampler *sampler, uint64_t deadline)
-{
-	if (rt_back_to_back(sampler)) {
-		if (!sampler->pressed && (rt_sleep_until(MIN(sampler->next_batch, deadline)) ||
-					  rt_now() < sampler->next_batch))
-			return -EAGAIN;
-		sampler->next_batch = rt_now() + BATCH;
-		sampler->pressed = false;
-		return 0;
-	}
-	for (;; sampler->cursor = 0) {
-		int err = collect(sampler, deadline);
-
-		if (err || !skip_missed(sampler))
-			return err;
-	}
-}
-
-bool rt_sampled_port_overdue(const struct rt_sampled_port *sampled)
-{
-	uint64_t busy_since = sampled->reader.busy_since;
-
-	return busy_since && rt_now() > MAX(busy_since, sampled->last_mono) + GRACE;
-}
-
-bool rt_ticks_ended(const struct rt_sampler *sampler)
-{
-	const struct rt_port_set *port_set = &sampler->port_set;
-	uint64_t now;
-
-	if (!sampler->finish_by &&
-	    (!port_set->schedule.limit ||
-	     (port_set->schedule.interval && sampler->tick <= port_set->schedule.limit)))
-		return false;
-	now = rt_now();
-	for (size_t i = 0; i < port_set->ports.count; i++) {
-		struct rt_sampled_port *sampled = port_set->ports.all[i];
-		uint64_t busy = sampled->reader.busy_since;
-		bool given_up = sampler->finish_by ?
-					now >= sampler->finish_by :
-					busy && now > busy + port_set->config.timeout_ns;
-
-		if (!sampled->ended && (rt_sampled_port_head(sampled) || !given_up))
+		if (sampler->request.type || !running ||
+		    (busy && now < rt_tick_time(schedule, sampler->tick) + patience))
 			return false;
+		next = rt_tick_at(schedule, now);
 	}
+	sampler->tick = MAX(sampler->tick + 1, next);
+	sampler->cursor = 0;
 	return true;
 }
+
+static enum rt_collected collect(struct rt_sampler *sampler, struct rt_wait *wait)
+{
+	enum rt_collected collected;
+
+	do
+		collected = collect_ports(sampler, wait);
+	while (collected == RT_TICK_COMPLETE && sampler->tick && skip_missed(sampler));
+	return collected;
+}
+
+/* An answer to an earlier tick is better than none, but must not pass for a full sample. */
+static bool serves_tick(const struct rt_sampler *sampler, const struct rt_ring_sample *record)
+{
+	if (sampler->request.type == RT_REQUEST_SAMPLE && sampler->tick == sampler->request.tick)
+		return record->tick == sampler->tick;
+	return record->tick <= sampler->tick;
+}
+
+static bool emit(struct rt_sampler *sampler, struct rt_item *item)
+{
+	const struct rt_schedule *schedule = &sampler->port_set.schedule;
+	bool past_end = schedule->last_tick && sampler->tick > schedule->last_tick;
+
+	while (sampler->cursor < sampler->port_set.ports.count) {
+		struct rt_sampled_port *sampled = sampler->port_set.ports.all[sampler->cursor];
+		const struct rt_ring_sample *record = current_record(sampler, sampled);
+
+		if (rt_yield_fault(sampler, sampled, item))
+			return true;
+		sampler->cursor++;
+		if (sampled->ended)
+			continue;
+		if (record && serves_tick(sampler, record))
+			rt_yield_sample(sampler, sampled, record, item);
+		else if (past_end && sampled->late)
+			continue; /* a port is late for its last sample only once */
+		else if (!sampler->tick)
+			rt_yield_late(sampler, sampled, sampler->started, item);
+		else
+			rt_yield_late(sampler, sampled,
+				      MIN(rt_tick_time(schedule, sampler->tick), rt_now()), item);
+		return true;
+	}
+	return false;
+}
+
+const struct rt_merge_ops rt_merge_periodic = { collect, emit };

@@ -238,9 +238,7 @@ int rt_port_set_open(struct rt_port_set *port_set, struct rt_host *host,
 	*port_set = (struct rt_port_set){
 		.host = host,
 		.config = *config,
-		.schedule = { .interval = config->interval_ns,
-			      .limit = config->last_tick,
-			      .once = config->mode == RT_MODE_ONCE },
+		.schedule = { config->mode, config->interval_ns, config->last_tick },
 	};
 	rt_probes_init(&port_set->probes, why_no_bpf(host, config));
 	/* The kernel has this many return probes, and more reads would only wait for a CPU. */

@@ -11,8 +11,21 @@
 #define IDLE_POLL_NS (10 * RT_MS)
 #define REPEATS 2
 #define MAX_REPEATING_NS (500 * RT_MS)
+#define MAX_WITHHELD 3
+/* A slow group's turn is one of SLOW_TURNS in the second. The strides keep neighbours apart. */
+#define SLOW_TURNS 101
+#define PORT_STRIDE 7
+#define GROUP_STRIDE 37
 
-/* The jobs of one lane that ran for one sample. */
+/* What a sample is for. Any but a plain one reads every counter, and waits for room in the ring. */
+enum purpose {
+	PLAIN = 0,
+	OPENS_WINDOW = 1 << 0,
+	CLOSES_WINDOW = 1 << 1,
+	ENDS_STREAM = 1 << 2,
+};
+
+/* The outcome of reading one lane's groups for one sample. */
 struct pass {
 	uint64_t stamp, uncertainty_ns;
 	bool any, failed, cached;
@@ -32,7 +45,7 @@ static bool wider_value(const struct rt_input *narrow, const struct rt_input *wi
 	bool narrow_counts = narrow->ok && narrow->value != UINT32_MAX;
 
 	*value = MAX(narrow_counts ? narrow->value : 0, wide->ok ? wide->value : 0);
-	/* Falling back on the other for one read would make the total jump. */
+	/* Falling back on the other file for one read would make the total jump. */
 	if (narrow->ok != narrow->ever_ok || wide->ok != wide->ever_ok)
 		return false;
 	return narrow_counts || (wide->ok && (wide->value || !narrow->ok));
@@ -53,10 +66,25 @@ static bool output_value(const struct rt_read_group *group, const struct rt_outp
 	return true;
 }
 
-/* Slow jobs are spread over the second, within a port and between ports. */
+static bool is_due(const struct rt_reader *reader, const struct rt_read_group *group, uint64_t now)
+{
+	return now + reader->schedule->interval / 2 >= group->due;
+}
+
+/* Whether a full sample can have a new value of the group, at once or after a short wait. */
+static bool is_fresh_soon(const struct rt_reader *reader, const struct rt_read_group *group,
+			  uint64_t now)
+{
+	return group->lane == RT_LANE_SLOW ||
+	       group->due < now + reader->schedule->interval + MAX_CACHE_WAIT_NS;
+}
+
+/* Slow groups are spread over the second, within a port and between ports. */
 static void reschedule(struct rt_reader *reader, struct rt_read_group *group, uint64_t now)
 {
-	size_t place = reader->stagger * 7 + (size_t)(group - reader->plan.groups) * 37;
+	size_t turn = (reader->stagger * PORT_STRIDE +
+		       (size_t)(group - reader->plan.groups) * GROUP_STRIDE) %
+		      SLOW_TURNS;
 	uint64_t interval = reader->schedule->interval;
 
 	if (group->lane != RT_LANE_SLOW) {
@@ -66,14 +94,15 @@ static void reschedule(struct rt_reader *reader, struct rt_read_group *group, ui
 	} else if (!group->due) {
 		group->due =
 			now + (interval >= SLOW_PERIOD / 2 ? SLOW_PERIOD :
-							     SLOW_PERIOD / 101 * (1 + place % 101));
-	} else {
+							     SLOW_PERIOD / SLOW_TURNS * (1 + turn));
+	} else if (is_due(reader, group, now)) {
+		/* A group that a full sample has read out of turn keeps its turn. */
 		group->due = MAX(group->due + SLOW_PERIOD, now + SLOW_PERIOD / 2);
 	}
 }
 
-/* Stuck devices can fill the host's gate, so the wait for it is short. Returns the time. */
-static uint64_t enter(struct rt_reader *reader, uint64_t now)
+/* Stuck devices can hold all the host's slots, so the wait for one is short. Returns the time. */
+static uint64_t acquire_slots(struct rt_reader *reader, uint64_t now)
 {
 	rt_fifo_sem_wait(reader->card, RT_NEVER);
 	if (reader->host)
@@ -81,14 +110,14 @@ static uint64_t enter(struct rt_reader *reader, uint64_t now)
 	return rt_now();
 }
 
-static void leave(struct rt_reader *reader)
+static void release_slots(struct rt_reader *reader)
 {
 	if (reader->host)
 		rt_fifo_sem_post(reader->host);
 	rt_fifo_sem_post(reader->card);
 }
 
-static void help(struct rt_thread *thread)
+static void run_helper(struct rt_thread *thread)
 {
 	struct rt_helper *helper = rt_container_of(thread, struct rt_helper, thread);
 
@@ -96,8 +125,8 @@ static void help(struct rt_thread *thread)
 	rt_fifo_sem_post(helper->reader->card);
 }
 
-/* A single read goes without the probe, so its many commands are given side by side. */
-static void delegate(struct rt_reader *reader)
+/* A single read goes without the probe and takes many commands, so helper threads share them. */
+static void start_helpers(struct rt_reader *reader)
 {
 	struct rt_helper *helper = reader->helpers;
 
@@ -108,7 +137,7 @@ static void delegate(struct rt_reader *reader)
 		if (group->handle->cost != RT_COST_PER_COUNTER || !rt_fifo_sem_try(reader->card))
 			continue;
 		*helper = (struct rt_helper){ .reader = reader, .group = group };
-		if (rt_thread_start(&helper->thread, help) == 0)
+		if (rt_thread_start(&helper->thread, run_helper) == 0)
 			group->helper = helper++;
 		else
 			rt_fifo_sem_post(reader->card);
@@ -120,23 +149,19 @@ static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool a
 	struct pass pass = { 0 };
 	uint64_t groups = 0, offsets = 0;
 
-	/* From the end, so that the helpers' jobs, which come early, are waited for late. */
+	/* The helpers have the first groups, so go backwards and wait for those last. */
 	for (size_t i = reader->plan.n_groups; i--;) {
 		struct rt_read_group *group = &reader->plan.groups[i];
 
 		if (group->lane != lane)
 			continue;
-		group->ran = now + reader->schedule->interval / 2 >= group->due;
-		/* For a last sample it is worth waiting until a cached value has been replaced. */
-		if (!group->ran && all &&
-		    (lane == RT_LANE_SLOW ||
-		     group->due < now + reader->schedule->interval + MAX_CACHE_WAIT_NS)) {
-			if (lane != RT_LANE_SLOW)
-				rt_sleep_until(group->due - reader->schedule->interval / 2);
-			group->ran = true;
-		}
+		group->ran =
+			is_due(reader, group, now) || (all && is_fresh_soon(reader, group, now));
 		if (!group->ran)
 			continue;
+		/* Wait until the kernel has replaced the value in its cache. */
+		if (lane != RT_LANE_SLOW && !is_due(reader, group, now))
+			rt_sleep_until(group->due - reader->schedule->interval / 2);
 		if (group->helper)
 			rt_thread_join(&group->helper->thread, RT_NEVER);
 		else
@@ -157,8 +182,8 @@ static struct pass read_lane(struct rt_reader *reader, enum rt_lane lane, bool a
 	return pass;
 }
 
-/* Polls a source that moves only now and then. */
-static struct pass follow(struct rt_reader *reader, uint64_t now)
+/* Reads traffic counters that the driver refreshes only periodically, and notes if they moved. */
+static struct pass read_refreshed(struct rt_reader *reader, uint64_t now)
 {
 	struct pass pass = read_lane(reader, RT_LANE_TRAFFIC, true, now);
 	const int16_t *role = reader->plan.port->role;
@@ -187,28 +212,35 @@ static bool too_uncertain(const struct rt_reader *reader, enum rt_lane lane,
 	return rt_timing_too_uncertain(
 		(struct rt_uncertainties){ last_uncertainty_ns, pass->uncertainty_ns,
 					   reader->usual_uncertainty_ns[lane] },
-		pass->stamp - reader->accepted[lane].stamp, !reader->schedule->interval);
+		pass->stamp - reader->accepted[lane].stamp,
+		reader->schedule->mode == RT_MODE_BACK_TO_BACK);
 }
 
 /* Whether a read that began at `start` was held up, and there is time for another. */
 static bool worth_repeating(const struct rt_reader *reader, enum rt_lane lane,
 			    const struct pass *pass, bool all, uint64_t start)
 {
-	uint64_t interval = reader->schedule->interval,
-		 last = reader->accepted[lane].uncertainty_ns;
+	uint64_t interval = reader->schedule->interval;
+	uint64_t previous_ns = reader->accepted[lane].uncertainty_ns;
 
-	if (!pass->any || pass->cached || reader->schedule->once)
+	if (!pass->any || pass->cached || reader->schedule->mode == RT_MODE_ONCE)
 		return false;
+	/* A baseline has no interval yet to be judged against. */
 	if (!reader->accepted[lane].stamp)
 		return pass->uncertainty_ns > MAX(RT_MS, interval / 100);
-	/* One that takes more than its share of the margin would cost the next read its rate. */
-	return (((all || pass->uncertainty_ns > last) && too_uncertain(reader, lane, pass, last)) ||
-		too_uncertain(reader, lane, pass, pass->uncertainty_ns)) &&
-	       (all || rt_now() - start + reader->usual_uncertainty_ns[lane] < interval / 2);
+	if (!all && rt_now() - start + reader->usual_uncertainty_ns[lane] >= interval / 2)
+		return false;
+	/* A slow read would also make the next interval uncertain. */
+	if (too_uncertain(reader, lane, pass, pass->uncertainty_ns))
+		return true;
+	/* If the previous read was the slow one, only a last sample can wait for a longer interval.
+	 */
+	return (all || pass->uncertainty_ns > previous_ns) &&
+	       too_uncertain(reader, lane, pass, previous_ns);
 }
 
-static struct pass read_steadily(struct rt_reader *reader, enum rt_lane lane, bool all,
-				 uint64_t now)
+static struct pass read_with_repeats(struct rt_reader *reader, enum rt_lane lane, bool all,
+				     uint64_t now)
 {
 	struct pass pass = read_lane(reader, lane, all, now);
 
@@ -219,7 +251,7 @@ static struct pass read_steadily(struct rt_reader *reader, enum rt_lane lane, bo
 		if (!worth_repeating(reader, lane, &pass, all, now) ||
 		    (repeats && rt_now() - now > MAX_REPEATING_NS))
 			return pass;
-		/* A last sample cannot be withheld, so it tries on while its interval grows. */
+		/* A last sample cannot be withheld, so it keeps trying as its interval grows. */
 		if (repeats >= REPEATS && !(all && reader->accepted[lane].stamp))
 			return pass;
 		if (repeats >= REPEATS)
@@ -235,11 +267,11 @@ static struct pass read_timed(struct rt_reader *reader, enum rt_lane lane, bool 
 	struct pass pass;
 
 	if (lane == RT_LANE_TRAFFIC && reader->refresh.period_ns) {
-		pass = follow(reader, now);
+		pass = read_refreshed(reader, now);
 		pass.any &= pass.stamp > last_stamp + reader->refresh.period_ns / 2 ||
 			    !last_stamp || (all && pass.stamp > last_stamp);
 	} else {
-		pass = read_steadily(reader, lane, all, now);
+		pass = read_with_repeats(reader, lane, all, now);
 		if (last_stamp && !all &&
 		    too_uncertain(reader, lane, &pass, reader->accepted[lane].uncertainty_ns))
 			pass.any = false;
@@ -274,119 +306,171 @@ static size_t fill(const struct rt_reader *reader, const struct pass *passes,
 	return top;
 }
 
-/* The last sample of a source that moves only now and then is worth nothing until it next has. */
+/* The caller must look at the command and the schedule again afterwards. */
+static void doze(struct rt_reader *reader, uint64_t deadline)
+{
+	rt_futex_wait(&reader->woken, 0, deadline);
+	reader->woken = 0;
+}
+
+static void poll_between_ticks(struct rt_reader *reader)
+{
+	read_refreshed(reader, acquire_slots(reader, rt_now()));
+	release_slots(reader);
+}
+
+/* Periodically refreshed counters are out of date until the driver next refreshes them. */
 static void await_refresh(struct rt_reader *reader)
 {
 	const struct rt_refresh *refresh = &reader->refresh;
 	uint64_t start = rt_now(), until = start + refresh->period_ns * 8 / 5;
-	uint32_t command;
 
-	while (refresh->edge < start && (command = reader->command) != RT_CMD_STOP &&
-	       rt_now() < until) {
-		rt_futex_wait(&reader->command, command, MIN(refresh->next_poll, until));
-		follow(reader, enter(reader, rt_now()));
-		leave(reader);
+	while (refresh->edge < start && reader->command != RT_CMD_STOP && rt_now() < until) {
+		doze(reader, MIN(refresh->next_poll, until));
+		poll_between_ticks(reader);
 	}
+}
+
+/* A new window needs every value, even one that is no newer than the last sample's. */
+static void forget_previous_reads(struct rt_reader *reader)
+{
+	memset(reader->accepted, 0, sizeof(reader->accepted));
+	for (size_t i = 0; i < reader->plan.n_groups; i++)
+		if (!is_fresh_soon(reader, &reader->plan.groups[i], rt_now()))
+			reader->plan.groups[i].due = 0;
 }
 
 /*
- * A counter that was never read passes for one that the device refuses, and gates leave it out.
- * They leave out nothing of a port that has not given its state.
+ * Gates leave out a counter that was never read, as one that the device refuses, but leave out
+ * nothing of a port that has not given its state. So after a shortage, the state is withheld.
  */
-static void withhold_state(const struct rt_port *port, struct rt_ring_sample *record)
+static void note_incomplete(const struct rt_port *port, const struct pass *passes,
+			    struct rt_ring_sample *record)
 {
 	int state = port->role[RT_LINK_STATE];
 
-	if (state >= 0)
-		rt_bits_clear(record->words, (size_t)state);
-	record->final_incomplete = true;
+	for (int lane = 0; lane < RT_LANES; lane++) {
+		record->final_incomplete |= passes[lane].lost || passes[lane].starved;
+		if (passes[lane].starved && state >= 0)
+			rt_bits_clear(record->words, (size_t)state);
+	}
 }
 
-/* Returns whether it was sent. The first and last are of everything, and wait for room. */
-static bool take(struct rt_reader *reader, uint64_t tick, bool last)
+/* Returns NULL if the sample is not to be taken. A plain periodic tick does not wait for room. */
+static struct rt_ring_sample *reserve(struct rt_reader *reader, enum purpose purpose)
 {
-	const struct rt_port *port = reader->plan.port;
-	size_t size = record_size(port, port->n_counters), top;
-	struct pass passes[RT_LANES];
-	bool all = last || !tick;
+	size_t size = record_size(reader->plan.port, reader->plan.port->n_counters);
+	bool may_wait = purpose != PLAIN || reader->schedule->mode != RT_MODE_PERIODIC;
 	struct rt_ring_sample *record;
-	uint64_t now;
 
-	if (last && reader->refresh.period_ns)
-		await_refresh(reader);
-	while (!(record = rt_spsc_reserve(reader->ring, size, 0))) {
-		if (reader->command == RT_CMD_STOP || (reader->schedule->interval && !all))
-			return false;
+	while (!(record = rt_spsc_reserve(reader->ring, size, 0)) && may_wait &&
+	       reader->command != RT_CMD_STOP)
 		rt_spsc_wait_room(reader->ring, size, rt_now() + IDLE_POLL_NS);
-	}
-	now = rt_now();
+	return record;
+}
+
+/* Returns when the reading began. The traffic is read nearest to the tick's own time. */
+static uint64_t read_lanes(struct rt_reader *reader, uint64_t tick, bool all, struct pass *passes)
+{
+	uint64_t now = rt_now();
+
 	atomic_store_explicit(&reader->busy_since, now, memory_order_relaxed);
-	now = enter(reader, now);
-	if (reader->schedule->once && reader->plan.inventory.dev_index >= 0)
-		delegate(reader);
-	/* The traffic is read nearest to the tick: last for the baseline, and otherwise first. */
-	for (int i = 0; i < RT_LANES; i++) {
-		enum rt_lane lane = tick ? i : RT_LANES - 1 - i;
-
-		passes[lane] =
-			(lane == RT_LANE_SLOW ? read_lane : read_timed)(reader, lane, all, now);
+	now = acquire_slots(reader, now);
+	if (reader->schedule->mode == RT_MODE_ONCE && reader->plan.inventory.dev_index >= 0)
+		start_helpers(reader);
+	if (tick) {
+		passes[RT_LANE_TRAFFIC] = read_timed(reader, RT_LANE_TRAFFIC, all, now);
+		passes[RT_LANE_EXTRA] = read_timed(reader, RT_LANE_EXTRA, all, now);
+		passes[RT_LANE_SLOW] = read_lane(reader, RT_LANE_SLOW, all, now);
+	} else {
+		passes[RT_LANE_SLOW] = read_lane(reader, RT_LANE_SLOW, all, now);
+		passes[RT_LANE_EXTRA] = read_timed(reader, RT_LANE_EXTRA, all, now);
+		passes[RT_LANE_TRAFFIC] = read_timed(reader, RT_LANE_TRAFFIC, all, now);
 	}
-	leave(reader);
+	release_slots(reader);
+	return now;
+}
 
-	top = fill(reader, passes, record);
-	record->size = (uint32_t)record_size(port, top);
-	record->last = last;
-	record->final_incomplete = last && (passes[0].lost || passes[1].lost || passes[2].lost);
-	if (last && (passes[0].starved || passes[1].starved || passes[2].starved))
-		withhold_state(port, record);
-	record->failed = passes[RT_LANE_TRAFFIC].failed;
-	record->tick = tick;
-	for (int lane = 0; lane < RT_LANES; lane++)
-		record->stamp[lane] = passes[lane].stamp;
-	record->mono_ns = reader->refresh.period_ns ? now : passes[RT_LANE_TRAFFIC].stamp;
-	atomic_store_explicit(&reader->busy_since, 0, memory_order_relaxed);
-	/* Back to back, a withheld read is simply done again, and a dead port must not spin. */
-	if (!reader->schedule->interval && !all && !top) {
-		if (reader->withheld++ < 3)
-			return false;
-		rt_sleep_until(now + IDLE_POLL_NS);
-	}
+static void publish(struct rt_reader *reader, const struct rt_ring_sample *record)
+{
 	reader->withheld = 0;
+	reader->taken = MAX(reader->taken, record->tick);
 	rt_spsc_commit(reader->ring, record->size);
 	rt_spsc_notify(reader->ring);
-	return true;
+	if (rt_unlikely(reader->wake_fd >= 0))
+		rt_timer_set(atomic_exchange(&reader->wake_fd, -1), 0);
 }
 
-static enum rt_reader_cmd wait_command(struct rt_reader *reader, enum rt_reader_cmd least)
+static void take_sample(struct rt_reader *reader, uint64_t tick, enum purpose purpose)
 {
-	uint32_t command;
+	const struct rt_port *port = reader->plan.port;
+	struct pass passes[RT_LANES];
+	struct rt_ring_sample *record;
+	uint64_t began;
+	size_t values;
 
-	while ((command = reader->command) < least)
-		rt_futex_wait(&reader->command, command, RT_NEVER);
-	return command;
+	if (purpose & OPENS_WINDOW)
+		forget_previous_reads(reader);
+	if (purpose & CLOSES_WINDOW && reader->refresh.period_ns)
+		await_refresh(reader);
+	record = reserve(reader, purpose);
+	if (!record)
+		return;
+	began = read_lanes(reader, tick, purpose != PLAIN, passes);
+	values = fill(reader, passes, record);
+	record->size = (uint32_t)record_size(port, values);
+	record->last = purpose & ENDS_STREAM;
+	record->failed = passes[RT_LANE_TRAFFIC].failed;
+	record->final_incomplete = false;
+	record->tick = tick;
+	record->mono_ns = reader->refresh.period_ns ? began : passes[RT_LANE_TRAFFIC].stamp;
+	for (int lane = 0; lane < RT_LANES; lane++)
+		record->stamp[lane] = passes[lane].stamp;
+	if (purpose & CLOSES_WINDOW)
+		note_incomplete(port, passes, record);
+	atomic_store_explicit(&reader->busy_since, 0, memory_order_relaxed);
+	/* Back to back, a withheld read is simply done again, but a dead port must not spin. */
+	if (!values && purpose == PLAIN && reader->schedule->mode == RT_MODE_BACK_TO_BACK) {
+		if (reader->withheld++ < MAX_WITHHELD)
+			return;
+		rt_sleep_until(began + IDLE_POLL_NS);
+	}
+	publish(reader, record);
 }
 
-/* Returns the tick to take. One that is over half an interval past is missed, not made up. */
-static uint64_t wait_tick(struct rt_reader *reader, uint64_t tick)
+/* Returns false if the reader is to stop instead. */
+static bool await_command(struct rt_reader *reader, enum rt_reader_cmd command)
+{
+	while (reader->command < command)
+		doze(reader, RT_NEVER);
+	return reader->command != RT_CMD_STOP;
+}
+
+/*
+ * Waits for `tick`, and returns the tick to take. A tick that is over half an interval past is
+ * missed, and not made up. A full sample is never missed.
+ */
+static uint64_t await_tick(struct rt_reader *reader, uint64_t tick)
 {
 	const struct rt_schedule *schedule = reader->schedule;
 
-	while (schedule->interval && reader->command == RT_CMD_RUN) {
+	while (reader->command == RT_CMD_RUN) {
 		uint64_t now = rt_now(), due;
+		uint64_t poll = reader->refresh.period_ns ? reader->refresh.next_poll : RT_NEVER;
 
-		tick = MAX(tick,
-			   (now - schedule->origin + schedule->interval / 2) / schedule->interval);
-		due = schedule->origin + tick * schedule->interval;
+		tick = MAX(tick, rt_tick_at(schedule, now + schedule->interval / 2));
+		due = rt_tick_time(schedule, tick);
+		/* The merger moves the origin after it sets full_tick, so we look in this order. */
+		if (schedule->full_tick > reader->taken) {
+			tick = schedule->full_tick;
+			due = rt_tick_time(schedule, tick);
+		}
 		if (now >= due)
 			break;
-		if (reader->refresh.period_ns && now >= reader->refresh.next_poll) {
-			follow(reader, enter(reader, now));
-			leave(reader);
-			continue;
-		}
-		rt_futex_wait(&reader->command, RT_CMD_RUN,
-			      reader->refresh.period_ns ? MIN(due, reader->refresh.next_poll) :
-							  due);
+		if (now >= poll)
+			poll_between_ticks(reader);
+		else
+			doze(reader, MIN(due, poll));
 	}
 	return tick;
 }
@@ -394,67 +478,83 @@ static uint64_t wait_tick(struct rt_reader *reader, uint64_t tick)
 /* A port that joins in mid-run has its baseline anywhere, and too short an interval is noisy. */
 static uint64_t first_tick(const struct rt_reader *reader)
 {
-	const struct rt_schedule *schedule = reader->schedule;
-	uint64_t earliest =
-		reader->accepted[RT_LANE_TRAFFIC].stamp + MIN(schedule->interval / 2, 100 * RT_MS);
+	uint64_t margin = MIN(reader->schedule->interval / 2, 100 * RT_MS);
 
-	return schedule->interval && earliest > schedule->origin ?
-		       (earliest - schedule->origin) / schedule->interval + 1 :
-		       1;
+	return rt_tick_at(reader->schedule, reader->accepted[RT_LANE_TRAFFIC].stamp + margin) + 1;
+}
+
+static enum purpose purpose_of(const struct rt_schedule *schedule, uint64_t tick)
+{
+	if (schedule->last_tick && tick >= schedule->last_tick)
+		return CLOSES_WINDOW | ENDS_STREAM;
+	if (tick == schedule->full_tick)
+		return schedule->full_edge == RT_WINDOW_START ? OPENS_WINDOW : CLOSES_WINDOW;
+	return PLAIN;
+}
+
+static void take_ticks(struct rt_reader *reader)
+{
+	const struct rt_schedule *schedule = reader->schedule;
+	bool periodic = schedule->mode == RT_MODE_PERIODIC;
+	uint64_t earliest;
+
+	for (uint64_t tick = periodic ? first_tick(reader) : 1;; tick++) {
+		enum purpose purpose;
+
+		tick = periodic ? await_tick(reader, tick) : reader->taken + 1;
+		if (reader->command != RT_CMD_RUN)
+			break;
+		purpose = purpose_of(schedule, tick);
+		take_sample(reader, tick, purpose);
+		if (purpose & ENDS_STREAM)
+			return;
+	}
+	earliest = reader->accepted[RT_LANE_TRAFFIC].stamp + rt_shortest_interval(schedule);
+	while (reader->command == RT_CMD_FINISH && rt_now() < earliest)
+		doze(reader, earliest);
+	if (reader->command == RT_CMD_FINISH)
+		take_sample(reader, MAX(schedule->finish_tick, reader->taken + 1),
+			    CLOSES_WINDOW | ENDS_STREAM);
 }
 
 static void run(struct rt_thread *thread)
 {
 	struct rt_reader *reader = rt_container_of(thread, struct rt_reader, thread);
-	const struct rt_schedule *schedule = reader->schedule;
-	uint64_t taken = 0;
 
 	prctl(PR_SET_TIMERSLACK, 1UL);
-	if (wait_command(reader, RT_CMD_BASELINE) == RT_CMD_STOP)
+	if (!await_command(reader, RT_CMD_BASELINE))
 		return;
-	take(reader, 0, schedule->once);
-	if (schedule->once)
+	if (reader->schedule->mode == RT_MODE_ONCE) {
+		take_sample(reader, 0, OPENS_WINDOW | CLOSES_WINDOW | ENDS_STREAM);
 		return;
-	if (wait_command(reader, RT_CMD_RUN) == RT_CMD_STOP)
-		return;
-	for (uint64_t tick = wait_tick(reader, first_tick(reader));
-	     reader->command == RT_CMD_RUN;) {
-		bool last = schedule->limit && tick >= schedule->limit,
-		     sent = take(reader, tick, last);
-
-		if (last)
-			return;
-		taken = sent ? tick : taken;
-		tick = wait_tick(reader, tick + (sent || schedule->interval));
 	}
-	if (reader->command != RT_CMD_FINISH)
-		return;
-	/* Too short a last interval would give a noisy rate. */
-	rt_futex_wait(&reader->command, RT_CMD_FINISH,
-		      reader->accepted[RT_LANE_TRAFFIC].stamp +
-			      MIN(schedule->interval, 50 * RT_MS));
-	take(reader, MAX(schedule->last_tick, taken + 1), true);
+	take_sample(reader, 0, OPENS_WINDOW);
+	if (await_command(reader, RT_CMD_RUN))
+		take_ticks(reader);
 }
 
 int rt_reader_start(struct rt_reader *reader)
 {
 	const struct rt_schedule *schedule = reader->schedule;
 	size_t record = record_size(reader->plan.port, reader->plan.port->n_counters);
-	size_t records = schedule->once ? 1 : 8 + 2 * RT_SEC / MAX(schedule->interval, RT_US);
+	bool once = schedule->mode == RT_MODE_ONCE;
+	size_t records = once ? 1 : 8 + 2 * RT_SEC / MAX(schedule->interval, RT_US);
 	size_t size = MAX(MIN(records * record, MAX_RING_BYTES), 4 * record);
 	int err = rt_spsc_create(&reader->ring, roundup(size, rt_page_size()));
 
 	if (err)
 		return err;
 	rt_spsc_close_fd(reader->ring);
-	reader->refresh.period_ns = schedule->once ? 0 : reader->plan.refresh_ns;
+	reader->refresh.period_ns = once ? 0 : reader->plan.refresh_ns;
+	reader->taken = schedule->full_tick;
+	reader->wake_fd = -1;
 	return rt_thread_start(&reader->thread, run);
 }
 
 void rt_reader_command(struct rt_reader *reader, enum rt_reader_cmd command)
 {
-	if (command > reader->command) {
+	if (command > reader->command)
 		reader->command = command;
-		rt_futex_wake(&reader->command);
-	}
+	if (!atomic_exchange(&reader->woken, 1))
+		rt_futex_wake(&reader->woken);
 }

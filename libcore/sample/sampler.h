@@ -35,10 +35,26 @@ enum rt_lack {
 	RT_LACKS_RXE_BYTES, /* Soft-RoCE, without BPF */
 };
 
-/* `host` and the selection's strings must outlive it. Reading starts at the first next(). */
+/* `host` and the selection's strings must outlive the sampler. Reading starts with next(). */
 int rt_sampler_open(struct rt_sampler **sampler, struct rt_host *host,
 		    const struct rt_sampler_config *config);
 struct rt_stream *rt_sampler_stream(struct rt_sampler *sampler);
+/*
+ * A descriptor to poll, or -errno. Get it before calling next(). Once next() has returned -EAGAIN,
+ * it becomes readable when next() is worth calling again. Do not read or close it.
+ */
+int rt_sampler_fd(struct rt_sampler *sampler);
+
+enum rt_window_edge {
+	RT_WINDOW_START, /* read as a baseline is */
+	RT_WINDOW_END,	 /* read as a last tick is, which waits for cached values to be replaced */
+};
+
+/*
+ * Brings the next tick forward to now, makes it read every counter, and returns its number. Later
+ * ticks count from it. Only for RT_MODE_PERIODIC, and not again until that tick has been given.
+ */
+uint64_t rt_sampler_full_sample(struct rt_sampler *sampler, enum rt_window_edge edge);
 /* Ends the stream after one more tick, taken now and of every counter. */
 void rt_sampler_finish(struct rt_sampler *sampler);
 
@@ -56,8 +72,8 @@ void rt_sampler_explain(const struct rt_sampler *sampler, const struct rt_port *
 
 typedef void rt_stuck_fn(void *context, const struct rt_port *port);
 /*
- * Waits for the readers until `deadline`. If one is still held by its device, this names it to
- * `stuck`, leaves what that thread uses in place and returns -EBUSY.
+ * Waits for the readers until `deadline`. If any is still held by its device, calls `stuck` with
+ * its port, frees nothing that the reader may use, and returns -EBUSY.
  */
 int rt_sampler_close(struct rt_sampler *sampler, uint64_t deadline, rt_stuck_fn *stuck,
 		     void *context);

@@ -44,6 +44,8 @@ static inline uint64_t rt_clock(clockid_t clock)
 uint64_t rt_now(void);
 /* Returns -EINTR if a signal came first. */
 int rt_sleep_until(uint64_t deadline);
+/* Makes a timerfd readable from `when` on, and not before. */
+void rt_timer_set(int fd, uint64_t when);
 
 /* Wall time minus monotonic time, modulo 2^64. It is measured again if we were preempted. */
 static inline uint64_t rt_wall_offset(void)

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "libcore/util/futex.h"
@@ -19,6 +20,14 @@ int rt_sleep_until(uint64_t deadline)
 	struct timespec until = rt_timespec(deadline);
 
 	return -clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
+void rt_timer_set(int fd, uint64_t when)
+{
+	/* A time of 0 would disarm the timer. */
+	struct itimerspec timer = { .it_value = rt_timespec(MAX(when, 1)) };
+
+	timerfd_settime(fd, TFD_TIMER_ABSTIME, &timer, NULL);
 }
 
 int rt_futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline)

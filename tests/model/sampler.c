@@ -216,6 +216,18 @@ struct rt_stream *rt_sampler_stream(struct rt_sampler *sampler)
 	return &sampler->stream;
 }
 
+int rt_sampler_fd(struct rt_sampler *sampler)
+{
+	(void)sampler;
+	return -ENOTSUP; /* next() never has to wait */
+}
+
+uint64_t rt_sampler_full_sample(struct rt_sampler *sampler, enum rt_window_edge edge)
+{
+	(void)sampler, (void)edge;
+	check_failed(__FILE__, __LINE__, "a history is one window");
+}
+
 void rt_sampler_finish(struct rt_sampler *sampler)
 {
 	(void)sampler;
