@@ -184,12 +184,6 @@ void model_list(struct model *model)
 			&model->sort);
 }
 
-void model_detach(struct model *model)
-{
-	for (size_t i = 0; i < model->count; i++)
-		model->ports[i]->source = NULL;
-}
-
 void model_clear(struct model *model)
 {
 	while (model->count)

@@ -48,6 +48,4 @@ void model_take(struct model *model, const struct rt_item *item);
 /* Turns what has come since the last step into figures. */
 void model_step(struct model *model);
 void model_list(struct model *model);
-/* For a stream that is closed. The ports stay, for those of the next stream to take over. */
-void model_detach(struct model *model);
 void model_clear(struct model *model);

@@ -4,13 +4,14 @@
 
 #include "cmd/commands.h"
 #include "cmd/proc/process.h"
-#include "cmd/stream/recording_file.h"
 #include "cmd/stream/recording_inputs.h"
 #include "cmd/stream/snapshots.h"
+#include "cmd/top/recording.h"
 #include "cmd/top/view.h"
 
-#define FRAME (50 * RT_MS)
-#define QUERY_INTERVAL_NS (3 * RT_SEC) /* it costs the card a command for each queue pair */
+#define FRAME_NS (50 * RT_MS)	       /* new figures are drawn no more often than this */
+#define MAX_WAIT_NS RT_SEC	       /* bounds the delay if a signal comes just before a wait */
+#define QUERY_INTERVAL_NS (3 * RT_SEC) /* a query costs the card a command a queue pair */
 #define MESSAGE_LIFE (5 * RT_SEC)
 #define ESCAPE 27
 
@@ -20,13 +21,13 @@ struct top {
 	struct view view;
 	struct live live;
 	struct inputs inputs;
-	struct recording_file recording_file;
+	struct recording recording;
+	int sampler_fd;			     /* -1 in a replay */
 	struct rt_resource_query queries[2]; /* the one on show, and the one under way */
 	char queried[RT_NAME_MAX];
-	uint64_t next_query, next_step, message_ends;
+	uint64_t next_query, next_step, next_frame, message_ends;
 	bool replaying, querying, quit, dirty;
-	bool stepped; /* the model has figures */
-	bool shown;   /* which of `queries` */
+	bool shown; /* the index of the query on show */
 };
 
 /* For the messages of code that knows nothing of the screen. */
@@ -47,47 +48,12 @@ static enum rt_cadence want(void *context, const struct rt_counter *counter)
 
 static int go_live(struct top *top)
 {
-	return live_open(&top->live, &top->options,
-			 &(struct live_request){ .want = want, .with_optional_counters = true });
-}
+	struct live_request request = { .want = want, .with_optional_counters = true };
 
-static int restart_live(struct top *top)
-{
-	model_detach(&top->model);
-	live_close(&top->live);
-	top->live.allow_no_match = true;
-	return go_live(top);
-}
-
-static void close_recording(struct top *top)
-{
-	char *name =
-		xcheck(strdup(top->recording_file.out.name ? top->recording_file.out.name : ""));
-
-	if (!recording_file_close(&top->recording_file, EXIT_OK) && top->view.recording)
-		log_info("recorded to %s", name);
-	top->view.recording = false;
-	free(name);
-}
-
-/* A recording has a stream of its own, which begins and ends with a sample of every counter. */
-static int start_recording(struct top *top)
-{
-	struct timespec now = rt_timespec(rt_clock(CLOCK_REALTIME));
-	char name[64];
-	struct tm local;
-	size_t length = strftime(name, sizeof(name), "rdmatop-%%h-%Y%m%d-%H%M%S",
-				 localtime_r(&now.tv_sec, &local));
-
-	snprintf(name + length, sizeof(name) - length, ".%03u.rec",
-		 (unsigned)((uint64_t)now.tv_nsec / RT_MS));
-	if (recording_file_open(&top->recording_file, name, OUTPUT_NEW, top->options.interval)) {
-		close_recording(top);
-		return EXIT_OK;
-	}
-	top->view.recording = true;
-	log_info("recording to %s", top->recording_file.out.name);
-	return restart_live(top);
+	if (live_open(&top->live, &top->options, &request))
+		return EXIT_ERROR;
+	top->sampler_fd = rt_sampler_fd(top->live.sampler);
+	return top->sampler_fd < 0 ? fail_with(top->sampler_fd, "cannot create a timer") : EXIT_OK;
 }
 
 static int change_interval(struct top *top, bool longer)
@@ -96,7 +62,7 @@ static int change_interval(struct top *top, bool longer)
 					  1000, 2000, 5000, 10000, 30000, 60000 };
 	uint64_t old = top->options.interval;
 
-	if (top->view.recording) {
+	if (top->recording.state) {
 		log_info("a recording keeps its interval; stop it first, with r");
 		return EXIT_OK;
 	}
@@ -109,11 +75,12 @@ static int change_interval(struct top *top, bool longer)
 	if (top->replaying || top->options.interval == old)
 		return EXIT_OK;
 	model_clear(&top->model);
-	top->stepped = false;
-	return restart_live(top);
+	live_close(&top->live);
+	top->live.allow_no_match = true;
+	return go_live(top);
 }
 
-static void type(struct top *top, int key)
+static void edit_filter(struct top *top, int key)
 {
 	char *filter = top->model.filter;
 	size_t length = strlen(filter);
@@ -127,7 +94,7 @@ static void type(struct top *top, int key)
 		memcpy(filter + length, (char[]){ (char)key, 0 }, 2);
 }
 
-static void steer(struct view *view, int key, size_t count)
+static void move_cursor(struct view *view, int key, size_t count)
 {
 	size_t step = key == KEY_HOME || key == KEY_END	   ? count :
 		      key == KEY_PPAGE || key == KEY_NPAGE ? view->page :
@@ -144,7 +111,7 @@ static int press(struct top *top, int key)
 	struct view *view = &top->view;
 
 	if (view->typing || (key == ESCAPE && !view->help))
-		type(top, key);
+		edit_filter(top, key);
 	else if (view->help && key != KEY_RESIZE)
 		view->help = false;
 	else if (key == 'q')
@@ -161,16 +128,16 @@ static int press(struct top *top, int key)
 		view->paused = !view->paused;
 	else if (key == '+' || key == '=' || key == '-')
 		return change_interval(top, key != '-');
-	else if (key == 'r' && view->recording)
-		live_finish(&top->live);
+	else if (key == 'r' && top->recording.state)
+		top->recording.stop = true;
 	else if (key == 'r' && !top->replaying)
-		return start_recording(top);
+		recording_start(&top->recording, &top->live);
 	else
-		steer(view, key, top->model.n_listed);
+		move_cursor(view, key, top->model.n_listed);
 	return EXIT_OK;
 }
 
-/* Asking who uses the chosen port can take long, so it goes on behind the screen. */
+/* Asking who uses the chosen port can take long, so the query runs in the background. */
 static void poll_query(struct top *top)
 {
 	struct rt_resource_query *shown = &top->queries[top->shown],
@@ -201,43 +168,47 @@ static void take(void *context, const struct rt_item *item)
 	struct top *top = context;
 
 	model_take(&top->model, item);
-	if (top->view.recording)
-		recording_file_put(&top->recording_file, item);
-	/* A baseline has no rates, and would blank those on the screen. */
-	if (item->type == RT_ITEM_TICK && !top->view.paused &&
-	    (item->sample.tick || !top->stepped)) {
+	recording_take(&top->recording, item);
+	if (item->type == RT_ITEM_TICK && !top->view.paused) {
 		model_step(&top->model);
-		top->dirty = top->stepped = true;
+		top->dirty = true;
 	}
 }
 
 static bool until_idle(void *context, bool idle)
 {
-	(void)context;
-	return !idle;
+	struct top *top = context;
+	uint64_t last_tick = top->recording.last_tick;
+
+	recording_poll(&top->recording);
+	/* A new request changes what the sampler waits for, so it must be asked again. */
+	return !idle || top->recording.last_tick != last_tick;
+}
+
+static bool until_recorded(void *context, bool idle)
+{
+	struct top *top = context;
+
+	(void)idle;
+	recording_poll(&top->recording);
+	return top->recording.state;
 }
 
 static int take_live(struct top *top)
 {
 	int status = live_follow(&top->live, &(struct live_consumer){ take, until_idle, top });
 
-	top->recording_file.whole = top->live.ended && !live_check_scan(&top->live, NULL);
-	if (top->view.recording)
-		recording_file_flush_if_due(&top->recording_file);
-	if (top->view.recording && (top->recording_file.error || top->live.ended))
-		close_recording(top);
 	poll_query(top);
-	return top->live.ended ? restart_live(top) : status;
+	return status;
 }
 
 static void finish_recording(struct top *top)
 {
-	if (top->view.recording && top->live.sampler) {
-		live_finish(&top->live);
-		live_follow(&top->live, &(struct live_consumer){ take, .context = top });
-		top->recording_file.whole = top->live.ended && !live_check_scan(&top->live, NULL);
-	}
-	close_recording(top);
+	top->recording.stop = true;
+	if (until_recorded(top, true))
+		live_follow(&top->live,
+			    &(struct live_consumer){ take, until_recorded, top, LIVE_MAX_WAIT_NS });
+	recording_close(&top->recording);
 }
 
 /* A step shows one interval of the recording, and takes as long. */
@@ -263,38 +234,69 @@ static int take_replayed(struct top *top)
 	return top->inputs.status;
 }
 
+static int ms_until(uint64_t time)
+{
+	uint64_t now = rt_now();
+
+	return time > now ? (int)((time - now + RT_MS - 1) / RT_MS) : 0;
+}
+
+/* Waits for a key, a signal, a sample or work that is due. Returns false if the terminal is gone.
+ */
+static bool await_event(const struct top *top)
+{
+	struct pollfd fds[] = { { STDIN_FILENO, POLLIN }, { top->sampler_fd, POLLIN } };
+	uint64_t until = rt_now() + (top->querying	  ? FRAME_NS :
+				     top->recording.state ? LIVE_MAX_WAIT_NS :
+							    MAX_WAIT_NS);
+
+	if (top->view.message[0])
+		until = MIN(until, top->message_ends);
+	if (top->replaying && !top->view.paused)
+		until = MIN(until, top->next_step);
+	/* Only a key or a signal cuts a frame short. */
+	if (poll(fds, 2, ms_until(until)) >= 0 && rt_now() < top->next_frame)
+		poll(fds, 1, ms_until(top->next_frame));
+	return !(fds[0].revents & (POLLHUP | POLLERR | POLLNVAL));
+}
+
+static void draw(struct top *top)
+{
+	top->view.interval_ns = top->options.interval;
+	top->view.recording = top->recording.state;
+	model_list(&top->model);
+	view_draw(&top->view, &top->model);
+	top->next_frame = rt_now() + FRAME_NS;
+	top->dirty = false;
+}
+
 static int loop(struct top *top)
 {
 	int status = EXIT_OK, key;
 
 	while (!status && !top->quit && !process_stopping()) {
-		struct pollfd keys = { .fd = STDIN_FILENO, .events = POLLIN };
-
 		status = top->replaying ? take_replayed(top) : take_live(top);
 		if (top->view.message[0] && rt_now() >= top->message_ends) {
 			top->view.message[0] = '\0';
 			top->dirty = true;
 		}
-		if (top->dirty && !status) {
-			top->view.interval_ns = top->options.interval;
-			model_list(&top->model);
-			view_draw(&top->view, &top->model);
-		}
-		top->dirty = false;
-		if (poll(&keys, 1, FRAME / RT_MS) > 0 &&
-		    keys.revents & (POLLHUP | POLLERR | POLLNVAL))
-			break;
+		if (top->dirty && !status)
+			draw(top);
 		while (!status && (key = view_key()) != ERR) {
 			status = press(top, key);
 			top->dirty = true;
 		}
+		if (!status && !top->dirty && !process_stopping() && !await_event(top))
+			break;
 	}
 	return status;
 }
 
 static int top_main(const struct options *options)
 {
-	struct top top = { .options = *options, .replaying = options->replay, .dirty = true };
+	struct top top = {
+		.options = *options, .replaying = options->replay, .sampler_fd = -1, .dirty = true
+	};
 	int status = EXIT_OK;
 
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
