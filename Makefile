@@ -4,6 +4,7 @@ SONAME  := librdmatop.so.0
 PREFIX     ?= /usr/local
 BINDIR     ?= $(PREFIX)/bin
 LIBDIR     ?= $(PREFIX)/lib
+PKGLIBDIR  ?= $(LIBDIR)/rdmatop
 INCLUDEDIR ?= $(PREFIX)/include
 MANDIR     ?= $(PREFIX)/share/man
 CFLAGS     ?= -O2 -g
@@ -14,17 +15,27 @@ BASHDIR    ?= $(PREFIX)/share/bash-completion/completions
 PKG_CONFIG ?= pkg-config
 B          ?= build
 
-PACKAGES := libbpf libmnl jansson zlib libzstd libibverbs librdmacm ncursesw
-MACHINE  := $(shell $(CC) -dumpmachine)
-BPF_ARCH := $(if $(filter aarch64-%,$(MACHINE)),arm64,$(if $(filter x86_64-%,$(MACHINE)),x86,other))
+# The architectures that bpf/kprobe.h knows, by libbpf's names. The others are built without BPF.
+BPF_ARCH_x86_64      := x86
+BPF_ARCH_aarch64     := arm64
+BPF_ARCH_powerpc64le := powerpc
+BPF_ARCH_ppc64le     := powerpc
+BPF_ARCH_riscv64     := riscv
+BPF_ARCH := $(BPF_ARCH_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
+BPF      ?= $(if $(BPF_ARCH),1,0)
+WITH_BPF := $(filter-out 0,$(BPF))
+
+PACKAGES := $(if $(WITH_BPF),libbpf) libmnl jansson zlib libzstd libibverbs librdmacm ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
 	    -Wmissing-prototypes -Wwrite-strings -Wno-missing-field-initializers \
 	    -Wno-format-nonliteral $(if $(WERROR),-Werror)
-RT_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DRT_VERSION='"$(VERSION)"' -I. -Ilibcore/capture -isystem $(B)/bpf -isystem $(B)/tests/bpf \
-	       $(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+RT_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DRT_VERSION='"$(VERSION)"' -I. -Ilibcore/capture -iquote $(B) \
+	       -isystem $(B)/bpf -isystem $(B)/tests/bpf $(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 RT_CFLAGS := $(RT_CPPFLAGS) $(WARNINGS) -pthread -fPIC -fvisibility=hidden -MD -MP $(SANITIZE)
-RT_LIBS   := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
-BPF_FLAGS := -target bpf -D__TARGET_ARCH_$(BPF_ARCH) -I. $(shell $(PKG_CONFIG) --cflags libbpf) \
+# Some 32-bit machines need libatomic for 64-bit counters. --as-needed drops it on the others.
+LIBATOMIC := $(if $(wildcard $(shell $(CC) -print-file-name=libatomic.so)),-latomic)
+RT_LIBS   := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm $(LIBATOMIC)
+BPF_FLAGS  = -target bpf -D__TARGET_ARCH_$(BPF_ARCH) -I. $(shell $(PKG_CONFIG) --cflags libbpf) \
 	     -idirafter $(shell $(CC) -print-sysroot 2>/dev/null)/usr/include/$(shell $(CC) -print-multiarch)
 LINK       = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
 
@@ -33,15 +44,23 @@ say  = $(if $(if $(findstring s,$(firstword -$(MAKEFLAGS))),,$(Q)),@printf '  %-
 
 COMMANDS  := list watch diff record report export mark trace ps run top
 SHIM      := $(patsubst %.c,$(B)/shim/%.o,$(wildcard cmd/shim/*.c) libcore/ring/share.c)
-CORE      := $(patsubst %.c,$(B)/%.o,$(wildcard libcore/*/*.c))
+NEED_BPF  := libcore/bpf/loader.c libcore/ring/kernel.c libcore/source/%_probe.c libcore/trace/%
+CORE      := $(patsubst %.c,$(B)/%.o,$(filter-out $(if $(WITH_BPF),libcore/no_bpf/%,$(NEED_BPF)),$(wildcard libcore/*/*.c)))
 CLI       := $(patsubst %.c,$(B)/%.o,$(filter-out cmd/main.c cmd/shim/% cmd/static/%,$(wildcard cmd/*.c cmd/*/*.c)))
-SKELETONS := $(patsubst %.bpf.c,$(B)/%.skel.h,$(wildcard bpf/*.bpf.c))
+SKELETONS := $(if $(WITH_BPF),$(patsubst %.bpf.c,$(B)/%.skel.h,$(wildcard bpf/*.bpf.c)))
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all static deb install uninstall clean
+.PHONY: all static deb install uninstall clean FORCE
 
 all: $(B)/libcore.a $(B)/rdmatop $(B)/librdmatop.so $(B)/librdmatop.a $(B)/librdmatop-shim.so
+
+# Rewritten only when a setting changes, which then rebuilds the few files that include it.
+$(B)/config.h: FORCE
+	@mkdir -p $(@D)
+	@text=$$(printf '#define %s %s\n' RT_HAVE_BPF $(if $(WITH_BPF),1,0) RT_PKGLIBDIR '"$(PKGLIBDIR)"' \
+		RT_PKGLIBDIR_FROM_BINDIR "\"$$(realpath -ms --relative-to="$(BINDIR)" "$(PKGLIBDIR)")\""); \
+		[ "$$text" = "$$(cat $@ 2>/dev/null)" ] || echo "$$text" >$@
 
 $(B)/%.bpf.o: %.bpf.c
 	$(call say,BPF)
@@ -55,7 +74,7 @@ $(B)/%.skel.h: $(B)/%.bpf.o
 	$(Q){ echo '/* NOLINTBEGIN */' && $(BPFTOOL) gen skeleton $(@:.skel.h=.linked.o) name $(*F)_bpf && \
 		echo '/* NOLINTEND */'; } >$@
 
-$(B)/%.o: %.c | $(SKELETONS)
+$(B)/%.o: %.c | $(B)/config.h $(SKELETONS)
 	$(call say,CC)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(RT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
@@ -101,10 +120,10 @@ $(B)/shim/empty-libc.so:
 # The first link only checks that the real libc defines every import.
 $(B)/librdmatop-shim.so: $(SHIM) $(B)/shim/empty-libc.so cmd/shim/shim.map
 	$(call say,LINK)
-	$(Q)$(CC) $(SHIM_CFLAGS) -shared -Wl,-z,defs $(SHIM) -o $(B)/shim/checked.so
+	$(Q)$(CC) $(SHIM_CFLAGS) -shared -Wl,-z,defs $(SHIM) $(LIBATOMIC) -o $(B)/shim/checked.so
 	$(Q)$(CC) $(SHIM_CFLAGS) -shared -nodefaultlibs -Wl,-z,relro,-z,now $(LDFLAGS) \
 		-Wl,-z,undefs,--no-as-needed,--gc-sections,-Bsymbolic-functions,--version-script=cmd/shim/shim.map \
-		$(filter-out %.map,$^) -lgcc -o $@
+		$(filter-out %.map,$^) -Wl,--as-needed $(LIBATOMIC) -lgcc -o $@
 
 # One file to copy to a cluster. `run` and `record --verbs` also need the shim beside it.
 static: $(B)/static/rdmatop
@@ -115,12 +134,12 @@ $(B)/static/rdmatop: $(B)/cmd/main.o $(B)/cmd/static/nss.o $(B)/libcli.a $(B)/li
 	$(Q)$(LINK) -static -s $^ $(shell $(PKG_CONFIG) --static --libs $(filter-out libmnl libibverbs librdmacm,$(PACKAGES))) \
 		-lrdmacm -libverbs -lnl-route-3 -lnl-3 -lm -o $@
 
-deb: all
+deb:
 	+$(Q)scripts/deb $(VERSION) $(B)
 
 install: all
 	$(Q)install -D -m 0755 $(B)/rdmatop "$(DESTDIR)$(BINDIR)/rdmatop"
-	$(Q)install -D -m 0644 -t "$(DESTDIR)$(BINDIR)/../lib/rdmatop" $(B)/librdmatop-shim.so
+	$(Q)install -D -m 0644 -t "$(DESTDIR)$(PKGLIBDIR)" $(B)/librdmatop-shim.so
 	$(Q)for name in $(COMMANDS); do ln -sf rdmatop "$(DESTDIR)$(BINDIR)/rdmatop-$$name"; done
 	$(Q)install -D -m 0644 -t "$(DESTDIR)$(MANDIR)/man1" man/*.1
 	$(Q)install -D -m 0644 -t "$(DESTDIR)$(MANDIR)/man3" man/*.3
@@ -130,15 +149,15 @@ install: all
 	$(Q)install -m 0644 $(B)/librdmatop.so "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	$(Q)ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/librdmatop.so"
 	$(Q)install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
-	$(Q)sed 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' \
-		libcore/capture/rdmatop.pc.in >"$(DESTDIR)$(LIBDIR)/pkgconfig/rdmatop.pc"
+	$(Q)sed -e 's|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' \
+		-e 's|@BPF_LIBS@|$(if $(WITH_BPF),-lbpf -lelf -lz)|' libcore/capture/rdmatop.pc.in >"$(DESTDIR)$(LIBDIR)/pkgconfig/rdmatop.pc"
 
 uninstall:
-	$(Q)rm -f "$(DESTDIR)$(BINDIR)/../lib/rdmatop/librdmatop-shim.so" "$(DESTDIR)$(BASHDIR)/rdmatop" \
+	$(Q)rm -f "$(DESTDIR)$(PKGLIBDIR)/librdmatop-shim.so" "$(DESTDIR)$(BASHDIR)/rdmatop" \
 		$(foreach name,rdmatop $(COMMANDS:%=rdmatop-%),"$(DESTDIR)$(BINDIR)/$(name)" "$(DESTDIR)$(MANDIR)/man1/$(name).1") \
 		"$(DESTDIR)$(MANDIR)/man3/rdmatop_capture.3" "$(DESTDIR)$(INCLUDEDIR)/rdmatop.h" \
 		$(foreach name,librdmatop.a librdmatop.so $(SONAME) pkgconfig/rdmatop.pc,"$(DESTDIR)$(LIBDIR)/$(name)")
-	$(Q)rmdir "$(DESTDIR)$(BINDIR)/../lib/rdmatop" 2>/dev/null || true
+	$(Q)rmdir "$(DESTDIR)$(PKGLIBDIR)" 2>/dev/null || true
 
 clean:
 	$(Q)rm -rf $(B)

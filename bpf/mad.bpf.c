@@ -38,28 +38,28 @@ static __always_inline struct mad_slot *own_slot(void)
 }
 
 SEC("kprobe")
-int mad_enter(struct registers *regs)
+int mad_enter(struct pt_regs *regs)
 {
 	struct mad_slot *slot = own_slot();
 
 	if (!slot)
 		return 0;
 	bpf_probe_read_kernel(&slot->request, sizeof(slot->request), (void *)ARG6(regs));
-	slot->port = (__u32)ARG3(regs);
+	slot->port = (__u32)PT_REGS_PARM3(regs);
 	slot->out = ARG7(regs);
 	slot->enter_ns = bpf_ktime_get_ns();
 	return 0;
 }
 
 SEC("kretprobe")
-int mad_leave(struct registers *regs)
+int mad_leave(struct pt_regs *regs)
 {
 	__u64 now = bpf_ktime_get_ns();
 	struct mad_slot *slot = own_slot();
 
 	if (!slot || !slot->out)
 		return 0;
-	if ((RESULT(regs) & SUCCESS_AND_REPLY) == SUCCESS_AND_REPLY &&
+	if ((PT_REGS_RC(regs) & SUCCESS_AND_REPLY) == SUCCESS_AND_REPLY &&
 	    !bpf_probe_read_kernel(slot->block, sizeof(slot->block),
 				   (void *)(slot->out + BLOCK_OFFSET))) {
 		slot->leave_ns = now;

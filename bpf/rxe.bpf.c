@@ -37,17 +37,17 @@ static __always_inline void count(const struct rxe_pkt_info *packet, bool sent)
 
 /* rxe_xmit_packet(qp, pkt, skb) */
 SEC("kprobe")
-int rxe_send(struct registers *regs)
+int rxe_send(struct pt_regs *regs)
 {
-	count((void *)ARG2(regs), true);
+	count((void *)PT_REGS_PARM2(regs), true);
 	return 0;
 }
 
 /* rxe_rcv(skb) */
 SEC("kprobe")
-int rxe_receive(struct registers *regs)
+int rxe_receive(struct pt_regs *regs)
 {
-	const struct sk_buff *skb = (void *)ARG1(regs);
+	const struct sk_buff *skb = (void *)PT_REGS_PARM1(regs);
 
 	count((const void *)skb->cb, false);
 	return 0;

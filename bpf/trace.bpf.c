@@ -154,24 +154,24 @@ static __always_inline int enter_create(const struct ib_device *device,
 }
 
 SEC("kprobe")
-int create_user(struct registers *regs)
+int create_user(struct pt_regs *regs)
 {
-	return enter_create((void *)ARG1(regs), (void *)ARG3(regs));
+	return enter_create((void *)PT_REGS_PARM1(regs), (void *)PT_REGS_PARM3(regs));
 }
 
 SEC("kprobe")
-int create_kernel(struct registers *regs)
+int create_kernel(struct pt_regs *regs)
 {
-	const struct ib_pd *pd = (void *)ARG1(regs);
+	const struct ib_pd *pd = (void *)PT_REGS_PARM1(regs);
 
-	return enter_create(BPF_CORE_READ(pd, device), (void *)ARG2(regs));
+	return enter_create(BPF_CORE_READ(pd, device), (void *)PT_REGS_PARM2(regs));
 }
 
 SEC("kretprobe")
-int created(struct registers *regs)
+int created(struct pt_regs *regs)
 {
 	struct trace_call *call = pending(TRACE_QP_CREATE);
-	__u64 result = RESULT(regs);
+	__u64 result = PT_REGS_RC(regs);
 	__u32 state = IB_QPS_RESET;
 
 	if (!call || result >= (__u64)-MAX_ERRNO)
@@ -191,12 +191,12 @@ static __always_inline int enter_qp(struct trace_call *call, const struct ib_qp 
 }
 
 SEC("kprobe")
-int modify(struct registers *regs)
+int modify(struct pt_regs *regs)
 {
 	struct trace_call call = { .event.kind = TRACE_QP_MODIFY };
-	const struct ib_qp_attr *attr = (void *)ARG2(regs);
+	const struct ib_qp_attr *attr = (void *)PT_REGS_PARM2(regs);
 	struct trace_event *event = &call.event;
-	__u64 qp = ARG1(regs), mask = ARG3(regs);
+	__u64 qp = PT_REGS_PARM1(regs), mask = PT_REGS_PARM3(regs);
 	const __u32 *state = bpf_map_lookup_elem(&states, &qp);
 
 	event->modify.from = state ? *state : TRACE_UNKNOWN;
@@ -213,20 +213,20 @@ int modify(struct registers *regs)
 }
 
 SEC("kretprobe")
-int modified(struct registers *regs)
+int modified(struct pt_regs *regs)
 {
 	struct trace_call *call = pending(TRACE_QP_MODIFY);
 
-	if (call && !(int)RESULT(regs))
+	if (call && !(int)PT_REGS_RC(regs))
 		bpf_map_update_elem(&states, &call->qp, &call->event.modify.to, BPF_ANY);
-	return leave(regs, call, (int)RESULT(regs));
+	return leave(regs, call, (int)PT_REGS_RC(regs));
 }
 
 SEC("kprobe")
-int destroy(struct registers *regs)
+int destroy(struct pt_regs *regs)
 {
 	struct trace_call call = { .event.kind = TRACE_QP_DESTROY };
-	__u64 qp = ARG1(regs);
+	__u64 qp = PT_REGS_PARM1(regs);
 
 	/* Forget the state now, before another queue pair can get the same address. */
 	bpf_map_delete_elem(&states, &qp);
@@ -234,17 +234,17 @@ int destroy(struct registers *regs)
 }
 
 SEC("kretprobe")
-int destroyed(struct registers *regs)
+int destroyed(struct pt_regs *regs)
 {
-	return leave(regs, pending(TRACE_QP_DESTROY), (int)RESULT(regs));
+	return leave(regs, pending(TRACE_QP_DESTROY), (int)PT_REGS_RC(regs));
 }
 
 /* Times the whole request, to include the firmware's time and failures before memory is pinned. */
 SEC("kprobe")
-int reg(struct registers *regs)
+int reg(struct pt_regs *regs)
 {
 	struct trace_call call = { .event = { .kind = TRACE_MR_REG, .qpn = TRACE_UNKNOWN } };
-	const struct uverbs_attr_bundle *bundle = (void *)ARG1(regs);
+	const struct uverbs_attr_bundle *bundle = (void *)PT_REGS_PARM1(regs);
 
 	if (!bpf_core_type_exists(struct ib_uverbs_file))
 		return 0;
@@ -264,39 +264,39 @@ static __always_inline int pin(__u64 bytes, bool dmabuf)
 }
 
 SEC("kprobe")
-int pin_arg3(struct registers *regs)
+int pin_arg3(struct pt_regs *regs)
 {
-	return pin(ARG3(regs), false);
+	return pin(PT_REGS_PARM3(regs), false);
 }
 
 SEC("kprobe")
-int pin_arg5(struct registers *regs)
+int pin_arg5(struct pt_regs *regs)
 {
-	return pin(ARG5(regs), false);
+	return pin(PT_REGS_PARM5(regs), false);
 }
 
 SEC("kprobe")
-int dmabuf_arg3(struct registers *regs)
+int dmabuf_arg3(struct pt_regs *regs)
 {
-	return pin(ARG3(regs), true);
+	return pin(PT_REGS_PARM3(regs), true);
 }
 
 SEC("kprobe")
-int dmabuf_arg4(struct registers *regs)
+int dmabuf_arg4(struct pt_regs *regs)
 {
-	return pin(ARG4(regs), true);
+	return pin(PT_REGS_PARM4(regs), true);
 }
 
 SEC("kretprobe")
-int registered(struct registers *regs)
+int registered(struct pt_regs *regs)
 {
-	return leave(regs, pending(TRACE_MR_REG), (int)RESULT(regs));
+	return leave(regs, pending(TRACE_MR_REG), (int)PT_REGS_RC(regs));
 }
 
 SEC("kprobe")
-int dereg(struct registers *regs)
+int dereg(struct pt_regs *regs)
 {
-	const struct ib_mr *mr = (void *)ARG1(regs);
+	const struct ib_mr *mr = (void *)PT_REGS_PARM1(regs);
 	struct trace_call call = { .event = { .kind = TRACE_MR_DEREG,
 					      .qpn = TRACE_UNKNOWN,
 					      .bytes = BPF_CORE_READ(mr, length) } };
@@ -305,9 +305,9 @@ int dereg(struct registers *regs)
 }
 
 SEC("kretprobe")
-int deregistered(struct registers *regs)
+int deregistered(struct pt_regs *regs)
 {
-	return leave(regs, pending(TRACE_MR_DEREG), (int)RESULT(regs));
+	return leave(regs, pending(TRACE_MR_DEREG), (int)PT_REGS_RC(regs));
 }
 
 /* The events below come in workers and interrupts, so their owner is not the current task. */
@@ -332,9 +332,9 @@ int connection(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
-static __always_inline int async(struct registers *regs, struct trace_event *event, bool wanted)
+static __always_inline int async(struct pt_regs *regs, struct trace_event *event, bool wanted)
 {
-	const struct ib_event *source = (void *)ARG1(regs);
+	const struct ib_event *source = (void *)PT_REGS_PARM1(regs);
 
 	event->kind = TRACE_ASYNC;
 	event->code = BPF_CORE_READ(source, event);
@@ -345,9 +345,9 @@ static __always_inline int async(struct registers *regs, struct trace_event *eve
 
 /* A port's events have no owner, so the pid filter lets them through. */
 SEC("kprobe")
-int port_event(struct registers *regs)
+int port_event(struct pt_regs *regs)
 {
-	const struct ib_event *source = (void *)ARG1(regs);
+	const struct ib_event *source = (void *)PT_REGS_PARM1(regs);
 	struct trace_event event = { .qpn = TRACE_UNKNOWN };
 
 	if (BPF_CORE_READ(source, event) != EVENT_DEVICE_FATAL)
@@ -356,9 +356,9 @@ int port_event(struct registers *regs)
 }
 
 SEC("kprobe")
-int qp_event(struct registers *regs)
+int qp_event(struct pt_regs *regs)
 {
-	const struct ib_event *source = (void *)ARG1(regs);
+	const struct ib_event *source = (void *)PT_REGS_PARM1(regs);
 	const struct ib_qp *qp = BPF_CORE_READ(source, element.qp);
 	struct trace_event event = { .qpn = BPF_CORE_READ(qp, qp_num),
 				     .port = BPF_CORE_READ_BITFIELD_PROBED(qp, port) };
@@ -367,9 +367,9 @@ int qp_event(struct registers *regs)
 }
 
 SEC("kprobe")
-int cq_event(struct registers *regs)
+int cq_event(struct pt_regs *regs)
 {
-	const struct ib_event *source = (void *)ARG1(regs);
+	const struct ib_event *source = (void *)PT_REGS_PARM1(regs);
 	const struct ib_cq *cq = BPF_CORE_READ(source, element.cq);
 	struct trace_event event = { .qpn = TRACE_UNKNOWN };
 

@@ -46,6 +46,8 @@ start() {
 # worker_of PID: the child of an rdmatop that does its work.
 worker_of() { pgrep -P "$1" -x rdmatop-worker; }
 
+has_bpf() { grep -q 'RT_HAVE_BPF 1' "$BUILD/config.h"; }
+
 has_lines() { (($(wc -l <"$OUT") >= $1)); }
 more_lines() { eventually has_lines $(($(wc -l <"$OUT") + $1)); }
 

@@ -1,9 +1,9 @@
 # Tests, lint and benchmarks. scripts/suites runs what is built here.
 
-.PHONY: check check-lab lint bench asan tsan installed test-programs bench-programs format \
-	lint-format lint-tidy lint-layers lint-shell lint-assertions lint-man lint-package lint-warnings
+.PHONY: check check-sanitizers check-lab lint bench asan tsan installed test-programs bench-programs format \
+	lint-format lint-tidy lint-layers lint-shell lint-assertions lint-man lint-package lint-warnings lint-no-bpf
 
-UNITS    := $(patsubst %.c,$(B)/%.o,$(wildcard tests/unit/*.c))
+UNITS    := $(patsubst %.c,$(B)/%.o,$(filter-out $(if $(WITH_BPF),,%/kernel_ring.c),$(wildcard tests/unit/*.c)))
 MODEL    := $(patsubst %.c,$(B)/%.o,$(wildcard tests/model/*.c))
 FUZZERS  := $(patsubst %.c,$(B)/%,$(wildcard tests/fuzz/*.c))
 PROGRAMS := $(patsubst %.c,$(B)/%,$(wildcard tests/programs/*.c))
@@ -34,14 +34,18 @@ $(B)/tests/fake/provider.so: $(B)/tests/fake/provider.o
 	$(call say,LINK)
 	$(Q)$(LINK) -shared $< -o $@
 
+$(B)/tests/fake/client: $(B)/tests/fake/client.o
+	$(call say,LINK)
+	$(Q)$(LINK) -pie $< -o $@
+
 test-programs: $(PROGRAMS)
 bench-programs: $(BENCHES) $(B)/tests/fake/provider.so
 
 # As a user of the library would build against it.
 installed: all
-	$(Q)$(MAKE) install PREFIX=/tmp/installed DESTDIR=$(B)/root
-	$(Q)$(CC) tests/programs/capture_client.c -o $(B)/root/tmp/installed/client $$( \
-		PKG_CONFIG_SYSROOT_DIR=$(B)/root PKG_CONFIG_PATH=$(B)/root/tmp/installed/lib/pkgconfig \
+	$(Q)$(MAKE) install DESTDIR=$(B)/root
+	$(Q)$(CC) tests/programs/capture_client.c -o $(B)/root$(PREFIX)/client $$( \
+		PKG_CONFIG_SYSROOT_DIR=$(B)/root PKG_CONFIG_PATH=$(B)/root$(LIBDIR)/pkgconfig \
 		$(PKG_CONFIG) --cflags --libs rdmatop)
 
 # The shim is the plain one, since it is loaded into programs that have no sanitizer.
@@ -56,8 +60,12 @@ tsan:
 	$(Q)$(MAKE) B=$(B)/tsan CC=$(CLANG) CFLAGS='-O1 -g -w' SANITIZE=-fsanitize=thread \
 		$(B)/tsan/tests/unit/run
 
-check:
-	$(Q)scripts/suites unit model threads fuzz cli
+# For packagers: it uses their CC, CFLAGS and B, and needs no sanitizer.
+check: all test-programs $(B)/tests/unit/run $(B)/tests/model/run
+	$(Q)scripts/suites unit-plain model-plain cli
+
+check-sanitizers:
+	$(Q)scripts/suites unit model threads fuzz cli-asan
 
 check-lab:
 	$(Q)scripts/suites lab-6.1 lab-6.12
@@ -73,7 +81,7 @@ lint-format:
 
 lint-tidy: $(TIDY)
 
-$(B)/tidy/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(SKELETONS) $(B)/tests/bpf/filler.skel.h
+$(B)/tidy/%.ok: % $(filter %.h,$(C_FILES)) .clang-tidy | $(B)/config.h $(SKELETONS) $(B)/tests/bpf/filler.skel.h
 	@mkdir -p $(@D)
 	$(Q)clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(RT_CPPFLAGS)) \
 		>$@.log 2>&1 || { cat $@.log; false; }
@@ -98,7 +106,10 @@ lint-warnings:
 	$(Q)$(MAKE) B=$(B)/strict WERROR=1 all $(B)/strict/tests/unit/run $(B)/strict/tests/model/run test-programs \
 		$(addsuffix .o,$(BENCHES:$(B)/%=$(B)/strict/%))
 
-# The ring to beat. Installing its package would bring in all of GTK.
+lint-no-bpf:
+	+$(Q)scripts/no-bpf $(B)/no-bpf
+
+# The benchmark of the rings compares with sysprof's. Installing its package would bring in all of GTK.
 $(B)/sysprof/libsysprof-capture-4.a:
 	@mkdir -p $(@D)
 	$(Q)cd $(@D) && apt-get -qq download libsysprof-4-dev 2>/dev/null && dpkg -x ./*.deb root && \

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cmd/proc/child.h"
+#include "config.h"
 
 #define SHIM "librdmatop-shim.so"
 
@@ -28,23 +29,30 @@ static bool find_program(char *program)
 	return realpath("/proc/self/exe", program) || (started_as && realpath(started_as, program));
 }
 
-/* Beside the program, as it is built, or where `make install` puts it. Returns a status. */
+static bool shim_is_in(const char *folder, const char *subfolder, char *shim)
+{
+	char *path = xasprintf("%s/%s/" SHIM, folder, subfolder);
+	bool found = realpath(path, shim);
+
+	free(path);
+	return found;
+}
+
+/* Looks relative to the program first, so that a moved tree uses its own shim. Returns a status. */
 static int find_shim(char *shim)
 {
-	static const char *const places[] = { "", "../lib/rdmatop/" };
-	char program[PATH_MAX], path[PATH_MAX + 64];
+	char program[PATH_MAX];
 	const char *folder;
 
 	if (!find_program(program))
 		return fail_with(rt_errno(), "cannot find this program's folder, and so " SHIM
 					     "; is /proc mounted?");
 	folder = dirname(program);
-	for (size_t i = 0; i < RT_COUNT(places); i++) {
-		snprintf(path, sizeof(path), "%s/%s" SHIM, folder, places[i]);
-		if (realpath(path, shim))
-			return EXIT_OK;
-	}
-	return fail("cannot find " SHIM " in %s, or in ../lib/rdmatop from there", folder);
+	if (shim_is_in(folder, ".", shim) || shim_is_in(folder, RT_PKGLIBDIR_FROM_BINDIR, shim) ||
+	    shim_is_in(RT_PKGLIBDIR, ".", shim))
+		return EXIT_OK;
+	return fail("cannot find " SHIM " in %s, in %s from there, or in %s", folder,
+		    RT_PKGLIBDIR_FROM_BINDIR, RT_PKGLIBDIR);
 }
 
 static void add_to_variable(const char *name, const char *value)
@@ -75,8 +83,7 @@ int preload_open(struct preload *preload)
 		return fail_with(
 			err,
 			"cannot make the job's shared counters, which need a ulimit -f and -v of 1 GiB");
-	if (!status)
-		child_pass_descriptor(preload->qp_stats.fd);
+	child_pass_descriptor(preload->qp_stats.fd);
 	add_to_variable("LD_PRELOAD", shim);
 	/* Otherwise a program built with AddressSanitizer refuses to start behind a preload. */
 	add_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");

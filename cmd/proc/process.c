@@ -12,7 +12,7 @@
 
 #include "cmd/cli/log.h"
 #include "cmd/proc/shared_state.h"
-#include "libcore/bpf/loader.h"
+#include "libcore/bpf/capabilities.h"
 
 /* timeout(1) and others signal both a process and its group, which is one request. */
 #define SAME_REQUEST_NS (RT_SEC / 2)
@@ -56,7 +56,7 @@ int process_prepare(void)
 	if (getuid() != geteuid() || getgid() != getegid())
 		return fail("refusing to run setuid or setgid; "
 			    "use sudo, or file capabilities as rdmatop(1) describes");
-	err = getauxval(AT_SECURE) && getuid() ? rt_capabilities_lower() : 0;
+	err = getauxval(AT_SECURE) && getuid() ? rt_capabilities_set(0) : 0;
 	if (err)
 		return fail_with(err, "cannot set aside file capabilities");
 	/* Rows must not go to whatever is opened first, if a standard descriptor is closed. */

@@ -4,6 +4,7 @@
 
 #include "cmd/cli/log.h"
 #include "cmd/proc/process.h"
+#include "config.h"
 
 #define MORE_DESCRIPTORS "raise ulimit -n, or select fewer ports"
 #define MIN_REMAINDER_NS (50 * RT_MS) /* of -d, to be worth a last, shorter tick */
@@ -189,9 +190,9 @@ static void warn_of_lack(const struct live *live, const struct rt_port *port)
 		log_warn("%s/%u has no counter folders: " NO_FOLDERS, port->device, port->number);
 	else if (lack == RT_LACKS_RXE_BYTES && live->config.bpf && !live->request.once &&
 		 live->host.root.live)
-		log_warn("%s/%u: Soft-RoCE's bytes are unknown, since counting them takes BPF; "
-			 "run as root, or see why with -v",
-			 port->device, port->number);
+		log_warn("%s/%u: Soft-RoCE's bytes are unknown, since counting them takes BPF; %s",
+			 port->device, port->number,
+			 RT_HAVE_BPF ? "run as root, or see why with -v" : "this build has no BPF");
 }
 
 static const char *why_removed(const struct live *live, const struct rt_item *item)

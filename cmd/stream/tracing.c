@@ -3,7 +3,7 @@
 #include "cmd/cli/log.h"
 #include "cmd/proc/child.h"
 #include "cmd/stream/live_sampler.h"
-#include "libcore/bpf/loader.h"
+#include "config.h"
 
 #define MAX_RING_BYTES ((uint64_t)1 << 30)
 
@@ -19,10 +19,10 @@ static void missing(void *context, const char *what, const char *symbol, int err
 				    strerror(-error));
 }
 
-RT_PRINTF(2, 0)
-static int log_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+RT_PRINTF(1, 0)
+static int log_libbpf(const char *format, va_list args)
 {
-	return level == LIBBPF_WARN ? vfprintf(stderr, format, args) : 0;
+	return vfprintf(stderr, format, args);
 }
 
 static int explain(int err)
@@ -51,6 +51,7 @@ int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct o
 		.only_failed = GIVEN(options, FAILED),
 		.missing = missing,
 		.context = conditions,
+		.log = GIVEN(options, VERBOSE) ? log_libbpf : NULL,
 	};
 	int err;
 
@@ -65,11 +66,11 @@ int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct o
 							     "--ring-size is at most 1G");
 	if (options->pid && options->command)
 		return fail_usage("--pid and -- CMD exclude each other");
+	if (!RT_HAVE_BPF)
+		return fail("tracing takes BPF, and this build has no BPF");
 	if (GIVEN(options, NO_BPF) || !host->root.live)
 		return fail("tracing takes BPF, which %s rules out",
 			    host->root.live ? "--no-bpf" : "a plain tree");
-	if (GIVEN(options, VERBOSE))
-		rt_probe_set_log(log_libbpf);
 	err = rt_tracer_open(tracer, host, &config);
 	return err ? explain(err) : EXIT_OK;
 }

@@ -1,7 +1,6 @@
 #include "libcore/bpf/loader.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -12,64 +11,28 @@
 
 #define KPROBE_RETURN 1 /* bit 0 of config, says the PMU's format/retprobe */
 
-struct capabilities {
-	struct __user_cap_header_struct header;
-	struct __user_cap_data_struct sets[2];
-};
+static int (*print_warning)(const char *format, va_list args);
 
-static struct capabilities get_capabilities(void)
+void rt_probe_set_log(int (*print)(const char *format, va_list args))
 {
-	struct capabilities caps = { .header.version = _LINUX_CAPABILITY_VERSION_3 };
-
-	syscall(SYS_capget, &caps.header, caps.sets);
-	return caps;
+	print_warning = print;
 }
 
-static int set_effective(uint32_t low, uint32_t high)
+static int log_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
-	struct capabilities caps = get_capabilities();
-
-	if (caps.sets[0].effective == low && caps.sets[1].effective == high)
-		return 0;
-	caps.sets[0].effective = low;
-	caps.sets[1].effective = high;
-	return syscall(SYS_capset, &caps.header, caps.sets) ? rt_errno() : 0;
-}
-
-int rt_capabilities_lower(void)
-{
-	return set_effective(0, 0);
-}
-
-bool rt_probe_permitted(bool needs_module_types)
-{
-	struct capabilities caps = get_capabilities();
-	uint64_t permitted = (uint64_t)caps.sets[1].permitted << 32 | caps.sets[0].permitted;
-
-	return permitted >> CAP_SYS_ADMIN & 1 ||
-	       (!needs_module_types && permitted >> CAP_BPF & permitted >> CAP_PERFMON & 1);
-}
-
-static libbpf_print_fn_t log_to;
-
-void rt_probe_set_log(libbpf_print_fn_t print)
-{
-	log_to = print;
+	return print_warning && level == LIBBPF_WARN ? print_warning(format, args) : 0;
 }
 
 void rt_probe_enter(struct rt_probe_scope *scope)
 {
-	struct capabilities caps = get_capabilities();
-
-	*scope = (struct rt_probe_scope){ { caps.sets[0].effective, caps.sets[1].effective },
-					  libbpf_set_print(log_to) };
-	set_effective(caps.sets[0].permitted, caps.sets[1].permitted);
+	scope->print = libbpf_set_print(log_libbpf);
+	scope->effective = rt_capabilities_raise();
 }
 
 void rt_probe_leave(const struct rt_probe_scope *scope)
 {
 	libbpf_set_print(scope->print);
-	set_effective(scope->effective[0], scope->effective[1]);
+	rt_capabilities_set(scope->effective);
 }
 
 int rt_kprobe_attach(struct bpf_link **link, const struct bpf_program *program, const char *symbol,

@@ -3,7 +3,7 @@
 
 #include <bpf/libbpf.h>
 
-#include "libcore/util/base.h"
+#include "libcore/bpf/capabilities.h"
 
 /* Where the caller's process ids mean something, for bpf_get_ns_current_pid_tgid(). */
 struct rt_pid_namespace {
@@ -15,18 +15,14 @@ struct rt_pid_namespace {
  * Under file capabilities that keeps them from every path that a user names.
  */
 struct rt_probe_scope {
-	uint32_t effective[2];
+	uint64_t effective;
 	libbpf_print_fn_t print;
 };
 
-/* Lets libbpf speak through `print` after all, for the whole process. */
-void rt_probe_set_log(libbpf_print_fn_t print);
+/* Passes libbpf's warnings to `print`, for the whole process. NULL drops them. */
+void rt_probe_set_log(int (*print)(const char *format, va_list args));
 void rt_probe_enter(struct rt_probe_scope *scope);
 void rt_probe_leave(const struct rt_probe_scope *scope);
-/* Empties the effective set of the calling thread. */
-int rt_capabilities_lower(void);
-/* Whether BPF has any chance: trying without one costs time and fills the audit log. */
-bool rt_probe_permitted(bool needs_module_types);
 
 /* By perf event only, which unlike tracefs leaves nothing behind when the process is killed. */
 int rt_kprobe_attach(struct bpf_link **link, const struct bpf_program *program, const char *symbol,

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "config.h"
+
 /* Selected or not. A new one is still being filled in by the kernel, and waits for one rescan. */
 struct rt_known_device {
 	struct rt_device device;
@@ -225,6 +227,8 @@ static int scan(struct rt_port_set *port_set, bool first)
 
 static const char *why_no_bpf(const struct rt_host *host, const struct rt_sampler_config *config)
 {
+	if (!RT_HAVE_BPF)
+		return "this build has no BPF";
 	if (!host->root.live)
 		return "a plain tree";
 	if (!config->bpf)

@@ -1,6 +1,6 @@
 #include "libcore/source/source.h"
 
-#include "libcore/bpf/loader.h"
+#include "libcore/bpf/capabilities.h"
 #include "libcore/source/mad_probe.h"
 #include "libcore/source/rxe_probe.h"
 

@@ -111,6 +111,7 @@ int rt_tracer_open(struct rt_tracer **out, struct rt_host *host,
 		return -ENOMEM;
 	tracer->host = host;
 	tracer->config = *config;
+	rt_probe_set_log(config->log);
 	rt_probe_enter(&scope);
 	err = load(tracer);
 	rt_probe_leave(&scope);

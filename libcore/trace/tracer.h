@@ -1,6 +1,8 @@
 /* Traces the kernel's control-path events with BPF, and gives them in order of time. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "bpf/trace.h"
 #include "libcore/device/host.h"
 
@@ -23,6 +25,7 @@ struct rt_tracer_config {
 	/* Called for each kind of event that this kernel cannot give. */
 	void (*missing)(void *context, const char *what, const char *symbol, int error);
 	void *context;
+	int (*log)(const char *format, va_list args); /* gets libbpf's warnings; may be NULL */
 };
 
 typedef void rt_event_fn(void *context, const struct trace_event *event);

@@ -74,7 +74,7 @@ with capture.capture(10000):
 
 @test "programs whose sanitizer replaces dl_iterate_phdr run under the shim" {
 	for sanitizer in thread memory; do
-		echo 'int main(void) { return 3; }' | clang -fsanitize="$sanitizer" -x c - -o "$BATS_TEST_TMPDIR/job"
+		sanitized_job clang "$sanitizer"
 		run -3 setarch -R rdmatop run -q -- "$BATS_TEST_TMPDIR/job"
 	done
 }

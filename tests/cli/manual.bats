@@ -48,9 +48,9 @@ setup() {
 }
 
 @test "uninstall removes all that install put there" {
-	make -s -C "$ROOT" install DESTDIR="$PWD/root"
-	[ -x root/usr/local/bin/rdmatop-top ]
-	[ -f root/usr/local/lib/rdmatop/librdmatop-shim.so ]
-	make -s -C "$ROOT" uninstall DESTDIR="$PWD/root"
+	make -s -C "$ROOT" B="${B:-$BUILD}" install DESTDIR="$PWD/root"
+	[ -x "root${BINDIR:-${PREFIX:-/usr/local}/bin}/rdmatop-top" ]
+	[ -f "root${PKGLIBDIR:-${LIBDIR:-${PREFIX:-/usr/local}/lib}/rdmatop}/librdmatop-shim.so" ]
+	make -s -C "$ROOT" B="${B:-$BUILD}" uninstall DESTDIR="$PWD/root"
 	[ -z "$(find root ! -type d)" ]
 }

@@ -16,12 +16,12 @@ setup() { mlx5 mlx5_0; }
 }
 
 @test "a program built with AddressSanitizer runs under the shim" {
-	echo 'int main(void) { return 3; }' | gcc -fsanitize=address -x c - -o "$BATS_TEST_TMPDIR/job"
+	sanitized_job gcc address
 	run -3 setarch -R rdmatop run -q -- "$BATS_TEST_TMPDIR/job"
 }
 
 @test "trace, ps and run refuse what they cannot do" {
-	refused 'plain tree' trace
+	if has_bpf; then refused 'plain tree' trace; else refused 'this build has no BPF' trace; fi
 	refused 'plain tree' ps
 	refused 'ringbuf or perf' trace --transport pigeon
 	refused 'not a size' trace --ring-size 4X

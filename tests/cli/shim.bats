@@ -5,6 +5,7 @@ load tree
 
 SHIM=$BUILD/librdmatop-shim.so
 OLD_GLIBC=${XDG_CACHE_HOME:-$HOME/.cache}/rdmatop-lab/glibc-2.28/$(uname -m)-conda-linux-gnu/sysroot
+read -ra COMPILER <<<"${CC:-cc}"
 
 setup() {
 	mlx5 mlx5_0
@@ -13,7 +14,7 @@ setup() {
 
 # build_job NAME COMPILER...: the client as NAME, and a stand-in for libibverbs as NAME.so.
 build_job() {
-	local flags=(-w -D_GNU_SOURCE -idirafter /usr/include -idirafter "/usr/include/$(cc -print-multiarch)")
+	local flags=(-w -D_GNU_SOURCE -idirafter /usr/include -idirafter "/usr/include/$("${COMPILER[@]}" -print-multiarch)")
 	"${@:2}" "${flags[@]}" -shared -fPIC "$ROOT/tests/fake/provider.c" -o "$1.so"
 	"${@:2}" "${flags[@]}" -pie -fPIE "$ROOT/tests/fake/client.c" -ldl -o "$1"
 }
@@ -25,7 +26,7 @@ build_for_musl() {
 
 build_for_old_glibc() {
 	[[ -d $OLD_GLIBC ]] || skip 'there is no glibc 2.28; scripts/setup fetches one if micromamba is installed'
-	OLD_CC=(cc --sysroot="$OLD_GLIBC" -B"$OLD_GLIBC/usr/lib64" -L"$OLD_GLIBC/usr/lib64"
+	OLD_CC=("${COMPILER[@]}" --sysroot="$OLD_GLIBC" -B"$OLD_GLIBC/usr/lib64" -L"$OLD_GLIBC/usr/lib64"
 		"-Wl,--dynamic-linker=$OLD_GLIBC/lib64/ld-2.28.so,--disable-new-dtags,-rpath=$OLD_GLIBC/lib64")
 	build_job old "${OLD_CC[@]}"
 }
@@ -47,7 +48,7 @@ imports_are_portable() {
 }
 
 @test "a packager's flags change neither the shim's imports nor the meaning of RTLD_NEXT" {
-	build_job job cc
+	build_job job "${COMPILER[@]}"
 	for compiler in $(command -v gcc clang); do
 		for flags in '-O0 -fno-optimize-sibling-calls' \
 			'-O2 -flto -Wp,-D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=64 -fstack-protector-all -fsanitize=undefined'; do
@@ -61,7 +62,7 @@ imports_are_portable() {
 
 @test "a musl program without verbs runs, and leaves the rest of the job's counts whole" {
 	build_for_musl
-	build_job job cc
+	build_job job "${COMPILER[@]}"
 	run -0 --separate-stderr rdmatop run --json -o "$OUT" --fail-if 'completion_errors>0' -- sh -c './musl && ./job ./job.so'
 	[ "$output" = $'the job ran\nthe job ran' ]
 	[ -z "$stderr" ]
@@ -70,7 +71,7 @@ imports_are_portable() {
 
 @test "a musl program with verbs runs, its counts are unknown, and no gate passes" {
 	build_for_musl
-	build_job job cc
+	build_job job "${COMPILER[@]}"
 	job=(sh -c './musl ./musl.so && ./job ./job.so')
 	run -0 --separate-stderr rdmatop run --json -o "$OUT" -- "${job[@]}"
 	[ "$output" = $'the job ran\nthe job ran' ]
@@ -94,8 +95,8 @@ imports_are_portable() {
 }
 
 @test "with several copies of libibverbs, each is counted and gets only its own devices" {
-	build_job job cc
-	build_job second cc -Wl,--hash-style=sysv
+	build_job job "${COMPILER[@]}"
+	build_job second "${COMPILER[@]}" -Wl,--hash-style=sysv
 	cp job.so third.so
 	run -0 rdmatop run --json -o "$OUT" -- ./job ./job.so ./second.so ./third.so
 	holds 'map(.tx_bytes) == [1000, 1000, 1000, 1000]' "$OUT"

@@ -6,6 +6,13 @@ CLASS=$RDMATOP_SYSFS/class/infiniband
 
 teardown() { stop_started; }
 
+# sanitized_job COMPILER SANITIZER: a program that exits 3 under that sanitizer, or a skip.
+sanitized_job() {
+	local job=$BATS_TEST_TMPDIR/job status=0
+	"$1" -fsanitize="$2" -x c - -o "$job" <<<'int main(void) { return 3; }' && setarch -R "$job" || status=$?
+	((status == 3)) || skip "$1 -fsanitize=$2 or setarch does not work here"
+}
+
 # put DEVICE[/PORT] FILE=VALUE...: files under the port's folder.
 put() {
 	local port=1 dir entry file

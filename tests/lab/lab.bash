@@ -10,7 +10,7 @@ export NOBODY=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 # The checkout is slow to reach from here, and may be closed to other users.
 if [[ ! -e /tmp/bin/rdmatop ]]; then
 	mkdir -p /tmp/bin && find "$ROOT"/build/{,tests/programs} -maxdepth 1 -type f -executable -exec cp -t /tmp/bin {} +
-	cp -a "$ROOT/build/root/tmp/installed" /tmp/
+	cp -a -T "$ROOT/build/root/usr/local" /tmp/installed
 fi
 PATH=/tmp/bin:$PATH
 

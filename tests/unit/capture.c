@@ -43,7 +43,7 @@ static int threads(void)
 	return count;
 }
 
-TEST(capture_threads_drain_while_running_replay_after_and_all_end)
+THREAD_TEST(capture_threads_drain_while_running_replay_after_and_all_end)
 {
 	rdmatop_capture *capture = start(" efa_1 ,,nosuch");
 	struct tally drained = { 0 }, first = { 0 }, second = { 0 };
@@ -78,7 +78,7 @@ TEST(capture_refuses_what_it_cannot_read_and_takes_null)
 	CHECK(!rdmatop_capture_error(NULL) && !rdmatop_capture_drain(NULL, count, NULL));
 }
 
-TEST(capture_thread_ends_on_lasting_failure_and_keeps_its_samples)
+THREAD_TEST(capture_thread_ends_on_lasting_failure_and_keeps_its_samples)
 {
 	rdmatop_capture *capture = start("efa_0");
 	struct tally tally = { 0 };

@@ -1,4 +1,7 @@
-/* Runs each test in a process of its own, and prints TAP. An argument picks tests by name. */
+/*
+ * Runs each test in a process of its own, and prints TAP. An argument picks the tests that have it
+ * in their names, and --threads picks each THREAD_TEST().
+ */
 #include "tests/unit/check.h"
 
 #include <ftw.h>
@@ -10,14 +13,16 @@
 static struct {
 	const char *name;
 	void (*run)(void);
+	bool threads;
 } tests[512];
 static size_t n_tests;
 static uint64_t seed = 1;
 static char folder[64];
 
-void check_register(const char *name, void (*run)(void))
+void check_register(const char *name, void (*run)(void), bool threads)
 {
 	tests[n_tests].name = name;
+	tests[n_tests].threads = threads;
 	tests[n_tests++].run = run;
 }
 
@@ -72,6 +77,13 @@ static int run(void (*test)(void))
 	return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
+static bool is_picked(size_t test, const char *argument)
+{
+	if (strcmp(argument, "--threads") == 0)
+		return tests[test].threads;
+	return strstr(tests[test].name, argument);
+}
+
 int main(int argc, char **argv)
 {
 	const char *chosen_seed = getenv("SEED");
@@ -82,7 +94,7 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < n_tests; i++) {
 		int status;
 
-		if (argc > 1 && !strstr(tests[i].name, argv[1]))
+		if (argc > 1 && !is_picked(i, argv[1]))
 			continue;
 		status = run(tests[i].run);
 		failed += status && status != SKIPPED;

@@ -1,11 +1,11 @@
-/* A test is a function in any file here. Those with "thread" in the name also run under TSan. */
+/* A test is a TEST() in any file here. A THREAD_TEST() also runs under ThreadSanitizer. */
 #pragma once
 
 #include <stdio.h>
 
 #include "libcore/util/base.h"
 
-void check_register(const char *name, void (*run)(void));
+void check_register(const char *name, void (*run)(void), bool threads);
 _Noreturn void check_failed(const char *file, int line, const char *what);
 /* Ends the test as skipped. */
 _Noreturn void check_skip(const char *why);
@@ -14,11 +14,13 @@ uint64_t check_random(void);
 /* An empty folder that is removed after the test. */
 const char *check_folder(void);
 
-#define TEST(name)                                                     \
+#define TEST(name) DEFINE_TEST(name, false)
+#define THREAD_TEST(name) DEFINE_TEST(name, true)
+#define DEFINE_TEST(name, threads)                                     \
 	static void name(void);                                        \
 	__attribute__((constructor)) static void register_##name(void) \
 	{                                                              \
-		check_register(#name, name);                           \
+		check_register(#name, name, threads);                  \
 	}                                                              \
 	static void name(void)
 

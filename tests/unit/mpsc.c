@@ -159,7 +159,7 @@ static void *send_all(void *id)
 	return NULL;
 }
 
-TEST(mpsc_carries_every_record_of_four_threads)
+THREAD_TEST(mpsc_carries_every_record_of_four_threads)
 {
 	uint64_t next[256] = { 0 }, ids[WRITERS];
 	pthread_t threads[WRITERS];

@@ -36,7 +36,7 @@ static void stop(struct rt_sampler *sampler, struct rt_host *host)
 	rt_host_close(host);
 }
 
-TEST(sampler_threads_yield_by_tick_then_port_and_finish_with_everything)
+THREAD_TEST(sampler_threads_yield_by_tick_then_port_and_finish_with_everything)
 {
 	struct rt_host host;
 	struct rt_sampler *sampler = start(&host, 2 * RT_MS, 0);
@@ -69,7 +69,7 @@ TEST(sampler_threads_yield_by_tick_then_port_and_finish_with_everything)
 	stop(sampler, &host);
 }
 
-TEST(sampler_threads_back_to_back_lose_nothing_to_a_slow_consumer)
+THREAD_TEST(sampler_threads_back_to_back_lose_nothing_to_a_slow_consumer)
 {
 	struct rt_host host;
 	struct rt_sampler *sampler = start(&host, 0, 2000);
@@ -89,7 +89,7 @@ TEST(sampler_threads_back_to_back_lose_nothing_to_a_slow_consumer)
 	stop(sampler, &host);
 }
 
-TEST(sampler_threads_end_a_single_read_though_its_answer_comes_just_too_late)
+THREAD_TEST(sampler_threads_end_a_single_read_though_its_answer_comes_just_too_late)
 {
 	struct rt_sampler_config config = { .want = want_all,
 					    .mode = RT_MODE_ONCE,

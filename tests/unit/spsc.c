@@ -126,7 +126,7 @@ static size_t verify(void *next, const void *data, size_t available)
 }
 
 /* Both sides sleep, so a lost wake-up is a time-out. */
-TEST(spsc_carries_every_record_between_threads)
+THREAD_TEST(spsc_carries_every_record_between_threads)
 {
 	struct rt_spsc *ring;
 	pthread_t thread;
