@@ -114,7 +114,8 @@ static uint64_t replay_block(const struct rt_log_block *block, rdmatop_sample_fn
 				delta.dt_ns += rt_get_signed(&in);
 			delta.value = rt_get_varint(&in);
 			fn(context, start_ns, devices[port], numbers[port], metrics[role],
-			   role <= RT_RX_BYTES ? rt_delta_gbps(&delta) : rt_delta_per_sec(&delta));
+			   rt_role_is_bytes(role) ? rt_delta_gbps(&delta) :
+						    rt_delta_per_sec(&delta));
 			calls++;
 		}
 	}
