@@ -5,6 +5,7 @@
 
 UNITS    := $(patsubst %.c,$(B)/%.o,$(filter-out $(if $(WITH_BPF),,%/kernel_ring.c),$(wildcard tests/unit/*.c)))
 MODEL    := $(patsubst %.c,$(B)/%.o,$(wildcard tests/model/*.c))
+SCHEDULE := $(patsubst %.c,$(B)/%.o,$(wildcard tests/schedule/*.c))
 FUZZERS  := $(patsubst %.c,$(B)/%,$(wildcard tests/fuzz/*.c))
 PROGRAMS := $(patsubst %.c,$(B)/%,$(wildcard tests/programs/*.c))
 BENCHES  := $(patsubst %.c,$(B)/%,$(wildcard tests/bench/*.c))
@@ -22,6 +23,11 @@ $(B)/tests/unit/run: $(UNITS) $(B)/libcli.a $(B)/libcore.a
 $(B)/tests/model/run: $(MODEL) $(B)/tests/unit/check.o $(B)/libcli.a $(B)/libcore.a
 	$(call say,LINK)
 	$(Q)$(LINK) $^ $(RT_LIBS) $(LDLIBS) -o $@
+
+# The real sampler, in virtual time.
+$(B)/tests/schedule/run: $(SCHEDULE) $(B)/tests/unit/check.o $(B)/libcore.a
+	$(call say,LINK)
+	$(Q)$(LINK) -Wl,--wrap=pthread_create,--wrap=rt_read_text $^ $(RT_LIBS) $(LDLIBS) -o $@
 
 $(FUZZERS): EXTRA := -fsanitize=fuzzer
 $(FUZZERS) $(PROGRAMS) $(BENCHES): %: %.o $(B)/libcli.a $(B)/libcore.a
