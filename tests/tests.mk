@@ -25,7 +25,7 @@ $(B)/tests/model/run: $(MODEL) $(B)/tests/unit/check.o $(B)/libcli.a $(B)/libcor
 	$(Q)$(LINK) $^ $(RT_LIBS) $(LDLIBS) -o $@
 
 # The real sampler, in virtual time.
-$(B)/tests/schedule/run: $(SCHEDULE) $(B)/tests/unit/check.o $(B)/libcore.a
+$(B)/tests/schedule/run: $(SCHEDULE) $(B)/tests/unit/check.o $(B)/libcli.a $(B)/libcore.a
 	$(call say,LINK)
 	$(Q)$(LINK) -Wl,--wrap=pthread_create,--wrap=rt_read_text $^ $(RT_LIBS) $(LDLIBS) -o $@
 
@@ -59,7 +59,7 @@ asan: $(B)/librdmatop-shim.so
 	$(Q)$(MAKE) B=$(B)/asan CC=$(CLANG) CFLAGS='-O1 -g -w' \
 		SANITIZE='-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all' \
 		$(B)/asan/rdmatop $(B)/asan/tests/programs/capture_client $(B)/asan/tests/unit/run \
-		$(B)/asan/tests/model/run $(FUZZERS:$(B)/%=$(B)/asan/%)
+		$(B)/asan/tests/model/run $(B)/asan/tests/schedule/run $(FUZZERS:$(B)/%=$(B)/asan/%)
 	$(Q)cp -p $< $(B)/asan/
 
 tsan:
@@ -67,11 +67,11 @@ tsan:
 		$(B)/tsan/tests/unit/run
 
 # For packagers: it uses their CC, CFLAGS and B, and needs no sanitizer.
-check: all test-programs $(B)/tests/unit/run $(B)/tests/model/run
-	$(Q)scripts/suites unit-plain model-plain cli
+check: all test-programs $(B)/tests/unit/run $(B)/tests/model/run $(B)/tests/schedule/run
+	$(Q)scripts/suites unit-plain model-plain schedule-plain cli
 
 check-sanitizers:
-	$(Q)scripts/suites unit model threads fuzz cli-asan
+	$(Q)scripts/suites unit model schedule threads fuzz cli-asan
 
 check-lab:
 	$(Q)scripts/suites lab-6.1 lab-6.12
@@ -110,7 +110,7 @@ lint-package: deb
 
 lint-warnings:
 	$(Q)$(MAKE) B=$(B)/strict WERROR=1 all $(B)/strict/tests/unit/run $(B)/strict/tests/model/run test-programs \
-		$(addsuffix .o,$(BENCHES:$(B)/%=$(B)/strict/%))
+		$(B)/strict/tests/schedule/run $(addsuffix .o,$(BENCHES:$(B)/%=$(B)/strict/%))
 
 lint-no-bpf:
 	+$(Q)scripts/no-bpf $(B)/no-bpf

@@ -99,7 +99,9 @@ unlistable() {
 }
 
 @test "a rename alone leaves no doubt, and either name selects the port in a recording" {
-	rdmatop record -o r -- bash -c 'mv "$CLASS/b" "$CLASS/rail0"; sleep 1.5; put rail0 counters/symbol_error=5'
+	export -f eventually
+	rdmatop record -o r -- bash -c 'mv "$CLASS/b" "$CLASS/rail0"; eventually grep -q "is now" warnings
+		put rail0 counters/symbol_error=5' 2>warnings
 	judged 0 'link_changes>0' r
 	for command in report diff export; do
 		run -1 rdmatop "$command" -q r -p b --fail-if 'errors==5'

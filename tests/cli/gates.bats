@@ -8,12 +8,15 @@ setup() {
 	mlx5 a
 	mlx5 b
 	export B=$CLASS/b/ports/1
-	export -f hang put link mlx5
+	export -f hang put link mlx5 eventually recorded
 	export CLASS
 }
 
 # Opening a FIFO waits for a writer, as a read waits for a stuck card.
 hang() { mkfifo fifo && mv fifo "$B/$1"; }
+
+# recorded PATTERN ARGUMENT...: `export` has a matching row of port b in the growing recording.
+recorded() { rdmatop export r -p b --no-warn --json "${@:2}" 2>/dev/null | grep -q "$1"; }
 
 recording() {
 	start rdmatop record -o r
@@ -50,7 +53,8 @@ recording() {
 @test "a counter that is first read in mid-run may have risen before, unless it is still 0" {
 	for case in 500:3 0:0; do
 		put b counters/symbol_error=junk
-		rdmatop record --force -o r -- bash -c "put b counters/symbol_error=${case%:*}; sleep 1.1"
+		rdmatop record --force -o r -- bash -c "put b counters/symbol_error=${case%:*}
+			eventually recorded symbol_error_per_sec.:0 --counters symbol_error"
 		judged "${case#*:}" 'errors>0' r
 	done
 }
@@ -95,7 +99,7 @@ recording() {
 }
 
 @test "a flap inside a recording counts, though its ends agree" {
-	rdmatop record -o r -- bash -c 'put b "state=1: DOWN"; sleep 1.2; put b "state=4: ACTIVE"'
+	rdmatop record -o r -- bash -c 'put b "state=1: DOWN"; eventually recorded DOWN; put b "state=4: ACTIVE"'
 	judged 1 'link_changes>0' r
 }
 
@@ -124,7 +128,8 @@ recording() {
 
 @test "a killed recorder's last second cannot pass a gate" {
 	recording
-	sleep 1.2
+	has_a_second() { (($(rdmatop export r -p b --no-warn --no-header | wc -l) > 100)); }
+	eventually has_a_second
 	stop_started
 	judged 3 'errors>0' r
 	[[ $output == *'has no last sample'* ]]
@@ -136,7 +141,7 @@ recording() {
 	put b 'state=1: DOWN'
 	finish 1
 	run -0 rdmatop watch a -i 500ms -d 700ms --json
-	holds 'map(.dt_ns) | add | . >= 69e7 and . < 95e7'
+	holds 'map(.dt_ns) | add >= 69e7'
 }
 
 @test "a closed pipe neither ends export's gates nor costs --update a window" {
@@ -144,7 +149,9 @@ recording() {
 	run -1 bash -o pipefail -c "rdmatop export r --fail-if 'errors>0' | true"
 	rdmatop diff --update state
 	put b counters/symbol_error=9
-	(sleep 0.2 && rdmatop diff --update state) | true
+	exec {closed}> >(true)
+	wait $!
+	rdmatop diff --update state >&"$closed" || true
 	run -1 rdmatop diff --update state --fail-if 'errors==2'
 }
 

@@ -159,8 +159,10 @@ setup() {
 	run -3 rdmatop diff job.rec --fail-if 'errors>0'
 	mlx5 mlx5_0
 	mlx5 mlx5_1
-	run -0 rdmatop record -o gone.rec -- sh -c 'rm -r "$0"; sleep 1.3' "$CLASS/mlx5_1"
-	[[ $output == *' of 2 ports '* ]]
+	export -f eventually
+	start rdmatop record -o gone.rec -- bash -c 'rm -r "$0"; eventually grep -q "has gone" "$1"' "$CLASS/mlx5_1" "$ERR"
+	ends_with 0
+	grep -q ' of 2 ports ' "$ERR"
 	run -3 rdmatop report gone.rec --fail-if 'errors>0'
 	run -1 rdmatop report gone.rec --fail-if 'link_changes>0'
 }

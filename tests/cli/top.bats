@@ -41,3 +41,19 @@ start_recording() {
 	judged 1 'errors==1' rdmatop-node1-*.rec
 	judged 0 'retransmits>0' rdmatop-node1-*.rec
 }
+
+@test "each of two recordings has only its own errors, however long the interval" {
+	terminal send-keys + + + + + + + +
+	eventually on_screen '60(\.0+)? s|1(\.0+)? m'
+	for errors in 10 30; do
+		put mlx5_0 counters/symbol_error="$errors"
+		start_recording
+		put mlx5_0 counters/symbol_error=$((errors + 5))
+		terminal send-keys r
+		eventually on_screen 'recorded to'
+		run -0 rdmatop report rdmatop-node1-*.rec --json
+		holds 'map([.errors, .samples, .missed_ticks]) == [[5, 2, 0]]'
+		judged 0 'retransmits>0' rdmatop-node1-*.rec
+		rm rdmatop-node1-*.rec
+	done
+}

@@ -1,4 +1,7 @@
+/* The readers race for real here. tests/schedule has the tests of timing. */
 #include "libcore/sample/sampler.h"
+
+#include <poll.h>
 
 #include "tests/unit/tree.h"
 
@@ -69,7 +72,7 @@ THREAD_TEST(sampler_threads_yield_by_tick_then_port_and_finish_with_everything)
 	stop(sampler, &host);
 }
 
-THREAD_TEST(sampler_threads_back_to_back_lose_nothing_to_a_slow_consumer)
+THREAD_TEST(sampler_threads_back_to_back_lose_nothing)
 {
 	struct rt_host host;
 	struct rt_sampler *sampler = start(&host, 0, 2000);
@@ -81,39 +84,33 @@ THREAD_TEST(sampler_threads_back_to_back_lose_nothing_to_a_slow_consumer)
 	while ((got = stream->next(stream, &item, RT_NEVER))) {
 		if (got == 1 && item.type == RT_ITEM_SAMPLE && !item.sample.late)
 			CHECK(item.sample.tick == next[item.port->generation]++);
-		if (got == 1 && item.type == RT_ITEM_TICK && !item.sample.tick)
-			usleep(300000);
 	}
 	for (int i = 0; i < PORTS; i++)
 		CHECK(next[i] == 2001);
 	stop(sampler, &host);
 }
 
-THREAD_TEST(sampler_threads_end_a_single_read_though_its_answer_comes_just_too_late)
+THREAD_TEST(sampler_threads_wake_a_poller_with_each_full_sample)
 {
-	struct rt_sampler_config config = { .want = want_all,
-					    .mode = RT_MODE_ONCE,
-					    .timeout_ns = 20 * RT_MS };
-	struct rt_sampler *sampler;
-	struct rt_stream *stream;
 	struct rt_host host;
+	struct rt_sampler *sampler = start(&host, 2 * RT_MS, 0);
+	struct rt_stream *stream = rt_sampler_stream(sampler);
+	struct pollfd ready = { rt_sampler_fd(sampler), POLLIN };
 	struct rt_item item;
-	int samples = 0, fd;
-	char state[128];
 
-	tree_add("efa_0");
-	snprintf(state, sizeof(state), "%s/class/infiniband/efa_0/ports/1/state", check_folder());
-	CHECK(unlink(state) == 0 && mkfifo(state, 0600) == 0);
-	CHECK(rt_host_open(&host, check_folder(), "here") == 0);
-	CHECK(rt_sampler_open(&sampler, &host, &config) == 0);
-	for (stream = rt_sampler_stream(sampler); stream->next(stream, &item, RT_NEVER);) {
-		if (item.type != RT_ITEM_SAMPLE || samples++)
-			continue;
-		CHECK(item.sample.late);
-		fd = open(state, O_WRONLY);
-		CHECK(fd >= 0 && write(fd, "4: ACTIVE", 9) == 9 && close(fd) == 0);
-		usleep(200000);
+	for (int round = 0; round < 200; round++) {
+		uint64_t asked = rt_now();
+		uint64_t tick = rt_sampler_full_sample(sampler, RT_WINDOW_END);
+		int got, full = 0;
+
+		do {
+			while ((got = stream->next(stream, &item, 0)) == -EAGAIN)
+				CHECK(poll(&ready, 1, 10000) == 1);
+			CHECK(got == 1);
+			full += item.type == RT_ITEM_SAMPLE && item.sample.tick == tick &&
+				item.sample.present[0] == 0x7f && item.sample.mono_ns >= asked;
+		} while (item.type != RT_ITEM_TICK || item.sample.tick < tick);
+		CHECK(full == PORTS);
 	}
-	CHECK(samples == 1);
 	stop(sampler, &host);
 }
