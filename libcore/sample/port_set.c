@@ -4,10 +4,11 @@
 
 #include "config.h"
 
-/* Selected or not. A new one is still being filled in by the kernel, and waits for one rescan. */
+/* A device of the host, whether or not any of its ports is selected. */
 struct rt_known_device {
 	struct rt_device device;
-	bool settled, adopted;
+	bool settled; /* an earlier scan saw it too, so the kernel has filled in its folders */
+	bool adopted; /* its ports have been brought in line, by adopt() */
 };
 
 static struct rt_port_addr *addr_of(struct rt_sampled_port *sampled)
@@ -37,7 +38,7 @@ void rt_port_set_retire(struct rt_port_set *port_set, size_t index)
 		(--ports->count - index) * sizeof(*ports->all));
 }
 
-/* Starts the members that are new. One that cannot be started is dropped. */
+/* Starts the readers of new ports. A port whose reader cannot be started is dropped. */
 static int start_ports(struct rt_port_set *port_set)
 {
 	struct rt_sampled_ports *ports = &port_set->ports;
@@ -66,9 +67,9 @@ static struct rt_sampled_port *port_at(const struct rt_port_set *port_set,
 	return NULL;
 }
 
-/* Whether the port could now be described otherwise, and no worse. */
-static bool outdated(struct rt_port_set *port_set, const struct rt_sampled_port *sampled,
-		     const struct rt_port_addr *addr)
+/* Whether the port now lists other counters, or lists those that it failed to list before. */
+static bool is_outdated(struct rt_port_set *port_set, const struct rt_sampled_port *sampled,
+			const struct rt_port_addr *addr)
 {
 	struct rt_inventory inventory;
 	bool changed;
@@ -90,7 +91,7 @@ static bool is_returning(const struct rt_port_set *port_set, const struct rt_por
 	return false;
 }
 
-/* By the time that it returns, it may have a name that the selection does not match. */
+/* Removes the port, and notes that it stays selected even if it is renamed before it returns. */
 static int describe_anew(struct rt_port_set *port_set, struct rt_sampled_port *sampled)
 {
 	struct rt_port_addrs *returning = &port_set->returning;
@@ -115,7 +116,7 @@ static int add_port(struct rt_port_set *port_set, const struct rt_port_addr *add
 	return err;
 }
 
-/* Brings one device's members in line with its ports. A port once selected stays so. */
+/* Brings the sampled ports in line with the ports that one device has now. */
 static int adopt(struct rt_port_set *port_set, struct rt_known_device *device)
 {
 	const struct rt_selection *selection = &port_set->config.selection;
@@ -130,7 +131,7 @@ static int adopt(struct rt_port_set *port_set, struct rt_known_device *device)
 		if (rt_excludes(selection, addr)) {
 			if (sampled)
 				sampled->leaving = true;
-		} else if (sampled && outdated(port_set, sampled, addr)) {
+		} else if (sampled && is_outdated(port_set, sampled, addr)) {
 			err = describe_anew(port_set, sampled);
 			again = true;
 		} else if (!sampled &&
@@ -144,7 +145,8 @@ static int adopt(struct rt_port_set *port_set, struct rt_known_device *device)
 	return err;
 }
 
-static struct rt_known_device *known(const struct rt_port_set *port_set, ino_t inode, size_t guess)
+static struct rt_known_device *find_device(const struct rt_port_set *port_set, ino_t inode,
+					   size_t guess)
 {
 	for (size_t i = 0; i < port_set->n_devices; i++) {
 		struct rt_known_device *device =
@@ -156,7 +158,7 @@ static struct rt_known_device *known(const struct rt_port_set *port_set, ino_t i
 	return NULL;
 }
 
-/* Replaces the table of devices. A renamed one is due to be adopted again. */
+/* Replaces the table of devices. Sets `due` if any is to be adopted, as a renamed device is. */
 static int list_devices(struct rt_port_set *port_set, bool *due, struct rt_known_device **table)
 {
 	struct rt_device *devices;
@@ -170,7 +172,7 @@ static int list_devices(struct rt_port_set *port_set, bool *due, struct rt_known
 	}
 	port_set->newcomers = false;
 	for (size_t i = 0; i < count; i++) {
-		const struct rt_known_device *old = known(port_set, devices[i].inode, i);
+		const struct rt_known_device *old = find_device(port_set, devices[i].inode, i);
 
 		(*table)[i].device = devices[i];
 		(*table)[i].settled = old || !port_set->devices;
@@ -186,11 +188,12 @@ static int list_devices(struct rt_port_set *port_set, bool *due, struct rt_known
 	return 0;
 }
 
-static void follow_devices(struct rt_port_set *port_set)
+static void mark_renamed_and_gone(struct rt_port_set *port_set)
 {
 	for (size_t i = 0; i < port_set->ports.count; i++) {
 		struct rt_sampled_port *sampled = port_set->ports.all[i];
-		struct rt_known_device *now = known(port_set, addr_of(sampled)->device.inode, i);
+		struct rt_known_device *now =
+			find_device(port_set, addr_of(sampled)->device.inode, i);
 		struct rt_port *port = sampled->reader.plan.port;
 
 		if (!now) {
@@ -210,10 +213,10 @@ static int scan(struct rt_port_set *port_set, bool first)
 
 	if (err)
 		return err;
-	follow_devices(port_set);
+	mark_renamed_and_gone(port_set);
 	if (due)
 		rt_host_refresh(port_set->host);
-	/* Counters and ports can also come and go within a device, so each is looked at in turn. */
+	/* Counters and ports can also come and go within a device, so each rescan checks one. */
 	if (!first && port_set->n_devices)
 		table[port_set->audited++ % port_set->n_devices].adopted = false;
 	for (size_t i = 0; i < port_set->n_devices && !(err && first); i++) {
@@ -268,7 +271,9 @@ void rt_port_set_rescan(struct rt_port_set *port_set)
 
 	reap(port_set, 0);
 	err = scan(port_set, false);
-	port_set->error = err ? err : port_set->error;
+	if (err || port_set->error_is_old)
+		port_set->error = err;
+	port_set->error_is_old = false;
 }
 
 void rt_port_set_command(struct rt_port_set *port_set, enum rt_reader_cmd command)

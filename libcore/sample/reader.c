@@ -39,7 +39,7 @@ static size_t record_size(const struct rt_port *port, size_t values)
 	       (rt_bits_words(port->n_counters) + values) * sizeof(uint64_t);
 }
 
-/* Some kernels have the wide file and leave it at 0, and some narrow ones prove to have 64 bits. */
+/* Some kernels leave the wide file at 0, and on others the narrow file has 64 bits. */
 static bool wider_value(const struct rt_input *narrow, const struct rt_input *wide, uint64_t *value)
 {
 	bool narrow_counts = narrow->ok && narrow->value != UINT32_MAX;
@@ -260,7 +260,8 @@ static struct pass read_with_repeats(struct rt_reader *reader, enum rt_lane lane
 	}
 }
 
-/* Reads a lane of every tick, and withholds values whose time is too uncertain to give a rate. */
+/* Reads a lane that is due every tick. Withholds values whose time is too uncertain to give a rate.
+ */
 static struct pass read_timed(struct rt_reader *reader, enum rt_lane lane, bool all, uint64_t now)
 {
 	uint64_t last_stamp = reader->accepted[lane].stamp;
@@ -283,7 +284,7 @@ static struct pass read_timed(struct rt_reader *reader, enum rt_lane lane, bool 
 	return pass;
 }
 
-/* Returns one more than the highest id that it filled in. */
+/* Copies the values into `record`. Returns one more than the highest id that is present. */
 static size_t fill(const struct rt_reader *reader, const struct pass *passes,
 		   struct rt_ring_sample *record)
 {

@@ -47,7 +47,7 @@ enum rt_reader_cmd {
 	RT_CMD_STOP,
 };
 
-/* In the ring. The presence bits follow, and then the values up to the last that is present. */
+/* A sample in the ring. `words` has the presence bits, then the values up to the last present. */
 struct rt_ring_sample {
 	uint32_t size;
 	bool last, failed, final_incomplete;

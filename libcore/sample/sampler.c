@@ -318,9 +318,9 @@ uint64_t rt_sampler_full_sample(struct rt_sampler *sampler, enum rt_window_edge 
 	schedule->origin = due - tick * schedule->interval;
 	sampler->request = (struct rt_full_request){ RT_REQUEST_SAMPLE, tick, due + timeout_ns };
 	rt_port_set_command(&sampler->port_set, RT_CMD_RUN);
-	/* An earlier error does not concern the new window, unless the next rescan meets it too. */
+	/* An earlier error does not concern the new window, if a rescan no longer meets it. */
 	if (edge == RT_WINDOW_START && sampler->port_set.error) {
-		sampler->port_set.error = 0;
+		sampler->port_set.error_is_old = true;
 		sampler->next_rescan = 0;
 	}
 	return tick;

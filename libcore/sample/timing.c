@@ -17,7 +17,7 @@ bool rt_timing_too_uncertain(struct rt_uncertainties uncertainties, uint64_t dt_
 	if (dt_ns / 50 >= MAX_JITTER_NS)
 		return more + less - 2 * usual > dt_ns / 50;
 	jitter = MIN(jitter, MAX_JITTER_NS);
-	/* Two reads that are slow alike may have been held up on either side of their values. */
+	/* Of two equally slow reads, one may have been held up before its value and one after. */
 	return more - less > jitter || (!back_to_back && more - usual > 2 * jitter);
 }
 
@@ -36,9 +36,10 @@ void rt_refresh_observe(struct rt_refresh *refresh, bool moved, uint64_t now)
 		refresh->stamp = refresh->edge = now;
 	} else if (moved) {
 		/*
-		 * The first values were stamped when we saw them, though they were one period older
-		 * than the first move. Later stamps are shifted alike, unless the source proves
-		 * fast.
+		 * Our first reading came from the driver's previous refresh, but has the time
+		 * of our read, so the first interval would be too short and its rate too high.
+		 * Adding `shift` to all later stamps makes that interval one period. The shift
+		 * is dropped if the next refresh comes within half a period.
 		 */
 		if (!refresh->edges && since < period)
 			refresh->shift = period - since;
@@ -49,7 +50,7 @@ void rt_refresh_observe(struct rt_refresh *refresh, bool moved, uint64_t now)
 		refresh->edge = now;
 		refresh->stamp = MAX(refresh->stamp + 1, now + refresh->shift);
 	} else if (since > period + period / 2) {
-		/* A whole refresh has passed and moved nothing: a true zero, up to a period ago. */
+		/* A whole refresh has moved nothing, so the port was idle up to a period ago. */
 		refresh->stamp = MAX(refresh->stamp, now + refresh->shift - period);
 	}
 }

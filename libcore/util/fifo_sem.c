@@ -66,7 +66,7 @@ void rt_fifo_sem_post(struct rt_fifo_sem *sem)
 	if (next)
 		admit(sem, next);
 	pthread_mutex_unlock(&sem->lock);
-	/* It may have gone already, and then this is only a spurious wake-up. */
+	/* If the waiter has already returned, this is only a spurious wake-up. */
 	if (next)
 		rt_futex_wake(&next->admitted);
 }

@@ -1,4 +1,4 @@
-/* Lets a few threads in at a time, in their order of arrival. A semaphore would starve some. */
+/* A semaphore that admits threads in their order of arrival. sem_wait() would starve some. */
 #pragma once
 
 #include <pthread.h>
@@ -7,12 +7,12 @@
 
 struct rt_fifo_sem {
 	pthread_mutex_t lock;
-	long room; /* below 0 while threads are in that would not wait */
+	long room; /* falls below 0 when threads go in at their deadline */
 	struct rt_waiter *first, **last;
 };
 
 void rt_fifo_sem_init(struct rt_fifo_sem *sem, long room);
-/* After `deadline` it goes in regardless. */
+/* At `deadline` the caller goes in even without room, so it must always post afterwards. */
 void rt_fifo_sem_wait(struct rt_fifo_sem *sem, uint64_t deadline);
 bool rt_fifo_sem_try(struct rt_fifo_sem *sem);
 void rt_fifo_sem_post(struct rt_fifo_sem *sem);
