@@ -16,10 +16,10 @@ const struct rt_driver rt_driver_common = {
 		{ RT_CLASS_GAUGE, "lifespan|active_*|watermark_*|db_fifo_register|current_rate|"
 		  "num_qps_congested" },
 	},
-	.mappings[0] = { .rank = 120, .source = "pma_traffic", .words = true, .narrow = true,
+	.mappings[0] = { .rank = 120, .source = "pma_traffic", .words = true,
 		.totals = { { "port_xmit_data" }, { "port_rcv_data" }, { "port_xmit_packets" },
 			    { "port_rcv_packets" }, { "out_of_buffer" } } },
-	.mappings[1] = { .rank = 130, .source = "counters_ext", .words = true, .narrow = true,
+	.mappings[1] = { .rank = 130, .source = "counters_ext", .words = true,
 		.required = { "port_xmit_data_64" },
 		.totals = { { "port_xmit_data_64" }, { "port_rcv_data_64" },
 			    { "port_xmit_packets_64" }, { "port_rcv_packets_64" },

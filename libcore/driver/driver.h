@@ -28,7 +28,7 @@ struct rt_class_entry {
 	enum rt_class class;
 	const char *names;  /* separated by '|'; a '*' stands for any text, and a plain name wins */
 	const char *parent; /* a counter that counts the same events, among others */
-	uint8_t bits;	    /* 32 if the counters wrap there on a port with a `narrow` mapping */
+	uint8_t bits;	    /* 32 if mlx4 or mlx5 wraps there */
 };
 
 /* Which of a driver's counters make up the five totals. */
@@ -38,7 +38,7 @@ struct rt_mapping {
 	const char *required[2]; /* the mapping fits a port whose `source` has all of these */
 	const char *totals[RT_TOTALS][RT_MAX_PARTS]; /* by role; the parts that exist are summed */
 	bool words;		 /* bytes are counted in words of four */
-	bool narrow;		 /* the port is mlx4 or mlx5, whose hw_counters may have 32 bits */
+	bool narrow;		 /* the driver is mlx5, so the `bits` of the classes apply */
 	uint16_t refresh_ms;	 /* the values move only this often; 0 if they are always fresh */
 };
 

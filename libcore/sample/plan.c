@@ -6,7 +6,9 @@
 static void describe(const struct rt_plan *plan, const struct rt_driver_counter *native,
 		     struct rt_counter *counter)
 {
-	bool wide = plan->mapping && !plan->mapping->narrow;
+	/* Only mlx4 and mlx5 have 32-bit hw_counters, and only their traffic is elsewhere. */
+	bool wide = plan->mapping && !plan->mapping->narrow &&
+		    rt_mapping_reads(plan->mapping, &rt_source_hw_counters);
 
 	rt_catalogue_describe(counter, native->name, wide ? RT_WIDTH_64 : RT_WIDTH_NARROW);
 	if (native->source->describe)
@@ -63,7 +65,7 @@ static int add_counter(struct rt_plan *plan, const struct rt_plan_options *optio
 
 	/* A source's refreshes are seen by its traffic moving, so the traffic is always read. */
 	if (plan->refresh_ns && options->sources->streaming &&
-	    rt_role_of(counter->name) <= RT_RX_PACKETS)
+	    rt_role_of(counter->name) < RT_TRAFFIC_COUNTERS)
 		cadence = RT_READ_TICK;
 	if (cadence == RT_READ_NEVER)
 		return 0;
