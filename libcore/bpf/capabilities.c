@@ -38,12 +38,12 @@ uint64_t rt_capabilities_raise(void)
 	return WHOLE_SET(caps, effective);
 }
 
-bool rt_probe_permitted(bool needs_module_types)
+bool rt_probe_permitted(enum rt_probe_needs needs)
 {
 	struct capabilities caps = get_capabilities();
 	uint64_t permitted = WHOLE_SET(caps, permitted);
 
 	return rt_bits_test(&permitted, CAP_SYS_ADMIN) ||
-	       (!needs_module_types && rt_bits_test(&permitted, CAP_BPF) &&
+	       (needs == RT_NEEDS_KPROBES && rt_bits_test(&permitted, CAP_BPF) &&
 		rt_bits_test(&permitted, CAP_PERFMON));
 }

@@ -36,11 +36,11 @@ void rt_probe_leave(const struct rt_probe_scope *scope)
 }
 
 int rt_kprobe_attach(struct bpf_link **link, const struct bpf_program *program, const char *symbol,
-		     bool on_return)
+		     enum rt_kprobe_at at)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
-		.config = on_return ? KPROBE_RETURN : 0,
+		.config = at == RT_AT_RETURN ? KPROBE_RETURN : 0,
 		.kprobe_func = (uintptr_t)symbol,
 	};
 	uint64_t type;
@@ -74,7 +74,7 @@ int rt_pid_namespace(struct rt_pid_namespace *space)
 
 	if (stat("/proc/self/ns/pid", &st))
 		return rt_errno();
-	/* The helper wants the kernel's own encoding of a device number. */
+	/* bpf_get_ns_current_pid_tgid() wants the kernel's own encoding of a device number. */
 	space->dev = (uint64_t)major(st.st_dev) << 20 | minor(st.st_dev);
 	space->inode = st.st_ino;
 	return 0;

@@ -4,19 +4,19 @@
 
 #include "libcore/util/number.h"
 
-#define BUCKETS (2 * RT_MAX_PLAIN_NAMES) /* so a search always ends at an empty one */
+#define BUCKETS (2 * RT_MAX_PLAIN_NAMES) /* so a search always ends at an empty bucket */
 #define MAX_STATE 15			 /* both states have four bits */
 #define VPORT_PREFIX "vport_"
 #define DEVICE_PREFIX "device_"
 
-/* One name of the table. `tail` is what follows its '*', if it has one. */
+/* One name of a driver's table. `tail` is what follows the '*', if there is a '*'. */
 struct pattern {
 	const struct rt_class_entry *entry;
 	const char *head, *tail;
 	size_t head_length, tail_length;
 };
 
-/* A fleet's snapshot asks about a million names, so the plain ones are hashed. */
+/* A fleet's snapshot asks about a million names, so the plain names are hashed. */
 static struct pattern plain[BUCKETS], wild[RT_MAX_WILD_NAMES];
 static size_t n_plain, n_wild;
 

@@ -15,7 +15,8 @@ void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt
 bool rt_catalogue_knows(const char *name);
 
 typedef bool rt_has_counter_fn(const void *port, const char *name);
-/* Finds the port's counter that counts this one's events too. `parent` has RT_NAME_MAX bytes. */
+/* Finds the port's counter that also counts the events of `name`. `parent` has RT_NAME_MAX bytes.
+ */
 bool rt_catalogue_parent(const char *name, rt_has_counter_fn *has, const void *port, char *parent);
 
 const char *rt_role_name(enum rt_role role);
@@ -30,11 +31,11 @@ static inline struct rt_counter rt_unread_counter(void)
 	return counter;
 }
 
-/* RT_ROLES for a counter that has none. */
+/* Returns RT_ROLES for a counter without a role. */
 enum rt_role rt_role_of(const char *name);
 const char *rt_class_name(enum rt_class class);
 const char *rt_kind_name(enum rt_kind kind);
-/* These two return -ENOENT for a name that is none. */
+/* These two return -ENOENT for an unknown name. */
 int rt_class_parse(const char *name);
 int rt_kind_parse(const char *name);
 const char *rt_state_name(uint64_t state);

@@ -35,12 +35,13 @@ void rt_netlink_close(struct rt_netlink *netlink)
 	free(netlink);
 }
 
-struct nlmsghdr *rt_netlink_begin(struct rt_netlink *netlink, int command, bool dump)
+struct nlmsghdr *rt_netlink_begin(struct rt_netlink *netlink, int command, uint16_t flags)
 {
-	struct nlmsghdr *request = mnl_nlmsg_put_header(memset(netlink->request, 0, 256));
+	struct nlmsghdr *request =
+		mnl_nlmsg_put_header(memset(netlink->request, 0, sizeof(netlink->request)));
 
 	request->nlmsg_type = (uint16_t)RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command);
-	request->nlmsg_flags = NLM_F_REQUEST | (dump ? NLM_F_DUMP : 0);
+	request->nlmsg_flags = NLM_F_REQUEST | flags;
 	request->nlmsg_seq = ++netlink->sequence;
 	return request;
 }
@@ -82,7 +83,7 @@ int rt_netlink_run(struct rt_netlink *netlink, rt_netlink_fn *fn, void *context)
 	}
 }
 
-static void file_attrs(struct rt_attrs *attrs, const void *start, size_t length)
+static void index_attrs(struct rt_attrs *attrs, const void *start, size_t length)
 {
 	const struct nlattr *attr;
 
@@ -94,12 +95,12 @@ static void file_attrs(struct rt_attrs *attrs, const void *start, size_t length)
 
 void rt_attrs_of_message(struct rt_attrs *attrs, const struct nlmsghdr *message)
 {
-	file_attrs(attrs, mnl_nlmsg_get_payload(message), mnl_nlmsg_get_payload_len(message));
+	index_attrs(attrs, mnl_nlmsg_get_payload(message), mnl_nlmsg_get_payload_len(message));
 }
 
 void rt_attrs_of_nest(struct rt_attrs *attrs, const struct nlattr *nest)
 {
-	file_attrs(attrs, mnl_attr_get_payload(nest), mnl_attr_get_payload_len(nest));
+	index_attrs(attrs, mnl_attr_get_payload(nest), mnl_attr_get_payload_len(nest));
 }
 
 int64_t rt_attr_int(const struct nlattr *attr, int64_t otherwise)
@@ -154,7 +155,7 @@ int rt_netlink_devices(struct rt_netlink *netlink, struct rt_netlink_device **de
 	struct device_list list = { 0 };
 	int err;
 
-	rt_netlink_begin(netlink, RDMA_NLDEV_CMD_GET, true);
+	rt_netlink_begin(netlink, RDMA_NLDEV_CMD_GET, NLM_F_DUMP);
 	err = rt_netlink_run(netlink, add_device, &list);
 	*devices = list.devices;
 	*count = list.count;
@@ -178,7 +179,7 @@ const char *rt_netlink_driver(struct rt_netlink *netlink, uint32_t index)
 		"nes", "irdma", "vmw_pvrdma", "qedr",  "hns",	"usnic", "rxe",	    "hfi1",
 		"qib", "efa",	"siw",	      "erdma", "mana",	"ionic",
 	};
-	struct nlmsghdr *request = rt_netlink_begin(netlink, RDMA_NLDEV_CMD_GET_CHARDEV, false);
+	struct nlmsghdr *request = rt_netlink_begin(netlink, RDMA_NLDEV_CMD_GET_CHARDEV, 0);
 	int64_t id = 0;
 
 	mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, index);
@@ -228,11 +229,10 @@ static int walk_stats(const struct nlmsghdr *reply, void *walk)
 	return 0;
 }
 
-int rt_netlink_stats(struct rt_netlink *netlink, uint32_t index, uint32_t port, bool values,
+int rt_netlink_stats(struct rt_netlink *netlink, int command, uint32_t index, uint32_t port,
 		     rt_stat_fn *fn, void *context)
 {
-	int command = values ? RDMA_NLDEV_CMD_STAT_GET : RDMA_NLDEV_CMD_STAT_GET_STATUS;
-	struct nlmsghdr *request = rt_netlink_begin(netlink, command, false);
+	struct nlmsghdr *request = rt_netlink_begin(netlink, command, 0);
 
 	mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, index);
 	mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_PORT_INDEX, port);

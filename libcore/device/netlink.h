@@ -27,13 +27,13 @@ struct rt_attrs {
 #define rt_attr_for_each_in(attr, nest) \
 	rt_attr_for_each(attr, mnl_attr_get_payload(nest), mnl_attr_get_payload_len(nest))
 
-/* Returns 0 or -errno, which ends the request. */
+/* Returns 0 to go on, or -errno to end the request. */
 typedef int rt_netlink_fn(const struct nlmsghdr *reply, void *context);
 
 int rt_netlink_open(struct rt_netlink **netlink);
 void rt_netlink_close(struct rt_netlink *netlink);
-/* Starts a request, to which the caller adds attributes. */
-struct nlmsghdr *rt_netlink_begin(struct rt_netlink *netlink, int command, bool dump);
+/* Starts a request, to which the caller adds attributes. `flags` is NLM_F_DUMP or 0. */
+struct nlmsghdr *rt_netlink_begin(struct rt_netlink *netlink, int command, uint16_t flags);
 int rt_netlink_run(struct rt_netlink *netlink, rt_netlink_fn *fn, void *context);
 
 void rt_attrs_of_message(struct rt_attrs *attrs, const struct nlmsghdr *message);
@@ -50,8 +50,9 @@ const char *rt_netlink_driver(struct rt_netlink *netlink, uint32_t index);
 /* `value` is NULL when only names were asked for. */
 typedef int rt_stat_fn(void *context, const char *name, const struct nlattr *value);
 /*
- * Goes through a port's hw_counters. With `values` that is one call to the driver, past the cache;
- * without, it is none, and needs Linux 5.16. -EMSGSIZE if they do not fit in a reply.
+ * Goes through a port's hw_counters. RDMA_NLDEV_CMD_STAT_GET makes one call to the driver, past the
+ * cache. RDMA_NLDEV_CMD_STAT_GET_STATUS gives only names, and needs Linux 5.16. Returns -EMSGSIZE
+ * if the counters do not fit in a reply.
  */
-int rt_netlink_stats(struct rt_netlink *netlink, uint32_t index, uint32_t port, bool values,
+int rt_netlink_stats(struct rt_netlink *netlink, int command, uint32_t index, uint32_t port,
 		     rt_stat_fn *fn, void *context);

@@ -18,8 +18,7 @@ int rt_scan_devices(const struct rt_root *root, struct rt_device **devices, size
 		struct stat st;
 
 		snprintf(path, sizeof(path), RT_CLASS_DIR "/%s", list.names[i]);
-		/* A link that leads nowhere is kept, so that the device is not missed in silence.
-		 */
+		/* A dangling link is kept, so that its device is not missed in silence. */
 		if ((fstatat(root->fd, path, &st, 0) &&
 		     fstatat(root->fd, path, &st, AT_SYMLINK_NOFOLLOW)) ||
 		    !(S_ISDIR(st.st_mode) || S_ISLNK(st.st_mode)))
@@ -31,7 +30,7 @@ int rt_scan_devices(const struct rt_root *root, struct rt_device **devices, size
 	return err;
 }
 
-/* IPoIB and iWARP show their netdevs only on the bus device, each with its port less one. */
+/* IPoIB and iWARP show their netdevs only on the bus device, where dev_port counts from 0. */
 static void find_bus_netdev(int dir, struct rt_port_addr *addr)
 {
 	struct rt_names list;
@@ -80,7 +79,8 @@ int rt_scan_ports(const struct rt_root *root, const struct rt_device *device,
 	if (!unlisted && !list.count)
 		unlisted = -ENOENT;
 	if (unlisted)
-		err = add_addr(all, &(struct rt_port_addr){ *device, 1, true, .error = unlisted });
+		err = add_addr(all, &(struct rt_port_addr){ *device, .number = 1, .first = true,
+							    .error = unlisted });
 	for (size_t i = 0; !err && !unlisted && i < list.count; i++) {
 		struct rt_port_addr addr = { *device, .first = all->count == start };
 		uint64_t number;

@@ -6,7 +6,7 @@
 
 #include "libcore/device/sysfs.h"
 
-/* The inode outlasts a rename, and is new when a device of the same name returns. */
+/* The inode stays the same across a rename, and is new when a device of the same name returns. */
 struct rt_device {
 	char name[RT_NAME_MAX];
 	ino_t inode;
@@ -17,7 +17,8 @@ struct rt_port_addr {
 	uint32_t number;
 	bool first;		  /* of its device's ports */
 	char netdev[IF_NAMESIZE]; /* empty if it has none */
-	int error; /* why the device's ports could not be listed; this one then stands for them */
+	int error; /* why the device's ports could not be listed; this address then stands for them
+		    */
 };
 
 struct rt_port_addrs {
@@ -46,7 +47,7 @@ int rt_scan_ports(const struct rt_root *root, const struct rt_device *device,
 int rt_scan(const struct rt_root *root, struct rt_port_addrs *all);
 
 bool rt_selects(const struct rt_selection *selection, const struct rt_port_addr *addr);
-/* The place of a port that a file describes, for the same choice. */
+/* The address of a stored port, so that a selection can be applied to it. */
 struct rt_port_addr rt_port_addr_of(const struct rt_port *port);
 bool rt_excludes(const struct rt_selection *selection, const struct rt_port_addr *addr);
 /* Finds a name in selection->ports that matches none of `all`. */

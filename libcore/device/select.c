@@ -25,16 +25,14 @@ static bool matches(const char *pattern, const struct rt_port_addr *addr)
 	return glob(pattern, port);
 }
 
-static bool any_matches(const char *list, const struct rt_port_addr *addr, bool if_empty)
+static bool any_matches(const char *list, const struct rt_port_addr *addr)
 {
 	char pattern[PATTERN_MAX];
 
-	while (rt_list_next(&list, pattern, sizeof(pattern))) {
+	while (rt_list_next(&list, pattern, sizeof(pattern)))
 		if (matches(pattern, addr))
 			return true;
-		if_empty = false;
-	}
-	return if_empty;
+	return false;
 }
 
 struct rt_port_addr rt_port_addr_of(const struct rt_port *port)
@@ -48,16 +46,17 @@ struct rt_port_addr rt_port_addr_of(const struct rt_port *port)
 
 bool rt_excludes(const struct rt_selection *selection, const struct rt_port_addr *addr)
 {
-	return any_matches(selection->exclude, addr, false);
+	return any_matches(selection->exclude, addr);
 }
 
 bool rt_selects(const struct rt_selection *selection, const struct rt_port_addr *addr)
 {
 	const char *list = selection->ports;
+	bool all = !list || !list[strspn(list, ", \t\r\n")];
 
-	if (selection->exact && list[strspn(list, ", \t")] && !rt_list_has(list, addr->device.name))
-		return false;
-	return (selection->exact || any_matches(list, addr, true)) && !rt_excludes(selection, addr);
+	return (all || (selection->exact ? rt_list_has(list, addr->device.name) :
+					   any_matches(list, addr))) &&
+	       !rt_excludes(selection, addr);
 }
 
 bool rt_selection_stray(const struct rt_selection *selection, const struct rt_port_addrs *all,

@@ -116,7 +116,7 @@ int rt_resources_read(struct rt_resources *resources, uint32_t dev_index)
 
 	*resources = (struct rt_resources){ 0 };
 	for (int kind = 0; !err && kind < RT_RESOURCE_KINDS; kind++) {
-		mnl_attr_put_u32(rt_netlink_begin(netlink, kinds[kind].command, true),
+		mnl_attr_put_u32(rt_netlink_begin(netlink, kinds[kind].command, NLM_F_DUMP),
 				 RDMA_NLDEV_ATTR_DEV_INDEX, dev_index);
 		err = rt_netlink_run(netlink, take_reply, &(struct dump){ resources, kind });
 		if (kind == RT_CONTEXT && err == -EINVAL) /* before Linux 5.13 */

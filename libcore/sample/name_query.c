@@ -1,11 +1,11 @@
 #include "libcore/sample/name_query.h"
 
-/* Once one device is stuck the others may be waiting for its locks, and must not add up. */
-#define SHORT_PATIENCE_NS (50 * RT_MS)
+/* Other devices may wait for a stuck device's locks, and our waits for them must not add up. */
+#define SHORT_WAIT_NS (50 * RT_MS)
 
 struct rt_name_query {
 	struct rt_thread thread;
-	struct rt_inventory inventory; /* the thread's, until it is done */
+	struct rt_inventory inventory; /* belongs to the thread until the thread is done */
 	struct rt_port_addr addr;
 	uint64_t digest; /* of the inventory as it was given */
 	struct rt_name_query *next;
@@ -41,7 +41,7 @@ static int start(struct rt_name_query **out, const struct rt_inventory *inventor
 	return err;
 }
 
-static bool any_pending(const struct rt_name_queries *queries, const struct rt_port_addr *addr)
+bool rt_name_query_pending(const struct rt_name_queries *queries, const struct rt_port_addr *addr)
 {
 	for (const struct rt_name_query *query = queries->first; query; query = query->next)
 		if (!query->thread.done && (!addr || rt_same_addr(&query->addr, addr)))
@@ -50,10 +50,10 @@ static bool any_pending(const struct rt_name_queries *queries, const struct rt_p
 }
 
 void rt_name_query(struct rt_name_queries *queries, struct rt_inventory *inventory,
-		   uint64_t patience_ns)
+		   uint64_t timeout_ns)
 {
 	uint64_t deadline =
-		rt_now() + (any_pending(queries, NULL) ? SHORT_PATIENCE_NS : patience_ns);
+		rt_now() + (rt_name_query_pending(queries, NULL) ? SHORT_WAIT_NS : timeout_ns);
 	uint64_t digest = rt_inventory_digest(inventory);
 	struct rt_name_query **link = &queries->first, *query;
 	struct rt_inventory asked = *inventory;
@@ -73,14 +73,9 @@ void rt_name_query(struct rt_name_queries *queries, struct rt_inventory *invento
 	}
 	*link = query->next;
 	*inventory = query->inventory;
-	inventory->addr = asked.addr; /* it may have been renamed since */
+	inventory->addr = asked.addr; /* the device may have been renamed since */
 	query->inventory = asked;
 	free_query(query);
-}
-
-bool rt_name_query_pending(const struct rt_name_queries *queries, const struct rt_port_addr *addr)
-{
-	return any_pending(queries, addr);
 }
 
 int rt_name_queries_close(struct rt_name_queries *queries, uint64_t deadline)

@@ -22,7 +22,6 @@ struct rt_input {
 	bool starved;	  /* the latest try failed for want of descriptors or memory */
 	struct rt_retry retry;
 	_Atomic int error; /* the first error, which the sampler reports */
-	bool reported;
 };
 
 /* A counter of the port: the sum of some of its group's inputs. */

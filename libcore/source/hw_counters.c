@@ -27,9 +27,12 @@ static int query(struct rt_inventory *inventory)
 	int err = rt_netlink_open(&netlink);
 
 	/* Before Linux 5.16, the names come only with their values. */
-	if (!err && rt_netlink_stats(netlink, index, port, false, add_name, inventory) &&
+	if (!err &&
+	    rt_netlink_stats(netlink, RDMA_NLDEV_CMD_STAT_GET_STATUS, index, port, add_name,
+			     inventory) &&
 	    !inventory->has_folders)
-		err = rt_netlink_stats(netlink, index, port, true, add_name, inventory);
+		err = rt_netlink_stats(netlink, RDMA_NLDEV_CMD_STAT_GET, index, port, add_name,
+				       inventory);
 	rt_netlink_close(netlink);
 	return err;
 }
@@ -52,8 +55,8 @@ static int read_netlink(struct rt_source_handle *handle, struct rt_read_group *g
 	if (handle->why_files)
 		return RT_USE_FILES;
 	handle->state = netlink;
-	err = rt_netlink_stats(netlink, (uint32_t)inventory->dev_index, inventory->addr.number,
-			       true, set_value, group);
+	err = rt_netlink_stats(netlink, RDMA_NLDEV_CMD_STAT_GET, (uint32_t)inventory->dev_index,
+			       inventory->addr.number, set_value, group);
 	/* With too many counters for one reply, or a kernel before 5.3, only sysfs will do. */
 	if (err == -EMSGSIZE || err == -EOPNOTSUPP || err == -EPERM || err == -EACCES)
 		handle->why_files = err;

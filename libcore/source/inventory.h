@@ -19,6 +19,7 @@ struct rt_driver_counter {
 	const struct rt_source *source;
 	struct rt_counter_file file;	  /* `parse` is NULL if there is none; `name` is in `key` */
 	const struct rt_pma_field *field; /* for the files of counters/ */
+	bool fault_reported; /* two groups may read a file, and its fault is reported once */
 };
 
 struct rt_inventory {

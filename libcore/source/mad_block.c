@@ -26,7 +26,7 @@ bool rt_mad_block_get(const struct mad_slot *slot, const struct rt_pma_field *fi
 	return true;
 }
 
-/* The stamps rule out an older call's block, and a clock that a time namespace has shifted. */
+/* The stamps rule out a block from an older call, and a clock that a time namespace has shifted. */
 bool rt_mad_block_valid(const struct mad_slot *slot, const struct rt_mad_read *read)
 {
 	uint64_t value;

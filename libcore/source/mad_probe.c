@@ -93,10 +93,11 @@ int rt_mad_probe_attach(struct rt_mad_probe *probe)
 		int err;
 
 		rt_links_destroy(links, 2);
-		err = rt_kprobe_attach(&links[0], probe->bpf->progs.mad_enter, symbols[i], false);
+		err = rt_kprobe_attach(&links[0], probe->bpf->progs.mad_enter, symbols[i],
+				       RT_AT_ENTRY);
 		if (!err)
 			err = rt_kprobe_attach(&links[1], probe->bpf->progs.mad_leave, symbols[i],
-					       true);
+					       RT_AT_RETURN);
 		if (!err)
 			length += (size_t)snprintf(probe->hooks + length,
 						   sizeof(probe->hooks) - length, "%s%s",

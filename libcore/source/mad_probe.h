@@ -8,7 +8,7 @@ struct rt_mad_probe;
 
 int rt_mad_probe_open(struct rt_mad_probe **probe, size_t slots);
 void rt_mad_probe_close(struct rt_mad_probe *probe);
-/* Hooks every loaded driver afresh, since a hook dies with its module. -ENOENT if none is. */
+/* Hooks every driver afresh, since a hook dies with its module. -ENOENT if none is loaded. */
 int rt_mad_probe_attach(struct rt_mad_probe *probe);
 /* The hooked functions, for a message. */
 const char *rt_mad_probe_hooks(const struct rt_mad_probe *probe);

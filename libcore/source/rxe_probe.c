@@ -53,10 +53,10 @@ int rt_rxe_probe_add(struct rt_rxe_probe *probe, uint32_t dev_index)
 	rt_probe_enter(&scope);
 	if (!probe->devices++) {
 		err = rt_kprobe_attach(&probe->links[0], probe->bpf->progs.rxe_send,
-				       "rxe_xmit_packet", false);
+				       "rxe_xmit_packet", RT_AT_ENTRY);
 		if (!err)
 			err = rt_kprobe_attach(&probe->links[1], probe->bpf->progs.rxe_receive,
-					       "rxe_rcv", false);
+					       "rxe_rcv", RT_AT_ENTRY);
 	}
 	if (!err)
 		err = bpf_map_update_elem(probe->map, &dev_index, &zero, BPF_ANY);

@@ -8,9 +8,9 @@ struct rt_rxe_probe;
 
 int rt_rxe_probe_open(struct rt_rxe_probe **probe);
 void rt_rxe_probe_close(struct rt_rxe_probe *probe);
-/* The hooks are in place only while there is a device, and so outlive no module. */
+/* The hooks are in place only while there is a device, so they never outlive the module. */
 int rt_rxe_probe_add(struct rt_rxe_probe *probe, uint32_t dev_index);
 void rt_rxe_probe_remove(struct rt_rxe_probe *probe, uint32_t dev_index);
-/* For any thread. */
+/* Any thread may call this. */
 int rt_rxe_probe_read(const struct rt_rxe_probe *probe, uint32_t dev_index,
 		      struct rxe_bytes *bytes);

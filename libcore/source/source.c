@@ -94,9 +94,9 @@ void rt_sources_explain(const struct rt_sources *sources, char *text, size_t siz
 void rt_probes_init(struct rt_probes *probes, const char *why_off)
 {
 	*probes = (struct rt_probes){ .why_off = why_off };
-	if (why_off || !rt_probe_permitted(false))
+	if (why_off || !rt_probe_permitted(RT_NEEDS_KPROBES))
 		probes->mad_error = -EPERM;
-	if (probes->mad_error || !rt_probe_permitted(true))
+	if (probes->mad_error || !rt_probe_permitted(RT_NEEDS_MODULE_TYPES))
 		probes->rxe_error = -EPERM;
 }
 

@@ -50,9 +50,9 @@ static int attach(struct bpf_link **links, const struct bpf_object *object, cons
 	if (hook->on_return)
 		err = rt_kprobe_attach(&links[1],
 				       bpf_object__find_program_by_name(object, hook->on_return),
-				       hook->symbol, true);
+				       hook->symbol, RT_AT_RETURN);
 	if (!err)
-		err = rt_kprobe_attach(&links[0], program, hook->symbol, false);
+		err = rt_kprobe_attach(&links[0], program, hook->symbol, RT_AT_ENTRY);
 	if (err)
 		rt_links_destroy(links, 2);
 	return err;

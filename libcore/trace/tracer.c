@@ -102,7 +102,7 @@ int rt_tracer_open(struct rt_tracer **out, struct rt_host *host,
 	int err;
 
 	/* Reading a module's BTF takes CAP_SYS_ADMIN. */
-	if (!rt_probe_permitted(true))
+	if (!rt_probe_permitted(RT_NEEDS_MODULE_TYPES))
 		return -EPERM;
 	if (faccessat(host->root.fd, RT_CLASS_DIR, F_OK, 0))
 		return -ENOENT;
