@@ -4,11 +4,10 @@
 
 static int add_bytes(struct rt_inventory *inventory)
 {
-	const struct rt_driver_counter *packets = rt_inventory_find(inventory, "sent_pkts");
+	const struct rt_mapping *mapping = rt_inventory_mapping(inventory);
 	int err;
 
-	if (!packets || packets->source != &rt_source_hw_counters ||
-	    rt_inventory_find(inventory, "sent_bytes"))
+	if (mapping != &rt_driver_rxe.mappings[0] || rt_inventory_find(inventory, "sent_bytes"))
 		return 0;
 	err = rt_inventory_add(inventory, &rt_source_rxe, "tx_bytes", NULL);
 	return err ? err : rt_inventory_add(inventory, &rt_source_rxe, "rx_bytes", NULL);
