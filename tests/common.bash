@@ -74,6 +74,12 @@ refused() {
 	[[ -z $output && $stderr == *"$1"* ]] || { echo "$output $stderr" && return 1; }
 }
 
+# under_valgrind STATUS ARGUMENT...: rdmatop ends so, and Valgrind finds no fault in any of its processes.
+under_valgrind() {
+	run "-$1" --separate-stderr valgrind -q --leak-check=full --log-file="$BATS_TEST_TMPDIR/valgrind.%p" rdmatop "${@:2}"
+	if grep -h '^==' "$BATS_TEST_TMPDIR"/valgrind.*; then return 1; fi
+}
+
 manual() { for page; do sed 's/\\f[BR]//g; s/\\-/-/g; s/\\(aq/'\''/g' "$ROOT/man/$page.1"; done; }
 
 # documented COMMAND ARGUMENT...: each field that it prints is in its page, or is a common one.

@@ -64,7 +64,7 @@ asan: $(B)/librdmatop-shim.so
 
 tsan:
 	$(Q)$(MAKE) B=$(B)/tsan CC=$(CLANG) CFLAGS='-O1 -g -w' SANITIZE=-fsanitize=thread \
-		$(B)/tsan/tests/unit/run
+		$(B)/tsan/rdmatop $(B)/tsan/tests/unit/run
 
 # For packagers: it uses their CC, CFLAGS and B, and needs no sanitizer.
 check: all test-programs $(B)/tests/unit/run $(B)/tests/model/run $(B)/tests/schedule/run

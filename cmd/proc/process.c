@@ -13,6 +13,7 @@
 #include "cmd/cli/log.h"
 #include "cmd/proc/shared_state.h"
 #include "libcore/bpf/capabilities.h"
+#include "libcore/util/futex.h"
 
 /* timeout(1) and others signal both a process and its group, which is one request. */
 #define SAME_REQUEST_NS (RT_SEC / 2)
@@ -150,6 +151,7 @@ static void report_early(int status)
 		return;
 	shared_state->worker_status = status;
 	shared_state->worker_reported = true;
+	rt_futex_wake(&shared_state->worker_reported);
 	process_wake_supervisor();
 }
 
@@ -170,9 +172,12 @@ static void die_of(int signal)
 	process_raise_default(signal);
 }
 
-static void interrupt_wait(int signal)
+/* Otherwise the signal's only purpose is to interrupt a wait. */
+static void die_if_dismissed(int signal)
 {
 	(void)signal;
+	if (shared_state->worker_dismissed)
+		die_of(SIGKILL);
 }
 
 void process_become_worker(enum worker_kind kind)
@@ -191,7 +196,7 @@ void process_become_worker(enum worker_kind kind)
 		process_restore_mask();
 		return;
 	}
-	process_set_signal(SIGCHLD, &(struct sigaction){ .sa_handler = interrupt_wait,
+	process_set_signal(SIGCHLD, &(struct sigaction){ .sa_handler = die_if_dismissed,
 							 .sa_flags = SA_RESTART });
 	sigemptyset(&needed);
 	sigaddset(&needed, SIGCHLD);

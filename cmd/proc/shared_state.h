@@ -18,11 +18,12 @@ struct shared_state {
 
 	/* Written by the worker. */
 	_Atomic enum child_order child_order;
-	_Atomic bool worker_reported;
+	_Atomic uint32_t worker_reported;
 	_Atomic int worker_status; /* in the form that waitpid() gives */
 
 	/* Written by the supervisor. */
 	_Atomic uint32_t child_ended;
+	_Atomic bool worker_dismissed;
 	_Atomic pid_t orphan; /* see orphans_find() */
 };
 

@@ -14,6 +14,7 @@
 
 /* A signal to every process may end the job before it reaches us, and must not cost the rows. */
 #define LATE_SIGNAL_NS (250 * RT_MS)
+#define MAX_DISMISSAL_NS (200 * RT_MS)
 #define TROUBLE W_EXITCODE(EXIT_ERROR, 0)
 
 struct supervised {
@@ -34,7 +35,7 @@ static _Noreturn void end_like(int status)
 {
 	relay_close();
 	if (WIFEXITED(status))
-		_exit(WEXITSTATUS(status));
+		exit(WEXITSTATUS(status));
 	prctl(PR_SET_DUMPABLE, 0); /* our core would overwrite the child's */
 	process_raise_default(WTERMSIG(status));
 	_exit(128 + WTERMSIG(status)); /* pid 1 cannot kill itself */
@@ -57,6 +58,16 @@ static void signal_worker(const struct supervisor *supervisor, int signal)
 {
 	if (supervisor->worker.pid)
 		kill(supervisor->worker.pid, signal);
+}
+
+/* Our end would kill the worker anyway, but too abruptly for it to close our output. */
+static _Noreturn void dismiss_worker_and_end(const struct supervisor *supervisor, int status)
+{
+	shared_state->worker_dismissed = true;
+	signal_worker(supervisor, SIGCHLD);
+	if (supervisor->worker.pid)
+		rt_futex_wait(&shared_state->worker_reported, false, rt_now() + MAX_DISMISSAL_NS);
+	end_like(status);
 }
 
 static void note_status(struct supervised *process, int status)
@@ -94,7 +105,7 @@ static void announce_end_of_job(struct supervisor *supervisor)
 {
 	/* The job was killed before it began, so the worker has nothing to report. */
 	if (WIFSIGNALED(supervisor->job.status) && shared_state->child_order == CHILD_HELD)
-		end_like(supervisor->job.status);
+		dismiss_worker_and_end(supervisor, supervisor->job.status);
 	supervisor->job_ended_ns = rt_now();
 	supervisor->stop_signal = 0;
 	shared_state->child_ended = true;
@@ -152,7 +163,7 @@ static void handle_signal(struct supervisor *supervisor, const siginfo_t *info)
 		relay_pass_on(info);
 	else if (kills_by_default(signal) && !process_was_ignoring(signal) &&
 		 rt_now() - supervisor->job_ended_ns > LATE_SIGNAL_NS)
-		end_like(W_EXITCODE(0, signal));
+		dismiss_worker_and_end(supervisor, W_EXITCODE(0, signal));
 }
 
 static _Noreturn void supervise(struct supervisor *supervisor)

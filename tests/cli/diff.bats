@@ -216,16 +216,6 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 	[ "$(rdmatop diff -q -- bash -c "$show")" = "$(bash -c "$show")" ]
 }
 
-@test "a signal reaches the command once, whether sent to rdmatop or to its group" {
-	for target in '' -; do
-		start setsid rdmatop diff -q -- count_signals
-		eventually has_lines 1
-		kill -TERM -- "$target$PID"
-		ends_with 0
-		[ "$(tail -n 1 "$OUT")" = 1 ]
-	done
-}
-
 @test "two machines of one name are refused, and a stray line is named with its host" {
 	rdmatop list --counters --json | jq -c '.mono_ns = 1e12' >"$OUT"
 	refused 'two machines' diff "$OUT" <(cat "$OUT" && jq -c '.boot_id = "another"' "$OUT")

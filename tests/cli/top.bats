@@ -2,9 +2,6 @@
 # shellcheck disable=SC2154
 load tree
 
-terminal() { tmux -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&-; }
-on_screen() { terminal capture-pane -p >"$ERR" && grep -qE -- "$1" "$ERR"; }
-
 setup() {
 	command -v tmux >/dev/null || skip "tmux is missing"
 	cd "$BATS_TEST_TMPDIR" || return
@@ -56,4 +53,20 @@ start_recording() {
 		judged 0 'retransmits>0' rdmatop-node1-*.rec
 		rm rdmatop-node1-*.rec
 	done
+}
+
+@test "top follows the size of its terminal, and gives it back on Ctrl-Z and Ctrl-C" {
+	terminal respawn-pane -k 'bash --norc'
+	terminal send-keys 'rdmatop top -i 100ms' Enter
+	eventually on_screen 'mlx5_0/1 ACTIVE'
+	terminal resize-window -x 150 -y 24
+	eventually on_screen '^.{140}'
+	terminal send-keys C-z
+	eventually on_screen 'Stopped +rdmatop top'
+	run ! on_screen 'mlx5_0/1 ACTIVE'
+	terminal send-keys 'fg; echo "status $?"' Enter
+	put mlx5_0 'state=1: DOWN'
+	eventually on_screen 'mlx5_0/1 DOWN'
+	terminal send-keys C-c
+	eventually on_screen 'status 0'
 }

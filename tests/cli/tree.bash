@@ -42,6 +42,9 @@ efa() {
 	put "$1" hw_counters/{{tx,rx}_{bytes,pkts},rx_drops}=0
 }
 
+terminal() { tmux -S "$BATS_TEST_TMPDIR/tmux" "$@" 3>&-; }
+on_screen() { terminal capture-pane -p >"$ERR" && grep -qE -- "$1" "$ERR"; }
+
 is_stopped() { ! grep -qs '^State:[^T]*$' /proc/"$1"/task/*/status; }
 
 # change COMMAND...: runs it while the worker of the started rdmatop is stopped, so that it is one step.

@@ -16,7 +16,7 @@ PATH=/tmp/bin:$PATH
 
 # A sanitizer writes its report to a file, which fails the test whatever the exit status was.
 export ASAN_OPTIONS=log_path=$BATS_TEST_TMPDIR/sanitizer
-export UBSAN_OPTIONS=$ASAN_OPTIONS
+export UBSAN_OPTIONS=$ASAN_OPTIONS TSAN_OPTIONS=$ASAN_OPTIONS
 
 teardown() {
 	local status=0

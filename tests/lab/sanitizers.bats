@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The build with AddressSanitizer and UBSan, on the real driver. The teardown looks for reports.
+# The builds with sanitizers, and Valgrind, on the real driver. The teardown looks for reports.
 # shellcheck disable=SC2154,SC2016
 load lab
 
@@ -61,4 +61,23 @@ watch_all() {
 	grep -q 'mlx5_0/1 is still holding' "$ERR"
 	run -3 --separate-stderr timeout 20 rdmatop list 'mlx5_*' --counters --timeout 2s --json
 	holds 'of("mlx5_1") | any(.value > 0)'
+}
+
+@test "ThreadSanitizer finds no race in watch, diff and record" {
+	install -Dt /tmp/tsan "$ROOT/build/tsan/rdmatop"
+	PATH=/tmp/tsan:$PATH
+	[[ $(TSAN_OPTIONS=help=1 setarch -R rdmatop --version 2>&1) == *ThreadSanitizer* ]]
+	run -0 --separate-stderr setarch -R rdmatop watch --counters '*' -i 200ms -c 8 --json
+	holds 'of("mlx5_0") | any(.tx_gbps > 0)'
+	run -0 setarch -R rdmatop diff -p 'mlx5_*' --fail-if 'errors>0' -- true
+	run -0 setarch -R rdmatop record 'mlx5_*' -i 100ms -o r -- sleep 0.5
+}
+
+@test "Valgrind finds no fault in list, watch and diff" {
+	PATH=/tmp/bin:$PATH
+	under_valgrind 0 list mlx5_1 --json
+	holds '.[0].state == "ACTIVE"'
+	under_valgrind 0 watch mlx5_1 --no-bpf -i 500ms -c 3 --json
+	holds 'length == 3'
+	under_valgrind 0 diff -p mlx5_1 --timeout 20s --fail-if 'errors>0' -- true
 }

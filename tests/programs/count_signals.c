@@ -1,19 +1,22 @@
-/* Says that it is ready, and then how often SIGTERM came within 400 ms of the first. */
+/* Prints its pid when it is ready, and then how often a signal came within 400 ms of the last. */
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
-int main(void)
+int main(int argc, char **argv)
 {
 	struct timespec wait = { .tv_sec = 20 };
 	sigset_t set;
 	int count = 0;
 
 	sigemptyset(&set);
-	sigaddset(&set, SIGTERM);
+	sigaddset(&set, argc > 1 ? (int)strtol(argv[1], NULL, 10) : SIGTERM);
 	sigprocmask(SIG_BLOCK, &set, NULL);
-	puts("ready");
+	printf("%d\n", getpid());
 	fflush(stdout);
-	for (; sigtimedwait(&set, NULL, &wait) == SIGTERM; count++)
+	for (; TEMP_FAILURE_RETRY(sigtimedwait(&set, NULL, &wait)) > 0; count++)
 		wait = (struct timespec){ .tv_nsec = 400000000 };
 	printf("%d\n", count);
 	return 0;
