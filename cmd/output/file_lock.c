@@ -13,7 +13,7 @@
 #define MIN_WAIT_NS (2 * RT_SEC)
 #define MAX_TIMEOUTS 6
 
-/* The file itself, or its folder while there is no file. */
+/* Opens the file itself, or its folder while there is no file. */
 static int open_lockable(const char *path, bool exists)
 {
 	const int flags = O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
@@ -41,7 +41,7 @@ static bool is_current(int fd, const char *path, bool existed)
 	       locked.st_ino == named.st_ino;
 }
 
-/* Returns -EWOULDBLOCK to be tried again. A path that is no file needs no lock. */
+/* Returns -EWOULDBLOCK if the caller should try again. Only a regular file needs a lock. */
 static int try_lock(int *lock, const char *path)
 {
 	struct stat st;
@@ -85,7 +85,7 @@ int file_lock(int *lock, const char *path, uint64_t timeout_ns)
 		}
 		rt_sleep_until(rt_now() + RETRY_NS);
 	}
-	/* Some cluster file systems are mounted without locks, and one updater needs none. */
+	/* Some cluster file systems are mounted without locks, and a lone updater needs no lock. */
 	if (err)
 		log_warn("cannot lock %s, so two updates at once would count events twice: %s",
 			 path, strerror(-err));

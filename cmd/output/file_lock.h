@@ -4,8 +4,9 @@
 #include "libcore/util/base.h"
 
 /*
- * Waits for whoever holds `path`, which need not exist, for a few times `timeout_ns`: as long as a
- * device may keep each of them. Returns a status; file_unlock(*lock) is due in any case.
+ * Locks `path`, which need not exist. Each process ahead of us may wait `timeout_ns` for a device,
+ * so this waits a few times as long. Returns a status; call file_unlock(*lock) even after a
+ * failure.
  */
 int file_lock(int *lock, const char *path, uint64_t timeout_ns);
 void file_unlock(int lock);

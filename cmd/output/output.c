@@ -92,7 +92,7 @@ char *output_path(const char *pattern)
 	return xcheck(path);
 }
 
-/* These names stand for a descriptor, which may be a log that is being appended to. Else -1. */
+/* Returns the descriptor that `path` stands for, or -1. Opening it anew could truncate a log. */
 static int named_descriptor(const char *path)
 {
 	static const char *const folders[] = { "/dev/fd/", "/proc/self/fd/" };
@@ -200,9 +200,9 @@ int output_check(const struct options *options, const struct command *command)
 	return status;
 }
 
-int output_open(struct output *out, const char *pattern, enum output_mode mode, int otherwise)
+int output_open(struct output *out, const char *pattern, enum output_mode mode, int default_fd)
 {
-	*out = (struct output){ .fd = pattern ? named_descriptor(pattern) : otherwise };
+	*out = (struct output){ .fd = pattern ? named_descriptor(pattern) : default_fd };
 	if (out->fd >= 0 || !pattern) {
 		out->name = xcheck(strdup(out->fd == STDOUT_FILENO ? "standard output" :
 					  pattern		   ? pattern :

@@ -45,7 +45,7 @@ int open_folder_of(const char *path, int flags, mode_t mode)
 
 static char *temporary_name(const char *target)
 {
-	/* Not *.prom or *.json, which a collector would pick up. */
+	/* The name must not end in .prom or .json, or a collector would pick the file up. */
 	return xasprintf("%s.%d.%llx~", target, getpid(),
 			 (unsigned long long)(rt_now() & 0xffffff));
 }
@@ -73,7 +73,8 @@ int replacement_open(struct replacement *replacement, const char *path)
 	bool exists = stat(path, &st) == 0;
 	int fd;
 
-	/* A link that the kernel will not follow, as another user's in /tmp, we do not either. */
+	/* Do not follow a link that the kernel refuses to follow, such as another user's in /tmp.
+	 */
 	if (!exists && errno != ENOENT)
 		return -1;
 	*replacement = (struct replacement){ .target = follow_links(path), .is_private = exists };
@@ -82,7 +83,7 @@ int replacement_open(struct replacement *replacement, const char *path)
 	return fd >= 0 ? fd : open_named(replacement);
 }
 
-/* The first way needs /proc. The second needs privilege before Linux 6.10. */
+/* The first linkat() needs /proc, and the second needs privilege before Linux 6.10. */
 static bool give_name(struct replacement *replacement, int fd)
 {
 	char *name = temporary_name(replacement->target), link[32];
@@ -107,7 +108,7 @@ static int copy_contents(int to, int from)
 	return 0;
 }
 
-/* With an ACL the mode's group bits are only a limit, and alone they could grant more. */
+/* With an ACL, the mode's group bits are a mask. Copied without the ACL, they could grant more. */
 static bool copy_acl(int fd, const char *path)
 {
 	char *acl = xcalloc(XATTR_SIZE_MAX, 1);
@@ -115,7 +116,7 @@ static bool copy_acl(int fd, const char *path)
 	bool copied = length <= 0 || fsetxattr(fd, ACL_ATTRIBUTE, acl, (size_t)length, 0) == 0;
 
 	if (length <= 0)
-		fremovexattr(fd, ACL_ATTRIBUTE); /* one inherited from the folder */
+		fremovexattr(fd, ACL_ATTRIBUTE); /* the folder's default ACL */
 	free(acl);
 	return copied;
 }
@@ -128,11 +129,11 @@ static void copy_permissions(int fd, const char *path, const struct stat *old)
 	bool group_kept = fchown(fd, (uid_t)-1, old->st_gid) == 0 ||
 			  (fstat(fd, &now) == 0 && now.st_gid == old->st_gid);
 
-	/* What was granted to one group must not pass to another: it gets what everyone has. */
+	/* The old group's rights must not pass to another group, which gets no more than others. */
 	if (!group_kept || !copy_acl(fd, path))
 		mode = (mode & ~(mode_t)S_IRWXG) | (mode & (mode & S_IRWXO) << 3);
 	fchmod(fd, mode);
-	/* Last, as we may have no right to change a file that we have given away. */
+	/* The owner comes last, since we may have no right to change a file that we gave away. */
 	if (fchown(fd, old->st_uid, (gid_t)-1) == 0 && group_kept && special)
 		fchmod(fd, mode | special);
 }
@@ -146,7 +147,7 @@ static void warn_of_changes(int fd, const char *path, const struct stat *old)
 		log_warn("cannot keep owner %u:%u and mode %o of %s; it now has %u:%u and %o",
 			 old->st_uid, old->st_gid, old->st_mode & ALLPERMS, path, now.st_uid,
 			 now.st_gid, now.st_mode & ALLPERMS);
-	/* Writing in place would keep them, but a reader could then see half a file. */
+	/* Writing in place would keep the links, but a reader could then see half a file. */
 	if (old->st_nlink > 1)
 		log_warn("%s had other hard links, which keep the old contents", path);
 }
@@ -192,7 +193,8 @@ static int install_copy(struct replacement *replacement, int fd)
 
 int replacement_install(struct replacement *replacement, int fd)
 {
-	/* The slow step comes before the file has a name that SIGKILL would leave behind. */
+	/* fsync() is slow, so it comes before the file has a name that SIGKILL would leave behind.
+	 */
 	if (fsync(fd))
 		return rt_errno();
 	return replacement->temporary || give_name(replacement, fd) ?

@@ -64,7 +64,7 @@ int process_prepare(void)
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) != fd)
 			return EXIT_ERROR;
-	/* Readers allocate only as they start, and a heap for each costs more than it saves. */
+	/* Reader threads allocate only as they start, so a heap for each would be a waste. */
 	mallopt(M_ARENA_MAX, 1);
 	process_ignore_write_signals();
 	if (getrlimit(RLIMIT_NOFILE, &inherited_files) == 0)

@@ -1,5 +1,4 @@
-/* Threads that talk to devices: with small stacks, all signals blocked, and a join that can time
- * out. */
+/* Threads that talk to devices. They have small stacks and block all signals. */
 #pragma once
 
 #include <pthread.h>
