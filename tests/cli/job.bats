@@ -46,7 +46,7 @@ unmonitored() {
 }
 
 @test "the command's status survives when memory runs out" {
-	PATH=$ROOT/build:$PATH # a sanitizer cannot start under ulimit -v
+	PATH=$BUILD:$PATH # a sanitizer cannot start under ulimit -v
 	for n in 1 2 3 4 5 6 7; do mlx5 mlx5_$n; done
 	for ((kb = 5000; kb < 20000; kb += 100)); do
 		rm -f ran
@@ -108,7 +108,7 @@ unmonitored() {
 
 @test "Valgrind finds no fault in list, watch and diff" {
 	command -v valgrind >/dev/null || skip "valgrind is missing"
-	PATH=$ROOT/build:$PATH # not the build with sanitizers
+	PATH=$BUILD:$PATH # not the build with sanitizers
 	under_valgrind 0 list --counters --json
 	holds 'any(.counter == "symbol_error")'
 	under_valgrind 0 watch -i 100ms -c 2 --json

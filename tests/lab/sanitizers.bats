@@ -64,7 +64,7 @@ watch_all() {
 }
 
 @test "ThreadSanitizer finds no race in watch, diff and record" {
-	install -Dt /tmp/tsan "$ROOT/build/tsan/rdmatop"
+	install -Dt /tmp/tsan "$BUILD/tsan/rdmatop"
 	PATH=/tmp/tsan:$PATH
 	[[ $(TSAN_OPTIONS=help=1 setarch -R rdmatop --version 2>&1) == *ThreadSanitizer* ]]
 	run -0 --separate-stderr setarch -R rdmatop watch --counters '*' -i 200ms -c 8 --json
