@@ -1,5 +1,6 @@
 #include "cmd/proc/witness.h"
 
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,10 +37,9 @@ static struct witness {
  */
 static void set_name(char **command)
 {
-	size_t room = (size_t)(command[0] - program_invocation_name) - 1;
+	int room = (int)(command[0] - program_invocation_name);
 
-	memset(program_invocation_name, ' ', room);
-	memcpy(program_invocation_name, WITNESS_NAME, MIN(room, strlen(WITNESS_NAME)));
+	snprintf(program_invocation_name, (size_t)room, "%-*s", room - 1, WITNESS_NAME);
 	prctl(PR_SET_NAME, WITNESS_NAME);
 }
 

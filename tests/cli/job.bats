@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Nothing that goes wrong with monitoring may harm the command after --.
-# shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2154,SC2016,SC2030,SC2031
 load tree
 
 setup() {

@@ -23,7 +23,7 @@ counting() {
 }
 
 counted_once() {
-	ends_with "${1-0}"
+	ends_with 0
 	[ "$(tail -n +2 "$OUT")" = 1 ]
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The builds with sanitizers, and Valgrind, on the real driver. The teardown looks for reports.
-# shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2154,SC2016,SC2030,SC2031
 load lab
 
 setup_file() {
