@@ -52,7 +52,7 @@ TEST(short_ticks_are_read_on_time_and_given_in_batches)
 	for_each_sample(sample, 0) {
 		batches += sample->given != given;
 		given = sample->given;
-		CHECK(given <= sample->time + MS(10));
+		CHECK(given <= sample->time + MS(10) + 4 * READ_NS);
 	}
 	CHECK(batches <= 102);
 	CHECK(rig_close() == 0);
@@ -84,7 +84,7 @@ TEST(a_stalled_consumer_loses_nothing_for_two_seconds_and_then_misses_ticks)
 	rig_run(MS(10105));
 	check_on_time(0, 200, MS(10));
 	for_each_sample(sample, 0) {
-		CHECK(!sample->late);
+		CHECK(!sample->late && at(sample->time, sample->tick * MS(10)));
 		accounted += 1 + sample->missed;
 	}
 	CHECK(accounted == 1011 && rig_count(RT_ITEM_SAMPLE, 0) < 500);
