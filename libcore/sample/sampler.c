@@ -102,7 +102,8 @@ static void enter(struct rt_sampler *sampler, enum rt_merger_phase phase)
 
 static void start(struct rt_sampler *sampler)
 {
-	sampler->started = sampler->port_set.schedule.origin = rt_now();
+	sampler->started = rt_now();
+	sampler->port_set.schedule.origin = sampler->started;
 	sampler->next_rescan = sampler->started + RESCAN_NS;
 	rt_port_set_command(&sampler->port_set, RT_CMD_BASELINE);
 	enter(sampler, RT_PHASE_ANNOUNCE);

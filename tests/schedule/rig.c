@@ -125,7 +125,7 @@ void rig_run(uint64_t time)
 		}
 		if (item.type == RT_ITEM_SAMPLE || item.type == RT_ITEM_TICK)
 			event->tick = item.sample.tick;
-		if (item.type == RT_ITEM_SAMPLE)
+		if (item.port && item.type == RT_ITEM_SAMPLE)
 			note_sample(event, item.port, &item.sample);
 		if (item.type == RT_ITEM_REMOVED)
 			event->end = item.end;
