@@ -53,12 +53,13 @@ struct rt_sampler {
 struct rt_wait {
 	uint64_t until;
 	struct rt_sampled_port *sampled;
+	const struct rt_ring_sample *record; /* the oldest that `sampled` has already, or NULL */
 };
 
 enum rt_collected {
 	RT_TICK_COMPLETE,
 	RT_TICK_WAITING,       /* for what `wait` says */
-	RT_TICK_LATE_BASELINE, /* `wait->sampled` has a first sample, to be given out of turn */
+	RT_TICK_LATE_BASELINE, /* `wait->record` is a port's first, to be given out of turn */
 };
 
 /* One way to merge the rings. Neither function ever blocks. */

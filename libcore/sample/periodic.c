@@ -51,7 +51,7 @@ static enum rt_collected collect_ports(struct rt_sampler *sampler, struct rt_wai
 		if (sampled->ended || sampled->leaving ||
 		    (record && (record->tick >= sampler->tick || record->last)))
 			continue;
-		*wait = (struct rt_wait){ late_at(sampler, sampled), sampled };
+		*wait = (struct rt_wait){ late_at(sampler, sampled), sampled, record };
 		if (record && !sampled->has_sample)
 			return RT_TICK_LATE_BASELINE;
 		if (rt_now() >= wait->until)

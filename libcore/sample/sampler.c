@@ -176,7 +176,7 @@ static int collect(struct rt_sampler *sampler, struct rt_item *item, uint64_t de
 	if (collected == RT_TICK_WAITING)
 		return wait_for(sampler, &wait, deadline);
 	if (collected == RT_TICK_LATE_BASELINE) {
-		rt_yield_sample(sampler, wait.sampled, rt_sampled_port_head(wait.sampled), item);
+		rt_yield_sample(sampler, wait.sampled, wait.record, item);
 		return 1;
 	}
 	start_ticking(sampler);
