@@ -332,13 +332,19 @@ static void await_refresh(struct rt_reader *reader)
 	}
 }
 
-/* A new window needs every value, even one that is no newer than the last sample's. */
+/* A new window needs every value, even one that is not new, or whose reads had been failing. */
 static void forget_previous_reads(struct rt_reader *reader)
 {
 	memset(reader->accepted, 0, sizeof(reader->accepted));
-	for (size_t i = 0; i < reader->plan.n_groups; i++)
-		if (!is_fresh_soon(reader, &reader->plan.groups[i], rt_now()))
-			reader->plan.groups[i].due = 0;
+	for (size_t i = 0; i < reader->plan.n_groups; i++) {
+		struct rt_read_group *group = &reader->plan.groups[i];
+
+		if (!is_fresh_soon(reader, group, rt_now()))
+			group->due = 0;
+		group->retry.at = 0;
+		for (size_t input = 0; input < group->n_inputs; input++)
+			group->inputs[input].retry.at = 0;
+	}
 }
 
 /*

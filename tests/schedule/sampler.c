@@ -467,6 +467,22 @@ TEST(a_window_opens_at_once_on_a_source_that_moves_once_a_second_and_closes_when
 	CHECK(rig_close() == 0);
 }
 
+TEST(a_window_opens_with_a_counter_that_had_been_failing_and_was_left_alone)
+{
+	uint64_t tick;
+
+	rig_open(1, EVERY(1000));
+	tree_put("dev0", "state", "junk\n");
+	rig_run(MS(100500));
+	tree_put("dev0", "state", "4: ACTIVE\n");
+	rig_run(MS(101500));
+	CHECK(!rig_last_sample(0)->has_state);
+	tick = rt_sampler_full_sample(rig.sampler, RT_WINDOW_START);
+	rig_run(MS(101600));
+	CHECK(rig_sample(0, tick)->full);
+	CHECK(rig_close() == 0);
+}
+
 /* As top does. Returns how often the descriptor woke us. */
 static size_t run_by_polling(uint64_t duration)
 {
