@@ -1,5 +1,6 @@
 #include "cmd/commands.h"
 #include "cmd/output/sparkline.h"
+#include "cmd/stream/port_entry.h"
 #include "cmd/stream/recording_inputs.h"
 #include "cmd/stream/rows.h"
 #include "libcore/analysis/summary.h"
@@ -149,11 +150,12 @@ static int add_span(const struct rt_summary_segment *segment)
 
 static int read_all(struct report *report, struct inputs *inputs)
 {
+	struct rt_port_table segments = RT_SEGMENT_TABLE;
 	int status = EXIT_OK;
 	struct rt_item item;
 
 	while (inputs_next(inputs, &item)) {
-		struct rt_summary_segment *segment = item.port ? item.port->user : NULL;
+		struct rt_summary_segment *segment = port_entry(&segments, &item);
 
 		if (rt_likely(item.type == RT_ITEM_SAMPLE && segment)) {
 			int err = rt_segment_add(segment, &item.sample);
@@ -162,10 +164,8 @@ static int read_all(struct report *report, struct inputs *inputs)
 				status = status ? status : refuse_overlap(item.port);
 			else if (rt_unlikely(err))
 				die_on_oom(err);
-		} else if (item.type == RT_ITEM_ADDED && item.port) {
-			item.port->user = segment = xcalloc(1, sizeof(*segment));
-			die_on_oom(rt_segment_begin(segment, &find(report, item.port)->summary,
-						    item.port));
+		} else if (item.type == RT_ITEM_ADDED && segment) {
+			segment->summary = &find(report, item.port)->summary;
 		} else if (item.type == RT_ITEM_RENAMED && segment) {
 			struct reported *reported =
 				rt_container_of(segment->summary, struct reported, summary);
@@ -175,9 +175,9 @@ static int read_all(struct report *report, struct inputs *inputs)
 		} else if (item.type == RT_ITEM_REMOVED && segment) {
 			status = status ? status : add_span(segment);
 			rt_segment_end(segment, item.end);
-			free(segment);
 		}
 	}
+	rt_port_table_free(&segments);
 	return status;
 }
 

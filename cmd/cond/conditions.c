@@ -96,7 +96,7 @@ bool conditions_names(const struct conditions *conditions, const char *name)
 bool conditions_needs(const struct conditions *conditions, const struct rt_counter *counter)
 {
 	return conditions_names(conditions, counter->name) ||
-	       (counter->class >= RT_CLASS_ERRORS &&
+	       (rt_class_has_sum(counter->class) &&
 		conditions_names(conditions, rt_class_name(counter->class))) ||
 	       (rt_witnesses_link(counter->name) &&
 		conditions_names(conditions, rt_class_name(RT_CLASS_LINK_CHANGES)));

@@ -132,7 +132,7 @@ static const char *resolve_name(struct term *term, const struct name_scope *name
 	term->kind = class < 0 ? TERM_COUNTER : TERM_CLASS;
 	term->index = class < 0 ? (*n_ids)++ : class;
 	if (class >= 0)
-		return class < RT_CLASS_ERRORS ? "is a class without a sum" : NULL;
+		return rt_class_has_sum(class) ? NULL : "is a class without a sum";
 	rt_catalogue_describe(&counter, term->base, RT_WIDTH_64);
 	return counter.kind == RT_KIND_LEVEL ? "is a gauge or a setting, and has no rise" : NULL;
 }

@@ -51,11 +51,11 @@ static int load(struct diff *diff, struct rt_snapshot *snapshot, const char *pat
 		err = rt_input_need(&input, 1);
 	diff->recording = !err && rt_is_recording(&input);
 	if (diff->recording && alone) {
-		status = replay(diff, (struct rt_snapshot_builder){ &diff->before, &diff->after },
-				path, &input);
+		status = replay(diff, rt_snapshot_builder_for(&diff->before, &diff->after), path,
+				&input);
 		rt_snapshot_finish(&diff->after);
 	} else if (diff->recording) {
-		status = replay(diff, (struct rt_snapshot_builder){ NULL, snapshot }, path, &input);
+		status = replay(diff, rt_snapshot_builder_for(NULL, snapshot), path, &input);
 	} else {
 		err = err ? err : rt_snapshot_read(snapshot, &input);
 		status = err ? input_failure(&input, path, err) : EXIT_OK;

@@ -18,7 +18,7 @@ static void warn_of_sums(const char *list, const struct available_counters *avai
 	     counter++) {
 		const char *name = rt_class_name(counter->class);
 
-		if (counter->class < RT_CLASS_ERRORS || counter->lane != RT_LANE_SLOW ||
+		if (!rt_class_has_sum(counter->class) || counter->lane != RT_LANE_SLOW ||
 		    said[counter->class] || !rt_list_has(list, name))
 			continue;
 		said[counter->class] = true;
@@ -115,7 +115,7 @@ static int export_trace(struct inputs *inputs)
 	const struct options *options = inputs->options;
 	struct rt_pytorch_trace torch = { 0 };
 	struct output out;
-	struct perfetto perfetto = { &out, options->counters };
+	struct perfetto perfetto = perfetto_for(&out, options->counters);
 	struct rt_item item;
 	int status = output_open(&out, options->output, OUTPUT_REPLACE, STDOUT_FILENO);
 

@@ -26,6 +26,18 @@ struct open_series {
 	char key[RT_NAME_MAX];
 };
 
+static void release_port(void *entry)
+{
+	free(((struct tracked_port *)entry)->tracks);
+}
+
+struct perfetto perfetto_for(struct output *out, const char *counters)
+{
+	return (struct perfetto){ out, counters,
+				  .ports = RT_PORT_TABLE(struct tracked_port, .metered = true,
+							 .release = release_port) };
+}
+
 static char *put_quoted(char *to, const char *text)
 {
 	*to++ = '"';
@@ -123,13 +135,16 @@ static struct track *add_track(struct tracked_port *tracked, int id, bool gbps, 
 	return track;
 }
 
-static void add_port(struct perfetto *perfetto, struct rt_port *port)
+static void name_tracks(struct tracked_port *tracked, const struct rt_port *port)
 {
-	struct tracked_port *tracked = port->user = xcalloc(1, sizeof(*tracked));
-
-	die_on_oom(rt_meter_init(&tracked->meter, port));
-	tracked->pid = host_process(perfetto, port->host);
 	snprintf(tracked->name, sizeof(tracked->name), "%s/%u", port->device, port->number);
+}
+
+static void add_port(struct perfetto *perfetto, struct tracked_port *tracked,
+		     const struct rt_port *port)
+{
+	tracked->pid = host_process(perfetto, port->host);
+	name_tracks(tracked, port);
 	for (int role = 0; role < RT_TOTALS; role++)
 		add_track(tracked, port->role[role], role <= RT_RX_BYTES,
 			  rate_columns[RATE_TX_GBPS + role].name, "");
@@ -201,14 +216,13 @@ static void close_track(struct perfetto *perfetto, const char *name, uint64_t pi
 			  put_value(begin_values(perfetto, name, pid, end_ns, 1), key, 0));
 }
 
-static void remove_port(struct perfetto *perfetto, struct tracked_port *tracked)
+static void close_tracks(struct perfetto *perfetto, struct tracked_port *tracked)
 {
-	for (size_t i = 0; i < tracked->n_tracks; i++)
+	for (size_t i = 0; i < tracked->n_tracks; i++) {
 		close_track(perfetto, tracked->name, tracked->pid, tracked->tracks[i].key,
 			    tracked->tracks[i].end_ns);
-	rt_meter_free(&tracked->meter);
-	free(tracked->tracks);
-	free(tracked);
+		tracked->tracks[i].end_ns = 0;
+	}
 }
 
 static void put_series(struct perfetto *perfetto, const struct rt_note *note)
@@ -263,16 +277,22 @@ static void put_note(struct perfetto *perfetto, const struct rt_note *note)
 
 void perfetto_take(struct perfetto *perfetto, const struct rt_item *item)
 {
-	if (item->type == RT_ITEM_SAMPLE)
-		put_sample(perfetto, item->port->user, &item->sample);
-	else if (item->type == RT_ITEM_ADDED)
-		add_port(perfetto, item->port);
-	else if (item->type == RT_ITEM_REMOVED)
-		remove_port(perfetto, item->port->user);
-	else if (item->type == RT_ITEM_NOTE && item->note->kind != RT_NOTE_SERIES)
+	struct tracked_port *tracked = port_entry(&perfetto->ports, item);
+
+	if (item->type == RT_ITEM_SAMPLE) {
+		put_sample(perfetto, tracked, &item->sample);
+	} else if (item->type == RT_ITEM_ADDED) {
+		add_port(perfetto, tracked, item->port);
+	} else if (item->type == RT_ITEM_RENAMED) {
+		close_tracks(perfetto, tracked);
+		name_tracks(tracked, item->port);
+	} else if (item->type == RT_ITEM_REMOVED) {
+		close_tracks(perfetto, tracked);
+	} else if (item->type == RT_ITEM_NOTE && item->note->kind != RT_NOTE_SERIES) {
 		put_note(perfetto, item->note);
-	else if (item->type == RT_ITEM_NOTE && item->note->duration_ns)
+	} else if (item->type == RT_ITEM_NOTE && item->note->duration_ns) {
 		put_series(perfetto, item->note);
+	}
 }
 
 void perfetto_end(struct perfetto *perfetto)
@@ -282,6 +302,7 @@ void perfetto_end(struct perfetto *perfetto)
 
 		close_track(perfetto, "verbs", series->pid, series->key, series->end_ns);
 	}
+	rt_port_table_free(&perfetto->ports);
 	free(perfetto->open_series);
 	free(perfetto->available_counters.counters);
 	rt_map_free(&perfetto->processes);

@@ -18,15 +18,23 @@ const struct column rate_columns[RATE_COLUMNS] = {
 struct rated_port {
 	struct rt_meter meter;
 	int *term_ids, *extra_ids;
-	size_t place;
-	uint64_t key;
+	uint64_t key; /* tells it from every other port of any input */
 };
+
+static void release_port(void *entry)
+{
+	struct rated_port *rated = entry;
+
+	free(rated->term_ids);
+	free(rated->extra_ids);
+}
 
 int rates_open(struct rates *rates, const struct options *options)
 {
 	int status;
 
-	*rates = (struct rates){ 0 };
+	*rates = (struct rates){ .ports = RT_PORT_TABLE(struct rated_port, .metered = true,
+							.release = release_port) };
 	status = rows_open(&rates->rows, options, true);
 	rates->rows.conditions.ongoing = true;
 	return status;
@@ -105,7 +113,7 @@ static int add_extra(struct rates *rates, const char *base)
 	rt_catalogue_describe(&counter, base, RT_WIDTH_64);
 	if (counter.kind == RT_KIND_LEVEL)
 		return fail("%s is a gauge or a setting, and has no rate", base);
-	if ((extra.class >= 0 && extra.class < RT_CLASS_ERRORS) || rt_role_of(base) == RT_RX_DROPS)
+	if ((extra.class >= 0 && !rt_class_has_sum(extra.class)) || rt_role_of(base) == RT_RX_DROPS)
 		return EXIT_OK;
 	for (size_t i = 0; i < rates->n_extras; i++)
 		if (strcmp(rates->extras[i].base, base) == 0)
@@ -298,36 +306,22 @@ static void end_port(struct rates *rates, struct rated_port *rated, enum rt_end 
 		conditions_note_losses(&rates->rows.conditions, &eval_input);
 }
 
-static void add_port(struct rates *rates, struct rt_port *port)
+static void bind_port(struct rates *rates, struct rated_port *rated, const struct rt_port *port)
 {
-	struct rated_port *rated = xcalloc(1, sizeof(*rated));
-
-	die_on_oom(rt_meter_init(&rated->meter, port));
 	rated->term_ids = conditions_bind(&rates->rows.conditions, port);
 	rated->extra_ids = xcalloc(rates->n_extras, sizeof(*rated->extra_ids));
 	for (size_t i = 0; i < rates->n_extras; i++)
 		rated->extra_ids[i] = rt_port_find(port, rates->extras[i].base);
-	XGROW(rates->ports, rates->n_ports);
-	rated->place = rates->n_ports++;
 	rated->key = ++rates->ports_added;
-	port->user = rates->ports[rated->place] = rated;
-}
-
-static void drop_port(struct rates *rates, struct rated_port *rated)
-{
-	rates->ports[rated->place] = rates->ports[--rates->n_ports];
-	rates->ports[rated->place]->place = rated->place;
-	rt_meter_free(&rated->meter);
-	free(rated->term_ids);
-	free(rated->extra_ids);
-	free(rated);
 }
 
 static void close_tick(struct rates *rates)
 {
+	struct rated_port *rated;
+
 	rates->port_counts = (struct port_counts){ 0 };
-	for (size_t i = 0; i < rates->n_ports; i++)
-		port_counts_add(&rates->port_counts, &rates->ports[i]->meter);
+	rt_port_table_for_each(rated, &rates->ports)
+		port_counts_add(&rates->port_counts, &rated->meter);
 	conditions_test(&rates->rows.conditions,
 			&(struct eval_input){ .port_counts = rates->port_counts }, SCOPE_HOST,
 			own_host_name());
@@ -335,16 +329,15 @@ static void close_tick(struct rates *rates)
 
 void rates_take(struct rates *rates, const struct rt_item *item)
 {
-	struct rated_port *rated = item->port ? item->port->user : NULL;
+	struct rated_port *rated = port_entry(&rates->ports, item);
 	const struct rt_sample *sample = &item->sample;
 
 	if (rt_likely(item->type == RT_ITEM_SAMPLE && rated)) {
 		take_sample(rates, rated, sample);
-	} else if (item->type == RT_ITEM_ADDED && item->port) {
-		add_port(rates, item->port);
+	} else if (item->type == RT_ITEM_ADDED && rated) {
+		bind_port(rates, rated, item->port);
 	} else if (item->type == RT_ITEM_REMOVED && rated) {
 		end_port(rates, rated, item->end, sample->wall_ns);
-		drop_port(rates, rated);
 	} else if (item->type == RT_ITEM_TICK && !rates->hosts &&
 		   (rates->rows.conditions.n_gates || rates->rows.conditions.n_filters)) {
 		close_tick(rates);
@@ -353,16 +346,16 @@ void rates_take(struct rates *rates, const struct rt_item *item)
 
 void rates_finish(struct rates *rates)
 {
-	for (size_t i = 0; i < rates->n_ports; i++)
-		end_port(rates, rates->ports[i], RT_END_WHOLE, 0);
+	struct rated_port *rated;
+
+	rt_port_table_for_each(rated, &rates->ports)
+		end_port(rates, rated, RT_END_WHOLE, 0);
 }
 
 int rates_close(struct rates *rates, int status)
 {
 	status = rows_close(&rates->rows, status);
-	while (rates->n_ports)
-		drop_port(rates, rates->ports[0]);
-	free(rates->ports);
+	rt_port_table_free(&rates->ports);
 	free(rates->available_counters.counters);
 	free(rates->extras);
 	free(rates->columns);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cmd/stream/counter_filter.h"
+#include "cmd/stream/port_entry.h"
 #include "cmd/stream/rows.h"
-#include "libcore/counter/stream.h"
 #include "libcore/sample/plan.h"
 
 enum {
@@ -33,8 +33,7 @@ struct rates {
 	size_t n_extras;
 	struct column *columns;
 	struct cell *cells;
-	struct rated_port **ports;
-	size_t n_ports;
+	struct rt_port_table ports;
 	uint64_t ports_added;
 	struct port_counts port_counts;
 	bool hosts; /* rows may be of several hosts, so the table names them */
@@ -45,7 +44,6 @@ int rates_open(struct rates *rates, const struct options *options);
 enum rt_cadence rates_want(void *rates, const struct rt_counter *counter);
 /* Fixes the columns, from the counters seen so far. */
 int rates_begin(struct rates *rates);
-/* Uses port->user. */
 void rates_take(struct rates *rates, const struct rt_item *item);
 /* For a stream that has ended with a last sample of everything, and has not removed its ports. */
 void rates_finish(struct rates *rates);

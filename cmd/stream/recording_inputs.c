@@ -2,11 +2,9 @@
 
 #include "cmd/cli/log.h"
 #include "cmd/stream/live_sampler.h"
+#include "cmd/stream/port_entry.h"
 
 #define MAX_ADDRS 20000
-
-/* In port->user, for a port that is not selected. */
-static char passed_over;
 
 int input_failure(const struct rt_input_buffer *input, const char *path, int err)
 {
@@ -32,6 +30,7 @@ static void start_replay(struct inputs *inputs)
 {
 	die_on_oom(rt_replay_open(&inputs->replay, &inputs->input));
 	inputs->stream = rt_replay_stream(inputs->replay);
+	inputs->selected = RT_PORT_TABLE(bool);
 }
 
 void inputs_adopt(struct inputs *inputs, const struct options *options, const char **path,
@@ -50,6 +49,7 @@ static void close_file(struct inputs *inputs)
 {
 	rt_replay_close(inputs->replay);
 	rt_input_close(&inputs->input);
+	rt_port_table_free(&inputs->selected);
 	inputs->replay = NULL;
 	inputs->stream = NULL;
 	inputs->any_port = false;
@@ -99,20 +99,23 @@ static void tell_unfinished(const struct inputs *inputs)
 		path_of(inputs));
 }
 
-static void choose(struct inputs *inputs, struct rt_port *port)
+static bool selects(struct inputs *inputs, const struct rt_port *port)
 {
 	struct rt_selection selection = options_selection(inputs->options);
 	struct rt_port_addr addr = rt_port_addr_of(port);
+	bool selected = rt_selects(&selection, &addr);
 
-	port->user = rt_selects(&selection, &addr) ? NULL : &passed_over;
-	if (inputs->addrs.count < MAX_ADDRS || !port->user) {
+	if (inputs->addrs.count < MAX_ADDRS || selected) {
 		XGROW(inputs->addrs.addrs, inputs->addrs.count);
 		inputs->addrs.addrs[inputs->addrs.count++] = addr;
 	}
+	return selected;
 }
 
 static bool keeps(struct inputs *inputs, struct rt_item *item)
 {
+	bool *selected;
+
 	if (item->type == RT_ITEM_DAMAGE) {
 		tell_damage(inputs, item);
 		return false;
@@ -121,15 +124,18 @@ static bool keeps(struct inputs *inputs, struct rt_item *item)
 		tell_unfinished(inputs);
 		return false;
 	}
+	inputs->any_port |= item->type == RT_ITEM_ADDED;
+	if (!inputs->has_selection || !item->port)
+		return true;
+	selected = port_entry(&inputs->selected, item);
 	/* As on a live host, a port joins the selection when it gets a name that matches. */
-	if (item->type == RT_ITEM_RENAMED && item->port->user == &passed_over) {
+	if (item->type == RT_ITEM_RENAMED && !*selected) {
 		item->type = RT_ITEM_ADDED;
 		item->port->joined = true;
 	}
-	inputs->any_port |= item->type == RT_ITEM_ADDED;
-	if (item->type == RT_ITEM_ADDED && inputs->has_selection)
-		choose(inputs, item->port);
-	return !item->port || item->port->user != &passed_over;
+	if (item->type == RT_ITEM_ADDED)
+		*selected = selects(inputs, item->port);
+	return *selected;
 }
 
 bool inputs_next_slowly(struct inputs *inputs, struct rt_item *item, int got)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/cond/conditions.h"
+#include "libcore/counter/port_table.h"
 #include "libcore/store/recording.h"
 
 struct inputs {
@@ -12,11 +13,12 @@ struct inputs {
 	struct rt_input_buffer input;
 	struct rt_replay *replay;
 	struct rt_stream *stream;
-	struct rt_port_addrs addrs; /* of all ports so far, for a message */
-	bool has_selection;	    /* there is a selection */
-	bool allow_no_match;	    /* a name in it may match nothing */
-	bool any_port;		    /* the file in hand has described one */
-	bool damaged;		    /* which is exit 2, once all that is intact has been used */
+	struct rt_port_table selected; /* a bool for each port */
+	struct rt_port_addrs addrs;    /* of all ports so far, for a message */
+	bool has_selection;
+	bool allow_no_match; /* a name in the selection may match nothing */
+	bool any_port;	     /* the file in hand has described one */
+	bool damaged;	     /* which is exit 2, once all that is intact has been used */
 	int status;
 };
 
@@ -26,7 +28,7 @@ int input_failure(const struct rt_input_buffer *input, const char *path, int err
 int refuse_same_hostname(const char *host);
 
 void inputs_open(struct inputs *inputs, const struct options *options, struct texts paths);
-/* Goes on with a feed that has been opened and found to be a recording. */
+/* Goes on with an input that has been opened and found to be a recording. */
 void inputs_adopt(struct inputs *inputs, const struct options *options, const char **path,
 		  struct rt_input_buffer *input);
 /* False at the end, or after trouble that has been reported and is in `status`. */

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "cmd/cli/log.h"
+#include "cmd/stream/port_entry.h"
 #include "libcore/counter/catalogue.h"
 
 static void free_port(struct shown_port *shown)
@@ -26,7 +26,7 @@ static void inherit(struct shown_port *shown, const struct shown_port *old)
 }
 
 /* It takes the place of a port of the same name that has gone. */
-static void add_port(struct model *model, struct rt_port *port)
+static struct shown_port *add_port(struct model *model, struct rt_port *port)
 {
 	struct shown_port *shown = xcalloc(1, sizeof(*shown));
 	size_t at = 0;
@@ -54,25 +54,15 @@ static void add_port(struct model *model, struct rt_port *port)
 	}
 	model->ports[at] = shown;
 	model->n_listed = 0;
-}
-
-/* port->user is left to a recording. Ports come in turn, so the search is one step. */
-static struct shown_port *find(struct model *model, const struct rt_port *port)
-{
-	for (size_t i = 0; port && i < model->count; i++) {
-		model->guess = (model->guess + 1) % model->count;
-		if (model->ports[model->guess]->source == port)
-			return model->ports[model->guess];
-	}
-	return NULL;
+	return shown;
 }
 
 void model_take(struct model *model, const struct rt_item *item)
 {
-	struct shown_port *shown = find(model, item->port);
+	struct shown_port **entry = port_entry(&model->live, item), *shown = entry ? *entry : NULL;
 
-	if (item->type == RT_ITEM_ADDED && item->port) {
-		add_port(model, item->port);
+	if (entry && item->type == RT_ITEM_ADDED) {
+		*entry = add_port(model, item->port);
 	} else if (shown && item->type == RT_ITEM_RENAMED) {
 		RT_COPY(shown->port.device, item->port->device);
 	} else if (shown && item->type == RT_ITEM_REMOVED) {
@@ -190,6 +180,7 @@ void model_clear(struct model *model)
 		free_port(model->ports[--model->count]);
 	free(model->ports);
 	free(model->listed);
+	rt_port_table_free(&model->live);
 	model->ports = model->listed = NULL;
 	model->n_listed = 0;
 }

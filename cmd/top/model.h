@@ -1,8 +1,7 @@
 /* What `top` knows of each port, whether that is live or replayed. */
 #pragma once
 
-#include "libcore/counter/meter.h"
-#include "libcore/counter/stream.h"
+#include "libcore/counter/port_table.h"
 
 #define HISTORY 128
 #define UNKNOWN_RATE (-1.0)
@@ -38,11 +37,14 @@ struct shown_port {
 
 struct model {
 	struct shown_port **ports, **listed; /* `listed` is those that pass the filter, sorted */
-	size_t count, n_listed, guess;
+	size_t count, n_listed;
+	struct rt_port_table live; /* points to those that the stream still has */
 	uint64_t wall_ns;
 	enum sort_key sort;
 	char filter[RT_NAME_MAX];
 };
+
+#define EMPTY_MODEL ((struct model){ .live = RT_PORT_TABLE(struct shown_port *) })
 
 void model_take(struct model *model, const struct rt_item *item);
 /* Turns what has come since the last step into figures. */

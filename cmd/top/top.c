@@ -294,9 +294,11 @@ static int loop(struct top *top)
 
 static int top_main(const struct options *options)
 {
-	struct top top = {
-		.options = *options, .replaying = options->replay, .sampler_fd = -1, .dirty = true
-	};
+	struct top top = { .options = *options,
+			   .model = EMPTY_MODEL,
+			   .replaying = options->replay,
+			   .sampler_fd = -1,
+			   .dirty = true };
 	int status = EXIT_OK;
 
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))

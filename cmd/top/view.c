@@ -252,7 +252,7 @@ static void put_detail(const struct view *view, const struct shown_port *shown, 
 	row = put_processes(view->query, port, row, row + (end - row) / 2);
 	for (int pass = 0; pass < 2; pass++) {
 		for (size_t id = 0; id < port->n_counters; id++) {
-			bool trouble = port->counters[id].class >= RT_CLASS_ERRORS;
+			bool trouble = rt_class_has_sum(port->counters[id].class);
 
 			if (trouble != (pass == 0) ||
 			    !(shown->now.rates[id] > 0 || shown->now.saturated[id]))

@@ -1,7 +1,6 @@
 #include "libcore/analysis/snapshot_builder.h"
 
 #include "libcore/counter/identity.h"
-#include "libcore/counter/meter.h"
 
 enum side {
 	FIRST,
@@ -10,20 +9,26 @@ enum side {
 };
 
 /* A stream's port in the two snapshots. Entries are in the order of its ids. */
-struct rt_built_port {
-	struct rt_snapshot_port *stored[SIDES];
-	struct rt_snapshot_port
-		*other_run[SIDES]; /* another run of the port, until time decides between them */
-	struct rt_snapshot_port *last; /* held or not */
+struct built_port {
 	struct rt_meter meter;
-	struct rt_built_port *next;
+	struct rt_snapshot_port *stored[SIDES];
+	/* Another run of the same port, until the first sample's time decides between them. */
+	struct rt_snapshot_port *other_run[SIDES];
+	struct rt_snapshot_port *last; /* gets the history, whichever run it shows */
 };
 
-static int hold(struct rt_snapshot_builder *builder, const struct rt_port *port, enum side side,
-		struct rt_snapshot_port *stored)
+struct rt_snapshot_builder rt_snapshot_builder_for(struct rt_snapshot *first,
+						   struct rt_snapshot *last)
+{
+	return (struct rt_snapshot_builder){ first, last,
+					     RT_PORT_TABLE(struct built_port, .metered = true) };
+}
+
+static int store(struct rt_snapshot_builder *builder, struct built_port *built, enum side side,
+		 struct rt_snapshot_port *stored)
 {
 	struct rt_snapshot *snapshot = side == FIRST ? builder->first : builder->last;
-	struct rt_built_port *built = port->user;
+	const struct rt_port *port = built->meter.port;
 	int err = stored ? 0 : rt_snapshot_find_or_add(snapshot, port, 0, &stored);
 
 	built->stored[side] = stored;
@@ -38,24 +43,18 @@ static int hold(struct rt_snapshot_builder *builder, const struct rt_port *port,
 	return err;
 }
 
-static int add_port(struct rt_snapshot_builder *builder, struct rt_port *port)
+static int add_port(struct rt_snapshot_builder *builder, struct built_port *built)
 {
-	struct rt_built_port *built = calloc(1, sizeof(*built));
+	const struct rt_port *port = built->meter.port;
 	int err = 0;
 
-	if (!built || rt_meter_init(&built->meter, port)) {
-		free(built);
-		return -ENOMEM;
-	}
-	built->next = builder->ports;
-	port->user = builder->ports = built;
 	/* A port that came in mid-stream was not there at first. */
 	for (int side = builder->first && !port->joined ? FIRST : LAST; !err && side < SIDES;
 	     side++) {
 		built->other_run[side] =
 			rt_snapshot_find(side == FIRST ? builder->first : builder->last, port);
 		if (!built->other_run[side])
-			err = hold(builder, port, side, NULL);
+			err = store(builder, built, side, NULL);
 	}
 	built->last = built->other_run[LAST] ? built->other_run[LAST] : built->stored[LAST];
 	if (!err && !built->last->history.origin)
@@ -64,10 +63,11 @@ static int add_port(struct rt_snapshot_builder *builder, struct rt_port *port)
 }
 
 /* Recordings may have been put together in any order. */
-static int pick_run(struct rt_snapshot_builder *builder, const struct rt_port *port,
+static int pick_run(struct rt_snapshot_builder *builder, struct built_port *built,
 		    const struct rt_sample *sample, enum side side)
 {
-	struct rt_snapshot_port *other_run = ((struct rt_built_port *)port->user)->other_run[side];
+	const struct rt_port *port = built->meter.port;
+	struct rt_snapshot_port *other_run = built->other_run[side];
 	bool same_boot = strcmp(other_run->port.boot_id, port->boot_id) == 0;
 	bool earlier = same_boot ? sample->mono_ns < other_run->mono_ns :
 				   sample->wall_ns < other_run->wall_ns;
@@ -79,7 +79,7 @@ static int pick_run(struct rt_snapshot_builder *builder, const struct rt_port *p
 	if (other_run->wall_ns && earlier != (side == FIRST))
 		return 0;
 	rt_snapshot_port_reset(other_run, port);
-	return hold(builder, port, side, other_run);
+	return store(builder, built, side, other_run);
 }
 
 static struct rt_entry entry_of(const struct rt_entry *entry, const struct rt_item *item, size_t id)
@@ -112,21 +112,20 @@ static void keep_last(struct rt_snapshot_port *stored, const struct rt_item *ite
 }
 
 /* In a forged file, another port of the same name may have taken its place. */
-static struct rt_snapshot_port *stored_of(const struct rt_built_port *built, enum side side)
+static struct rt_snapshot_port *stored_of(const struct built_port *built, enum side side)
 {
 	struct rt_snapshot_port *stored = built->stored[side];
 
 	return stored && stored->n_entries == built->meter.port->n_counters ? stored : NULL;
 }
 
-static int add_sample(struct rt_snapshot_builder *builder, struct rt_built_port *built,
+static int add_sample(struct rt_snapshot_builder *builder, struct built_port *built,
 		      const struct rt_item *item)
 {
 	rt_meter_update(&built->meter, &item->sample);
 	for (int side = FIRST; side < SIDES; side++) {
-		int err = built->other_run[side] ?
-				  pick_run(builder, item->port, &item->sample, side) :
-				  0;
+		int err =
+			built->other_run[side] ? pick_run(builder, built, &item->sample, side) : 0;
 		struct rt_snapshot_port *stored = stored_of(built, side);
 
 		built->other_run[side] = NULL;
@@ -178,45 +177,39 @@ static int add_history(struct rt_snapshot *snapshot, struct rt_history *history,
 	return 0;
 }
 
-static int end_port(struct rt_snapshot_builder *builder, struct rt_built_port *built,
-		    enum rt_end end)
+static int end_port(struct rt_snapshot_builder *builder, struct built_port *built, enum rt_end end)
 {
 	struct rt_snapshot_port *stored = stored_of(built, LAST);
 	struct rt_meter *meter = &built->meter;
-	int err;
 
 	for (size_t id = 0; stored && id < stored->n_entries; id++)
 		stored->entries[id].known &= rt_meter_stands_at_end(meter, id, end);
 	rt_meter_end(meter, end);
 	if (stored && end == RT_END_VANISHED)
 		*(builder->first ? &stored->vanished : &stored->gone) = true;
-	err = add_history(builder->last, &built->last->history, meter);
-	rt_meter_free(meter);
-	return err;
+	return add_history(builder->last, &built->last->history, meter);
 }
 
 int rt_snapshot_builder_add(struct rt_snapshot_builder *builder, const struct rt_item *item)
 {
-	struct rt_built_port *built = item->port ? item->port->user : NULL;
+	void *entry;
+	int err = rt_port_table_follow(&builder->ports, item, &entry);
+	struct built_port *built = entry;
 
-	if (item->type == RT_ITEM_ADDED && item->port)
-		return add_port(builder, item->port);
-	if (built && item->type == RT_ITEM_SAMPLE)
+	if (err || !built)
+		return err;
+	if (item->type == RT_ITEM_ADDED)
+		return add_port(builder, built);
+	if (item->type == RT_ITEM_SAMPLE)
 		return add_sample(builder, built, item);
-	if (built && item->type == RT_ITEM_REMOVED)
+	if (item->type == RT_ITEM_REMOVED)
 		return end_port(builder, built, item->end);
-	if (built && item->type == RT_ITEM_RENAMED && built->stored[LAST])
+	if (item->type == RT_ITEM_RENAMED && built->stored[LAST])
 		return rt_snapshot_rename(builder->last, built->stored[LAST], item->port->device);
 	return 0;
 }
 
 void rt_snapshot_builder_free(struct rt_snapshot_builder *builder)
 {
-	while (builder->ports) {
-		struct rt_built_port *built = builder->ports;
-
-		builder->ports = built->next;
-		rt_meter_free(&built->meter);
-		free(built);
-	}
+	rt_port_table_free(&builder->ports);
 }

@@ -2,13 +2,6 @@
 
 #define BUSY_SHARE 0.01
 
-int rt_segment_begin(struct rt_summary_segment *segment, struct rt_summary *summary,
-		     const struct rt_port *port)
-{
-	*segment = (struct rt_summary_segment){ summary };
-	return rt_meter_init(&segment->meter, port);
-}
-
 static void add_to_profile(struct rt_summary *summary, uint64_t bytes, uint64_t ns)
 {
 	if (rt_unlikely(summary->bin_ns[summary->bin] >= summary->bin_width)) {
@@ -113,7 +106,6 @@ void rt_segment_end(struct rt_summary_segment *segment, enum rt_end end)
 		add_class(segment, each);
 	summary->missed += segment->unanswered;
 	summary->departures += meter->departures;
-	rt_meter_free(meter);
 }
 
 void rt_summary_free(struct rt_summary *summary)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libcore/analysis/histogram.h"
-#include "libcore/counter/meter.h"
+#include "libcore/counter/port_table.h"
 
 #define RT_PROFILE_BINS 32
 
@@ -27,15 +27,16 @@ struct rt_summary {
 
 /* One port's unbroken run of samples. A summary can take several, one after another. */
 struct rt_summary_segment {
-	struct rt_summary *summary;
 	struct rt_meter meter;
+	struct rt_summary *summary;
 	double busy_gbps;    /* 0 until the rate of the link is known */
 	uint64_t unanswered; /* ticks, which the next answer would count as missed */
 	bool busy;
 };
 
-int rt_segment_begin(struct rt_summary_segment *segment, struct rt_summary *summary,
-		     const struct rt_port *port);
+/* The caller sets `summary` in each new entry. */
+#define RT_SEGMENT_TABLE RT_PORT_TABLE(struct rt_summary_segment, .metered = true)
+
 /* -ERANGE if time runs backwards. */
 int rt_segment_add(struct rt_summary_segment *segment, const struct rt_sample *sample);
 void rt_segment_end(struct rt_summary_segment *segment, enum rt_end end);

@@ -143,7 +143,7 @@ bool rt_catalogue_parent(const char *name, rt_has_counter_fn *has, const void *p
 	size_t prefix = prefix_length(name);
 	const struct rt_class_entry *entry = look_up(name + prefix);
 
-	if (!entry || entry->class < RT_CLASS_ERRORS)
+	if (!entry || !rt_class_has_sum(entry->class))
 		return false;
 	if (entry->parent && has(port, join(parent, name, prefix, entry->parent)))
 		return true;

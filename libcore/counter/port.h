@@ -23,6 +23,11 @@ enum rt_class {
 	RT_CLASSES,
 };
 
+static inline bool rt_class_has_sum(int class)
+{
+	return class >= RT_CLASS_ERRORS;
+}
+
 /* What a counter does at the top of its width. */
 enum rt_kind {
 	RT_KIND_COUNTS, /* never gets there, so a fall is a reset */
@@ -98,7 +103,6 @@ struct rt_port {
 	int16_t role[RT_ROLES];
 	struct rt_counter *counters; /* a counter's id is its place here */
 	size_t n_counters;
-	void *user; /* for whoever consumes the stream */
 };
 
 struct rt_sample {

@@ -75,7 +75,9 @@ struct rt_port *rt_get_port(struct rt_cursor *in, const char *host)
 		struct rt_counter *counter = &port->counters[id];
 
 		RT_GET_STRING(in, counter->name);
-		counter->class = (uint8_t)rt_get_bounded(in, RT_CLASS_CONGESTION);
+		counter->class = (uint8_t)rt_get_bounded(in, UINT8_MAX);
+		if (counter->class > RT_CLASS_CONGESTION) /* of a later release */
+			counter->class = RT_CLASS_OTHER;
 		counter->kind = (uint8_t)rt_get_bounded(in, RT_KINDS - 1);
 		counter->lane = (uint8_t)rt_get_bounded(in, RT_LANES - 1);
 		counter->bits = (uint8_t)rt_get_bounded(in, 64);

@@ -179,6 +179,12 @@ static int choice(struct reading *reading, int field, int (*parse)(const char *)
 	return MAX(value, 0);
 }
 
+/* A later release may have more classes. */
+static int class_or_other(const char *name)
+{
+	return MAX(rt_class_parse(name), RT_CLASS_OTHER);
+}
+
 static int read_counter(struct reading *reading, struct rt_counter *counter)
 {
 	const struct rt_snapshot *snapshot = reading->snapshot;
@@ -187,7 +193,7 @@ static int read_counter(struct reading *reading, struct rt_counter *counter)
 
 	counter->name[0] = '\0';
 	TEXT_TO(COUNTER, counter->name, true);
-	counter->class = (uint8_t)choice(reading, CLASS, rt_class_parse);
+	counter->class = (uint8_t)choice(reading, CLASS, class_or_other);
 	counter->kind = (uint8_t)choice(reading, KIND, rt_kind_parse);
 	counter->bits = (uint8_t)number(reading, BITS, 1, 64);
 	counter->scale = (uint8_t)number(reading, SCALE, 1, UINT8_MAX);

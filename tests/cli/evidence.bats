@@ -305,3 +305,11 @@ unlistable() {
 	synthesize n1 1 $(seq 4097) >r
 	refused 'a host with over 4096 ports' report r
 }
+
+@test "a trace names a port's tracks anew when it is renamed" {
+	export -f eventually
+	rdmatop record -o r -- bash -c 'sleep 0.1; mv "$CLASS/b" "$CLASS/rail0"
+		eventually grep -q "is now" warnings; sleep 0.1' 2>warnings
+	run -0 rdmatop export r --perfetto
+	holds '[.[0].traceEvents[] | select(.ph == "C") | .name] | unique == ["a/1", "b/1", "rail0/1"]'
+}

@@ -4,25 +4,27 @@
 #include "libcore/store/recording_chunk.h"
 #include "tests/fuzz/fuzz.h"
 
-static void use(const struct rt_item *item, struct rt_summary *summary)
+static void use(struct rt_port_table *segments, const struct rt_item *item,
+		struct rt_summary *summary)
 {
-	struct rt_summary_segment *segment = item->port ? item->port->user : NULL;
+	struct rt_summary_segment *segment;
+	void *entry;
 
-	if (item->type == RT_ITEM_ADDED && item->port) {
-		item->port->user = segment = malloc(sizeof(*segment));
-		REQUIRE(segment && rt_segment_begin(segment, summary, item->port) == 0);
-	} else if (item->type == RT_ITEM_SAMPLE) {
+	REQUIRE(rt_port_table_follow(segments, item, &entry) == 0);
+	segment = entry;
+	if (item->type == RT_ITEM_ADDED)
+		segment->summary = summary;
+	else if (item->type == RT_ITEM_SAMPLE)
 		REQUIRE(rt_segment_add(segment, &item->sample) != -ENOMEM);
-	} else if (item->type == RT_ITEM_REMOVED) {
+	else if (item->type == RT_ITEM_REMOVED)
 		rt_segment_end(segment, item->end);
-		free(segment);
-	}
 }
 
 static void replay(const void *data, size_t size, bool gather)
 {
 	struct rt_snapshot first = { 0 }, last = { 0 };
-	struct rt_snapshot_builder builder = { &first, &last };
+	struct rt_snapshot_builder builder = rt_snapshot_builder_for(&first, &last);
+	struct rt_port_table segments = RT_SEGMENT_TABLE;
 	struct rt_summary summary = { 0 };
 	struct rt_replay *replay;
 	struct rt_stream *stream;
@@ -35,10 +37,11 @@ static void replay(const void *data, size_t size, bool gather)
 		if (gather)
 			REQUIRE(rt_snapshot_builder_add(&builder, &item) != -ENOMEM);
 		else
-			use(&item, &summary);
+			use(&segments, &item, &summary);
 	}
 	rt_replay_close(replay);
 	rt_input_close(&input);
+	rt_port_table_free(&segments);
 	rt_summary_free(&summary);
 	rt_snapshot_builder_free(&builder);
 	rt_snapshot_free(&first);
