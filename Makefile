@@ -42,7 +42,7 @@ LINK       = $(CC) $(CFLAGS) $(SANITIZE) -pthread -Wl,--as-needed,-z,relro,-z,no
 Q   := $(if $(filter 1,$(V)),,@)
 say  = $(if $(if $(findstring s,$(firstword -$(MAKEFLAGS))),,$(Q)),@printf '  %-5s %s\n' $(1) $@)
 
-COMMANDS  := list watch diff record report export mark trace ps run top
+COMMANDS  := $(shell sed -n 's/^COMMAND(\(.*\))$$/\1/p' cmd/commands.def)
 SHIM      := $(patsubst %.c,$(B)/shim/%.o,$(wildcard cmd/shim/*.c) libcore/ring/share.c)
 NEED_BPF  := libcore/bpf/loader.c libcore/ring/kernel.c libcore/source/%_probe.c libcore/trace/%
 CORE      := $(patsubst %.c,$(B)/%.o,$(filter-out $(if $(WITH_BPF),libcore/no_bpf/%,$(NEED_BPF)),$(wildcard libcore/*/*.c)))

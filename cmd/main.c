@@ -10,9 +10,9 @@
 #define LINK_PREFIX "rdmatop-"
 
 static const struct command *const commands[] = {
-	&list_command,	 &watch_command,  &diff_command, &record_command,
-	&report_command, &export_command, &mark_command, &trace_command,
-	&ps_command,	 &run_command,	  &top_command,
+#define COMMAND(name) &name##_command,
+#include "cmd/commands.def"
+#undef COMMAND
 };
 
 static const struct command *find(const char *name)
@@ -37,10 +37,10 @@ static void usage(FILE *out)
 	      out);
 }
 
-/* `diff BEFORE AFTER` and `top --replay` are the forms of live commands that read only files. */
 static bool may_read_devices(const struct command *command, const struct options *options)
 {
-	return command->options & OPT(SYSFS) && !options->replay && options->arguments.count < 2;
+	return command->options & OPT(SYSFS) &&
+	       !(command->reads_only_files && command->reads_only_files(options));
 }
 
 /* Even a mistake in the options must not pass for a status of the command after "--". */

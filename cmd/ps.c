@@ -4,6 +4,16 @@
 #include "cmd/stream/rows.h"
 #include "libcore/owner/resource_query.h"
 
+struct ps_options {
+	bool qps;
+};
+
+#define AT(member) offsetof(struct ps_options, member)
+
+static const struct option_spec own_options[] = {
+	{ 0, "qps", NULL, "a row for each queue pair", OPTION_FLAG, AT(qps) },
+};
+
 enum {
 	PID = COMMON_COLUMNS,
 	COMM,
@@ -92,7 +102,8 @@ static int query_and_put(struct rows *rows, struct rt_host *host)
 	const struct options *options = rows->options;
 	struct rt_selection selection = options_selection(options);
 	uint64_t wall_ns = rt_clock(CLOCK_REALTIME);
-	bool qps = GIVEN(options, QPS);
+	const struct ps_options *own = options->own;
+	bool qps = own->qps;
 	struct rt_resource_query query;
 	int err = rt_resource_query_begin(&query, host, &selection);
 
@@ -123,15 +134,15 @@ static int query_and_put(struct rows *rows, struct rt_host *host)
 
 static int ps_main(const struct options *options)
 {
+	const struct ps_options *own = options->own;
 	struct rt_host host = { .root.fd = -1 };
 	struct rows rows;
 	int status = rows_open(&rows, options, false);
 
 	rows.conditions.empty_is_fine = true;
 	if (!status)
-		status = rows_begin(&rows, &(struct name_scope){ GIVEN(options, QPS) ?
-									 TABLE(qp_columns) :
-									 TABLE(use_columns) });
+		status = rows_begin(&rows, &(struct name_scope){ own->qps ? TABLE(qp_columns) :
+									    TABLE(use_columns) });
 	if (!status)
 		status = live_open_selected(&host, options);
 	if (!status && !host.root.live)
@@ -150,5 +161,7 @@ const struct command ps_command = {
 		    "  rdmatop ps --qps --where 'state==ERR'\n"
 		    "  rdmatop ps -q --fail-if 'owner!=kernel'\n",
 	.main = ps_main,
-	.options = OPTS_ROWS | OPTS_LIVE | OPT(TIMEOUT) | OPT(QPS) | OPT(PID),
+	.options = OPTS_ROWS | OPTS_LIVE | OPT(TIMEOUT) | OPT(PID),
+	.help = { [OPT_VERBOSE] = "say how many resources each device reported" },
+	OWN_OPTIONS(struct ps_options, own_options),
 };

@@ -12,8 +12,19 @@
 
 #define PERIODIC_WORK_NS (20 * RT_MS)
 #define PROGRESS_EVERY (250 * RT_MS)
-#define RECORDING_OPTIONS (OPT(EVENTS) | OPT(VERBS))
 #define ROW_OPTIONS (OPT(FIELDS) | OPT(NO_HEADER) | OPT(QUIET) | OPT(WHERE) | OPT(FAIL_IF))
+
+struct record_options {
+	bool events, verbs;
+};
+
+#define AT(member) offsetof(struct record_options, member)
+
+static const struct option_spec own_options[] = {
+	{ 0, "events", NULL, "also record the events of 'rdmatop trace'", OPTION_FLAG, AT(events) },
+	{ 0, "verbs", NULL, "also record each process's bytes, as 'rdmatop run' counts",
+	  OPTION_FLAG, AT(verbs) },
+};
 
 struct followed {
 	uint64_t latest_ns;  /* of its last sample */
@@ -22,6 +33,7 @@ struct followed {
 
 struct record {
 	const struct options *options;
+	const struct record_options *own;
 	struct live live;
 	struct available_counters available_counters;
 	bool to_rows, progress, released;
@@ -240,7 +252,7 @@ static int open_destination(struct record *record)
 {
 	const struct options *options = record->options;
 
-	if (record->to_rows && options->given & RECORDING_OPTIONS)
+	if (record->to_rows && (record->own->events || record->own->verbs))
 		return fail_usage(
 			"rows hold only counters; --events and --verbs need a recording, with -o FILE");
 	if (record->to_rows) {
@@ -264,17 +276,17 @@ static int open_tracer_and_destination(struct record *record)
 	const struct options *options = record->options;
 	int status = EXIT_OK;
 
-	if (GIVEN(options, EVENTS) && !record->to_rows)
+	if (record->own->events && !record->to_rows)
 		status = tracing_open(&record->tracer, &record->live.host, options,
-				      &record->rows.conditions);
+				      &(struct tracing_options){ 0 }, &record->rows.conditions);
 	return status ? status : open_destination(record);
 }
 
 static int record_main(const struct options *options)
 {
 	struct record record = { .options = options,
-				 .to_rows = !options->output ||
-					    options->given & (OPT(JSON) | OPT(TSV)) };
+				 .own = options->own,
+				 .to_rows = !options->output || options_format(options) };
 	struct live_request request = {
 		.want = want, .context = &record, .full_ends = true, .with_optional_counters = true
 	};
@@ -291,7 +303,7 @@ static int record_main(const struct options *options)
 		status = counter_filter_check(options->counters, &record.available_counters);
 	if (!status && options->command && !record.to_rows)
 		marks_open(&record.marks);
-	if (!status && GIVEN(options, VERBS))
+	if (!status && record.own->verbs)
 		status = options->command ? preload_open(&record.preload) :
 					    fail("--verbs takes -- CMD");
 	if (!status)
@@ -317,8 +329,9 @@ const struct command record_command = {
 		    "  rdmatop record mlx5_0 -d 10s --counters congestion -o burst.rec\n"
 		    "  rdmatop record -c 3 --json\n",
 	.main = record_main,
-	.options = OPTS_ROWS | OPTS_LIVE | OPTS_TICKS | OPT(COUNTERS) | OPT(TIMEOUT) | OPT(FORCE) |
-		   RECORDING_OPTIONS,
+	.options = OPTS_ROWS | OPTS_LIVE | OPTS_TICKS | OPT(COUNTERS) | OPT(TIMEOUT) | OPT(FORCE),
+	.help = { [OPT_INTERVAL] = "such as 100us, 5ms or 1s (default: 10ms); 0 is back to back" },
+	OWN_OPTIONS(struct record_options, own_options),
 	.runs = true,
 	.default_interval = 10 * RT_MS,
 };

@@ -151,7 +151,8 @@ static int trace_main(const struct options *options)
 	if (!status)
 		status = live_open_selected(&trace.host, options);
 	if (!status)
-		status = tracing_open(&trace.tracer, &trace.host, options, &trace.rows.conditions);
+		status = tracing_open(&trace.tracer, &trace.host, options, options->own,
+				      &trace.rows.conditions);
 	if (!status)
 		status = rows_begin(&trace.rows, &(struct name_scope){ TABLE(columns) });
 	if (!status)
@@ -161,6 +162,16 @@ static int trace_main(const struct options *options)
 	return rows_close(&trace.rows, status);
 }
 
+#define AT(member) offsetof(struct tracing_options, member)
+
+static const struct option_spec own_options[] = {
+	{ 0, "failed", NULL, "only calls and connections that failed", OPTION_FLAG, AT(failed) },
+	{ 0, "transport", "KIND", "ringbuf or perf (default: ringbuf, if the kernel has it)",
+	  OPTION_TEXT, AT(transport) },
+	{ 0, "ring-size", "SIZE", "bytes of events in flight, such as 64K (default: 8M)",
+	  OPTION_SIZE, AT(ring_size) },
+};
+
 const struct command trace_command = {
 	.name = "trace",
 	.summary = "stream control-path events, and the calls that fail",
@@ -169,8 +180,9 @@ const struct command trace_command = {
 		    "  sudo rdmatop trace --json -o events.json -- ./train.sh\n"
 		    "  sudo rdmatop trace mlx5_0 --where 'event==mr_reg && latency_ns>1e6'\n",
 	.main = trace_main,
-	.options = OPTS_ROWS | OPTS_LIVE | OPT(DURATION) | OPT(COUNT) | OPT(PID) | OPT(FAILED) |
-		   OPT(TRANSPORT) | OPT(RING_SIZE),
+	.options = OPTS_ROWS | OPTS_LIVE | OPT(DURATION) | OPT(COUNT) | OPT(PID),
+	.help = { [OPT_VERBOSE] = "show libbpf's log, which says why a probe does not load" },
+	OWN_OPTIONS(struct tracing_options, own_options),
 	.runs = true,
 	.adopts_orphans = true,
 };

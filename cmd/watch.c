@@ -94,5 +94,6 @@ const struct command watch_command = {
 		    "  rdmatop watch -d 1m -q --fail-if 'link_changes>0'\n",
 	.main = watch_main,
 	.options = OPTS_ROWS | OPTS_LIVE | OPTS_TICKS | OPT(COUNTERS),
+	.help = { [OPT_INTERVAL] = "such as 10ms, 1.5s or 2m (default: 1s); 0 is back to back" },
 	.default_interval = RT_SEC,
 };

@@ -1,5 +1,6 @@
 #include "cmd/cli/options.h"
 
+#include <assert.h>
 #include <getopt.h>
 #include <unistd.h>
 
@@ -7,71 +8,58 @@
 #include "cmd/output/text.h"
 #include "libcore/util/name_list.h"
 
-#define LONG_ONLY 256
-
-enum kind {
-	FLAG,
-	TEXT,
-	LIST,
-	MANY,
-	DURATION,
-	NUMBER,
-	SIZE
-};
-
-struct spec {
-	char letter;
-	const char *name, *value, *help;
-	enum kind kind;
-	size_t offset;
-};
+#define LONG_ONLY 256 /* getopt gives this plus the index of a long option */
+#define MAX_OPTIONS 64
 
 #define AT(member) offsetof(struct options, member)
 
 /* clang-format off */
-static const struct spec specs[OPTIONS] = {
-	[OPT_PORTS] = { 'p', "ports", "PORTS", "mlx5_0, mlx5_0/1, 'mlx5_*', a netdev, or a comma list", LIST, AT(ports) },
-	[OPT_EXCLUDE] = { 'x', "exclude", "PORTS", "leave these out (default: $RDMATOP_EXCLUDE)", LIST, AT(exclude) },
-	[OPT_INTERVAL] = { 'i', "interval", "TIME", "such as 10ms, 1.5s or 2m; watch and record take 0", DURATION, AT(interval) },
-	[OPT_DURATION] = { 'd', "duration", "TIME", "stop after this long", DURATION, AT(duration) },
-	[OPT_COUNT] = { 'c', "count", "N", "stop after N", NUMBER, AT(count) },
-	[OPT_COUNTERS] = { 0, "counters", "LIST", "also these counters, by class, name or glob", LIST, AT(counters) },
-	[OPT_SNAPSHOT] = { 0, "counters", NULL, "a snapshot: a row for every counter", FLAG, 0 },
-	[OPT_PROMETHEUS] = { 0, "prometheus", NULL, "the snapshot, for node_exporter's textfile collector", FLAG, 0 },
-	[OPT_ALL] = { 0, "all", NULL, "also the counters that did not move", FLAG, 0 },
-	[OPT_UPDATE] = { 0, "update", NULL, "then replace the snapshot with the present one", FLAG, 0 },
-	[OPT_FORCE] = { 0, "force", NULL, "overwrite the file of -o", FLAG, 0 },
-	[OPT_PERFETTO] = { 0, "perfetto", NULL, "a trace for ui.perfetto.dev", FLAG, 0 },
-	[OPT_MERGE] = { 0, "merge", "TRACE", "a copy of this PyTorch trace, with the tracks added", TEXT, AT(merge) },
-	[OPT_EVENTS] = { 0, "events", NULL, "also record the events of 'rdmatop trace'", FLAG, 0 },
-	[OPT_VERBS] = { 0, "verbs", NULL, "also record each process's bytes, as 'rdmatop run' counts", FLAG, 0 },
-	[OPT_REPLAY] = { 0, "replay", "FILE", "play this recording instead", TEXT, AT(replay) },
-	[OPT_QPS] = { 0, "qps", NULL, "a row for each queue pair", FLAG, 0 },
-	[OPT_PID] = { 0, "pid", "PID", "only this process", NUMBER, AT(pid) },
-	[OPT_FAILED] = { 0, "failed", NULL, "only calls and connections that failed", FLAG, 0 },
-	[OPT_TRANSPORT] = { 0, "transport", "KIND", "ringbuf or perf (default: ringbuf, if the kernel has it)", TEXT, AT(transport) },
-	[OPT_RING_SIZE] = { 0, "ring-size", "SIZE", "bytes of events in flight, such as 64K (default: 8M)", SIZE, AT(ring_size) },
-	[OPT_TIMEOUT] = { 0, "timeout", "TIME", "how long to wait for a device (default: 5s)", DURATION, AT(timeout) },
-	[OPT_JSON] = { 0, "json", NULL, "one JSON object a line", FLAG, 0 },
-	[OPT_TSV] = { 0, "tsv", NULL, "tab-separated lines, even on a terminal", FLAG, 0 },
-	[OPT_FIELDS] = { 0, "fields", "LIST", "only these fields, in this order", LIST, AT(fields) },
-	[OPT_NO_HEADER] = { 0, "no-header", NULL, "no line of field names", FLAG, 0 },
-	[OPT_QUIET] = { 'q', "quiet", NULL, "no rows", FLAG, 0 },
-	[OPT_OUTPUT] = { 'o', "output", "FILE", "write here; %h is the host and %p the process id", TEXT, AT(output) },
-	[OPT_WHERE] = { 0, "where", "COND", "only rows where COND holds, such as 'state==ACTIVE'", MANY, AT(where) },
-	[OPT_FAIL_IF] = { 0, "fail-if", "COND", "exit 1 if COND holds, and 3 if that cannot be told", MANY, AT(fail_if) },
-	[OPT_ALLOW_UNKNOWN] = { 0, "allow-unknown", NULL, "warn and exit 0 instead of 3", FLAG, 0 },
-	[OPT_SYSFS] = { 0, "sysfs", "DIR", "read DIR/class/infiniband (default: $RDMATOP_SYSFS, /sys)", TEXT, AT(sysfs) },
-	[OPT_NO_BPF] = { 0, "no-bpf", NULL, "load no BPF program (default: $RDMATOP_NO_BPF)", FLAG, 0 },
-	[OPT_VERBOSE] = { 'v', "verbose", NULL, "say which source serves each port, and why", FLAG, 0 },
-	[OPT_NO_WARN] = { 0, "no-warn", NULL, "no warnings", FLAG, 0 },
-	[OPT_HELP] = { 'h', "help", NULL, "show this help", FLAG, 0 },
+static const struct option_spec shared[OPTIONS] = {
+	[OPT_PORTS] = { 'p', "ports", "PORTS", "mlx5_0, mlx5_0/1, 'mlx5_*', a netdev, or a comma list", OPTION_LIST, AT(ports) },
+	[OPT_EXCLUDE] = { 'x', "exclude", "PORTS", "leave these out (default: $RDMATOP_EXCLUDE)", OPTION_LIST, AT(exclude) },
+	[OPT_INTERVAL] = { 'i', "interval", "TIME", "such as 10ms, 1.5s or 2m", OPTION_DURATION, AT(interval) },
+	[OPT_DURATION] = { 'd', "duration", "TIME", "stop after this long", OPTION_DURATION, AT(duration) },
+	[OPT_COUNT] = { 'c', "count", "N", "stop after N", OPTION_NUMBER, AT(count) },
+	[OPT_COUNTERS] = { 0, "counters", "LIST", "also these counters, by class, name or glob", OPTION_LIST, AT(counters) },
+	[OPT_FORCE] = { 0, "force", NULL, "overwrite the file of -o", OPTION_FLAG, 0 },
+	[OPT_PID] = { 0, "pid", "PID", "only this process", OPTION_NUMBER, AT(pid) },
+	[OPT_TIMEOUT] = { 0, "timeout", "TIME", "how long to wait for a device (default: 5s)", OPTION_DURATION, AT(timeout) },
+	[OPT_JSON] = { 0, "json", NULL, "one JSON object a line", OPTION_FLAG, 0 },
+	[OPT_TSV] = { 0, "tsv", NULL, "tab-separated lines, even on a terminal", OPTION_FLAG, 0 },
+	[OPT_FIELDS] = { 0, "fields", "LIST", "only these fields, in this order", OPTION_LIST, AT(fields) },
+	[OPT_NO_HEADER] = { 0, "no-header", NULL, "no line of field names", OPTION_FLAG, 0 },
+	[OPT_QUIET] = { 'q', "quiet", NULL, "no rows", OPTION_FLAG, 0 },
+	[OPT_OUTPUT] = { 'o', "output", "FILE", "write here; %h is the host and %p the process id", OPTION_TEXT, AT(output) },
+	[OPT_WHERE] = { 0, "where", "COND", "only rows where COND holds, such as 'state==ACTIVE'", OPTION_MANY, AT(where) },
+	[OPT_FAIL_IF] = { 0, "fail-if", "COND", "exit 1 if COND holds, and 3 if that cannot be told", OPTION_MANY, AT(fail_if) },
+	[OPT_ALLOW_UNKNOWN] = { 0, "allow-unknown", NULL, "warn and exit 0 instead of 3", OPTION_FLAG, 0 },
+	[OPT_SYSFS] = { 0, "sysfs", "DIR", "read DIR/class/infiniband (default: $RDMATOP_SYSFS, /sys)", OPTION_TEXT, AT(sysfs) },
+	[OPT_NO_BPF] = { 0, "no-bpf", NULL, "load no BPF program (default: $RDMATOP_NO_BPF)", OPTION_FLAG, 0 },
+	[OPT_VERBOSE] = { 'v', "verbose", NULL, "say which source serves each port, and why", OPTION_FLAG, 0 },
+	[OPT_NO_WARN] = { 0, "no-warn", NULL, "no warnings", OPTION_FLAG, 0 },
+	[OPT_HELP] = { 'h', "help", NULL, "show this help", OPTION_FLAG, 0 },
 };
 /* clang-format on */
 
-static bool takes(const struct command *command, int id)
+/* An option that the command in hand takes. */
+struct taken {
+	const struct option_spec *spec;
+	int id; /* OPTIONS for one of the command's own */
+};
+
+/* Lists them in the order of the help, and ends the list with zeros. */
+static void list_options(const struct command *command, struct taken *list)
 {
-	return (command->options | OPT(NO_WARN) | OPT(HELP)) >> id & 1;
+	uint64_t taken = command->options | OPT(NO_WARN) | OPT(HELP);
+
+	assert(OPTIONS + command->n_own_options < MAX_OPTIONS);
+	for (int id = 0; id < OPTIONS; id++) {
+		for (size_t i = 0; id == OPT_TIMEOUT && i < command->n_own_options; i++)
+			*list++ = (struct taken){ &command->own_options[i], OPTIONS };
+		if (taken >> id & 1)
+			*list++ = (struct taken){ &shared[id], id };
+	}
+	*list = (struct taken){ 0 };
 }
 
 static void join(char **list, const char *more)
@@ -102,70 +90,75 @@ static int parse_size(const char *text, uint64_t *bytes)
 	return 0;
 }
 
-static int store(struct options *options, int id, const char *value)
+static int store(struct options *options, const struct taken *option, const char *value)
 {
-	const struct spec *spec = &specs[id];
-	void *place = (char *)options + spec->offset;
+	const struct option_spec *spec = option->spec;
+	int id = option->id;
+	void *place = (char *)(id == OPTIONS ? options->own : options) + spec->offset;
 	uint64_t *number = place;
 
-	options->given |= UINT64_C(1) << id;
+	if (id != OPTIONS)
+		options->given |= UINT64_C(1) << id;
 	/* An empty value is most often a script's unset variable, and must not mean "all". */
-	if (spec->kind != FLAG && !value[strspn(value, ", \t\r\n")] && id != OPT_EXCLUDE)
+	if (spec->kind != OPTION_FLAG && !value[strspn(value, ", \t\r\n")] && id != OPT_EXCLUDE)
 		return fail("--%s needs a value, and got an empty one", spec->name);
-	if (spec->kind == LIST && *value == '-')
+	if (spec->kind == OPTION_LIST && *value == '-')
 		return fail("--%s needs a value, and got the option %s", spec->name, value);
-	if (spec->kind == TEXT)
+	if (spec->kind == OPTION_INPUT)
+		append(&options->inputs, value);
+	if (spec->kind == OPTION_FLAG && id == OPTIONS)
+		*(bool *)place = true;
+	else if (spec->kind == OPTION_TEXT || spec->kind == OPTION_INPUT)
 		*(const char **)place = value;
-	else if (spec->kind == LIST)
+	else if (spec->kind == OPTION_LIST)
 		join(place, value);
-	else if (spec->kind == MANY)
+	else if (spec->kind == OPTION_MANY)
 		append(place, value);
-	else if (spec->kind == DURATION &&
+	else if (spec->kind == OPTION_DURATION &&
 		 (parse_duration(value, number) || (!*number && id != OPT_INTERVAL)))
 		return fail("--%s: '%s' is not a time such as 100us, 5ms, 1.5s, 2m or 1h",
 			    spec->name, value);
-	else if (spec->kind == SIZE && parse_size(value, number))
+	else if (spec->kind == OPTION_SIZE && parse_size(value, number))
 		return fail("--%s: '%s' is not a size such as 4096, 64K or 8M", spec->name, value);
-	else if (spec->kind == NUMBER && (rt_parse_number(value, number) || !*number))
+	else if (spec->kind == OPTION_NUMBER && (rt_parse_number(value, number) || !*number))
 		return fail("--%s: '%s' is not a whole number above 0", spec->name, value);
 	return EXIT_OK;
 }
 
-static void build_tables(const struct command *command, char *letters, struct option *longs)
+static void build_tables(const struct taken *list, char *letters, struct option *longs)
 {
 	letters = stpcpy(letters, "-:");
-	for (int id = 0; id < OPTIONS; id++) {
-		if (!takes(command, id))
-			continue;
-		*longs++ = (struct option){ specs[id].name, specs[id].kind != FLAG, NULL,
-					    LONG_ONLY + id };
-		if (specs[id].letter)
-			letters += sprintf(letters,
-					   specs[id].kind == FLAG ? "%c" : "%c:", specs[id].letter);
+	for (int i = 0; list[i].spec; i++) {
+		const struct option_spec *spec = list[i].spec;
+		bool has_value = spec->kind != OPTION_FLAG;
+
+		*longs++ = (struct option){ spec->name, has_value, NULL, LONG_ONLY + i };
+		if (spec->letter)
+			letters += sprintf(letters, has_value ? "%c:" : "%c", spec->letter);
 	}
 }
 
-/* getopt takes abbreviations, which a later option would break. Returns -1 for those. */
-static int identify(int found, const char *word)
+/* getopt takes abbreviations, which a later option would break. Returns NULL for those. */
+static const struct taken *identify(const struct taken *list, int found, const char *word)
 {
-	int id = found - LONG_ONLY;
-
-	if (id >= 0)
-		return strcspn(word + 2, "=") == strlen(specs[id].name) ? id : -1;
-	for (id = 0; id < OPTIONS; id++)
-		if (specs[id].letter == found)
-			return id;
-	return -1;
+	if (found >= LONG_ONLY) {
+		list += found - LONG_ONLY;
+		return strcspn(word + 2, "=") == strlen(list->spec->name) ? list : NULL;
+	}
+	for (; list->spec; list++)
+		if (list->spec->letter == found)
+			return list;
+	return NULL;
 }
 
 static int take_argument(struct options *options, const struct command *command, const char *word)
 {
 	if (command->arguments == ARGS_PORTS) {
-		options->port_hint = command->runs ? ". A command goes after --" :
-				     takes(command, OPT_REPLAY) ?
-						     ". A recording goes after --replay" :
-						     "";
-		return store(options, OPT_PORTS, word);
+		if (command->runs)
+			options->port_hint = ". A command goes after --";
+		else if (command->port_hint)
+			options->port_hint = command->port_hint;
+		return store(options, &(struct taken){ &shared[OPT_PORTS], OPT_PORTS }, word);
 	}
 	append(&options->arguments, word);
 	return EXIT_OK;
@@ -178,8 +171,7 @@ static const char *from_environment(const char *name)
 	return value && *value ? value : NULL;
 }
 
-/* The name of a file of rows chooses their format, unless an option has. */
-static uint64_t format_named_by(const char *path)
+uint64_t options_format(const struct options *options)
 {
 	static const struct {
 		const char *end;
@@ -187,11 +179,12 @@ static uint64_t format_named_by(const char *path)
 	} formats[] = { { ".json", OPT(JSON) },	   { ".jsonl", OPT(JSON) },
 			{ ".json.gz", OPT(JSON) }, { ".jsonl.gz", OPT(JSON) },
 			{ ".tsv", OPT(TSV) },	   { ".tsv.gz", OPT(TSV) } };
+	uint64_t asked = options->given & (OPT(JSON) | OPT(TSV));
 
-	for (size_t i = 0; i < RT_COUNT(formats); i++)
-		if (rt_ends_with(path, formats[i].end))
+	for (size_t i = 0; !asked && options->output && i < RT_COUNT(formats); i++)
+		if (rt_ends_with(options->output, formats[i].end))
 			return formats[i].option;
-	return 0;
+	return asked;
 }
 
 static int finish(struct options *options, const struct command *command, char **rest, bool dashes)
@@ -206,9 +199,6 @@ static int finish(struct options *options, const struct command *command, char *
 		status = take_argument(options, command, *rest);
 	if (GIVEN(options, JSON) && GIVEN(options, TSV))
 		return fail("--json and --tsv exclude each other");
-	if (options->output && !(options->given & (OPT(JSON) | OPT(TSV) | OPT(PROMETHEUS) |
-						   OPT(PERFETTO) | OPT(MERGE))))
-		options->given |= format_named_by(options->output);
 	if (from_environment("RDMATOP_NO_BPF"))
 		options->given |= OPT(NO_BPF);
 	if (!options->sysfs)
@@ -221,28 +211,34 @@ static int finish(struct options *options, const struct command *command, char *
 
 int options_parse(struct options *options, const struct command *command, int argc, char **argv)
 {
-	struct option longs[OPTIONS + 1] = { 0 };
-	char letters[2 * OPTIONS + 3];
+	struct option longs[MAX_OPTIONS] = { 0 };
+	char letters[2 * MAX_OPTIONS + 3];
+	struct taken list[MAX_OPTIONS];
 
 	*options = (struct options){ .port_hint = "",
+				     .class_hint = command->class_hint ? command->class_hint : "",
 				     .interval = command->default_interval,
-				     .timeout = 5 * RT_SEC };
-	build_tables(command, letters, longs);
+				     .timeout = 5 * RT_SEC,
+				     .own = xcalloc(1, command->own_size) };
+	list_options(command, list);
+	build_tables(list, letters, longs);
 	for (opterr = 0;;) {
 		const char *word = argv[optind];
-		int found = getopt_long(argc, argv, letters, longs, NULL), id, status;
+		int found = getopt_long(argc, argv, letters, longs, NULL), status;
+		const struct taken *option;
 
 		if (found == -1 || !word)
 			return finish(options, command, argv + optind, word != NULL);
 		if (found == ':')
 			return fail("%s needs a value; see 'rdmatop %s --help'", word,
 				    command->name);
-		id = found == 1 ? 0 : identify(found, word);
-		if (id < 0)
-			return fail("%s has no option %s; see 'rdmatop %s --help'", command->name,
-				    word, command->name);
-		status = found == 1 ? take_argument(options, command, word) :
-				      store(options, id, optarg ? optarg : "");
+		if (found == 1)
+			status = take_argument(options, command, word);
+		else if ((option = identify(list, found, word)))
+			status = store(options, option, optarg ? optarg : "");
+		else
+			status = fail("%s has no option %s; see 'rdmatop %s --help'", command->name,
+				      word, command->name);
 		if (status)
 			return status;
 	}
@@ -257,22 +253,26 @@ void options_free(struct options *options)
 	free(options->where.all);
 	free(options->fail_if.all);
 	free(options->arguments.all);
+	free(options->inputs.all);
+	free(options->own);
 }
 
 void options_help(const struct command *command)
 {
+	struct taken list[MAX_OPTIONS];
+
+	list_options(command, list);
 	printf("rdmatop %s: %s\n\nUsage:\n%s\nOptions:\n", command->name, command->summary,
 	       command->usage);
-	for (int id = 0; id < OPTIONS; id++) {
-		const struct spec *spec = &specs[id];
+	for (const struct taken *option = list; option->spec; option++) {
+		const struct option_spec *spec = option->spec;
+		const char *help = option->id == OPTIONS ? NULL : command->help[option->id];
 		char left[64];
 
-		if (!takes(command, id))
-			continue;
 		snprintf(left, sizeof(left), "%c%c%c --%s %s", spec->letter ? '-' : ' ',
 			 spec->letter ? spec->letter : ' ', spec->letter ? ',' : ' ', spec->name,
 			 spec->value ? spec->value : "");
-		printf("  %-21s %s\n", left, spec->help);
+		printf("  %-21s %s\n", left, help ? help : spec->help);
 	}
 	printf("\nExamples:\n%s\nMore in rdmatop-%s(1).\n", command->examples, command->name);
 }

@@ -1,10 +1,11 @@
-/* The options of all commands, so that each is spelt, parsed and explained once. */
+/* How a command declares itself, and the options that several commands share. */
 #pragma once
 
 #include <stdio.h>
 
 #include "libcore/device/scan.h"
 
+/* The shared options, in the order of the help. */
 enum option_id {
 	OPT_PORTS,
 	OPT_EXCLUDE,
@@ -12,21 +13,8 @@ enum option_id {
 	OPT_DURATION,
 	OPT_COUNT,
 	OPT_COUNTERS,
-	OPT_SNAPSHOT,
-	OPT_PROMETHEUS,
-	OPT_ALL,
-	OPT_UPDATE,
 	OPT_FORCE,
-	OPT_PERFETTO,
-	OPT_MERGE,
-	OPT_EVENTS,
-	OPT_VERBS,
-	OPT_REPLAY,
-	OPT_QPS,
 	OPT_PID,
-	OPT_FAILED,
-	OPT_TRANSPORT,
-	OPT_RING_SIZE,
 	OPT_TIMEOUT,
 	OPT_JSON,
 	OPT_TSV,
@@ -57,15 +45,35 @@ struct texts {
 	size_t count;
 };
 
+enum option_kind {
+	OPTION_FLAG,	 /* bool */
+	OPTION_TEXT,	 /* const char * */
+	OPTION_INPUT,	 /* const char *: a file that is read, which -o must not name */
+	OPTION_LIST,	 /* char *: a comma list, joined if repeated */
+	OPTION_MANY,	 /* struct texts */
+	OPTION_DURATION, /* uint64_t, in ns */
+	OPTION_NUMBER,	 /* uint64_t, above 0 */
+	OPTION_SIZE,	 /* uint64_t, in bytes */
+};
+
+struct option_spec {
+	char letter;			 /* or 0 */
+	const char *name, *value, *help; /* `value` is its placeholder in the help */
+	enum option_kind kind;
+	size_t offset; /* of the member that takes the value */
+};
+
 struct options {
-	const char *port_hint; /* what else an argument that is no port may have been meant as */
-	uint64_t given;	       /* OPT() bits */
-	char *ports, *exclude, *counters, *fields; /* comma lists, joined if repeated */
-	const char *output, *sysfs, *merge, *transport, *replay;
-	uint64_t interval, duration, timeout, count, pid, ring_size;
+	uint64_t given; /* OPT() bits */
+	char *ports, *exclude, *counters, *fields;
+	const char *output, *sysfs;
+	uint64_t interval, duration, timeout, count, pid;
 	struct texts where, fail_if;
 	struct texts arguments;
-	char **command; /* what follows "--", for commands that run one; else NULL */
+	struct texts inputs; /* the values of every OPTION_INPUT */
+	char **command;	     /* what follows "--", for commands that run one; else NULL */
+	void *own;	     /* the command's struct for its own options, which starts as zeros */
+	const char *port_hint, *class_hint; /* as in struct command; "" if there is none */
 };
 
 enum arguments {
@@ -76,12 +84,25 @@ enum arguments {
 struct command {
 	const char *name, *summary, *usage, *examples;
 	int (*main)(const struct options *options);
-	uint64_t options;
+
+	uint64_t options;	   /* the shared ones that it takes, as OPT() bits */
+	const char *help[OPTIONS]; /* for those that mean something special here */
+	const struct option_spec *own_options;
+	size_t n_own_options, own_size;
+	uint64_t default_interval;
+
 	enum arguments arguments;
+	/* What to add to the error for an argument that is no port, and for one that is a class. */
+	const char *port_hint, *class_hint;
 	bool runs;	     /* takes -- CMD */
 	bool adopts_orphans; /* calls stragglers_check() */
-	uint64_t default_interval;
+	/* For a command that takes --sysfs, whether this use of it reads no device. May be NULL. */
+	bool (*reads_only_files)(const struct options *options);
 };
+
+/* In a struct command: `specs` is an array whose offsets are into `type`. */
+#define OWN_OPTIONS(type, specs) \
+	.own_options = (specs), .n_own_options = RT_COUNT(specs), .own_size = sizeof(type)
 
 #define GIVEN(options, name) (((options)->given & OPT(name)) != 0)
 
@@ -94,6 +115,8 @@ static inline bool options_bounded(const struct options *options)
 int options_parse(struct options *options, const struct command *command, int argc, char **argv);
 void options_free(struct options *options);
 void options_help(const struct command *command);
+/* OPT(JSON), OPT(TSV) or 0: what an option asks for, or else the name of the -o file. */
+uint64_t options_format(const struct options *options);
 struct rt_selection options_selection(const struct options *options);
 /* RDMATOP_HOST, or the machine's name. */
 const char *own_host_name(void);

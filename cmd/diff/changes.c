@@ -33,6 +33,7 @@ struct changes {
 	uint64_t wall_ns; /* for the rows of a port that has gone */
 	const char *host;
 	struct rt_snapshot *carry; /* the later snapshot, if it is to be stored; or NULL */
+	bool all;
 };
 
 int changes_begin(struct rows *rows, const struct rt_snapshot *const *snapshots)
@@ -103,8 +104,7 @@ static void put_port(struct changes *changes, const struct rt_pair *pair,
 	if (comparison->port.role[RT_UNREAD] >= 0)
 		snapshot_note_unread(conditions, &comparison->port);
 	for (size_t id = 0; id < comparison->port.n_counters; id++) {
-		bool shown =
-			fill_counter(cells, comparison, id) || GIVEN(changes->rows->options, ALL);
+		bool shown = fill_counter(cells, comparison, id) || changes->all;
 
 		if (conditions->n_gates)
 			conditions_test(conditions, &eval_input, SCOPE_ROW, NULL);
@@ -197,13 +197,13 @@ static struct rt_side next_host(const struct rt_side *side, const struct rt_snap
 }
 
 int changes_put(struct rows *rows, const struct rt_snapshot *before, struct rt_snapshot *after,
-		bool same_hosts, bool carry)
+		struct changes_config config)
 {
 	struct changes changes = { rows, options_selection(rows->options),
-				   .carry = carry ? after : NULL };
+				   .carry = config.carry ? after : NULL, .all = config.all };
 	int status = EXIT_OK;
 
-	changes.before.complete = changes.after.complete = same_hosts;
+	changes.before.complete = changes.after.complete = config.same_hosts;
 	changes.wall_ns = after->n_ports ? after->ports[0]->wall_ns : rt_clock(CLOCK_REALTIME);
 	for (size_t old = 0, new = 0; !status && (old < before->n_ports || new < after->n_ports);) {
 		int order = old == before->n_ports ? 1 : -1;
@@ -213,8 +213,11 @@ int changes_put(struct rows *rows, const struct rt_snapshot *before, struct rt_s
 		if (changes.before.count && changes.after.count)
 			order = strverscmp(before->ports[old]->port.host,
 					   after->ports[new]->port.host);
-		changes.before.count *= order <= 0;
-		changes.after.count *= order >= 0;
+		/* The host that sorts later waits for its turn. */
+		if (order > 0)
+			changes.before.count = 0;
+		if (order < 0)
+			changes.after.count = 0;
 		changes.host = (order <= 0 ? before->ports[old] : after->ports[new])->port.host;
 		old += changes.before.count;
 		new += changes.after.count;

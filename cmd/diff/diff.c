@@ -8,8 +8,21 @@
 #include "libcore/analysis/snapshot_builder.h"
 #include "libcore/util/name_list.h"
 
+struct diff_options {
+	bool all, update;
+};
+
+#define AT(member) offsetof(struct diff_options, member)
+
+static const struct option_spec own_options[] = {
+	{ 0, "all", NULL, "also the counters that did not move", OPTION_FLAG, AT(all) },
+	{ 0, "update", NULL, "then replace the snapshot with the present one", OPTION_FLAG,
+	  AT(update) },
+};
+
 struct diff {
 	const struct options *options;
+	const struct diff_options *own;
 	struct rows rows;
 	struct rt_snapshot before, after;
 	bool same_hosts, damaged;
@@ -93,8 +106,10 @@ static int compare(struct diff *diff)
 		status = changes_begin(&diff->rows, (const struct rt_snapshot *[]){
 							    &diff->before, &diff->after, NULL });
 	return status ? status :
-			changes_put(&diff->rows, &diff->before, &diff->after, diff->same_hosts,
-				    GIVEN(diff->options, UPDATE));
+			changes_put(&diff->rows, &diff->before, &diff->after,
+				    (struct changes_config){ .all = diff->own->all,
+							     .same_hosts = diff->same_hosts,
+							     .carry = diff->own->update });
 }
 
 static int keep_own_host(struct diff *diff, const char *path)
@@ -115,7 +130,7 @@ static int keep_own_host(struct diff *diff, const char *path)
 			"%s is a snapshot of %s, and this is %s; give two files to compare those, "
 			"or set RDMATOP_HOST",
 			path, other, own);
-	if (other && GIVEN(diff->options, UPDATE))
+	if (other && diff->own->update)
 		return fail("%s also holds %s, which --update would lose", path, other);
 	rt_snapshot_finish(snapshot);
 	return EXIT_OK;
@@ -211,7 +226,10 @@ static int around_command(struct diff *diff)
 	log_mute_warnings(true); /* they would be the same again */
 	status = snapshot_take(&diff->after, options, &diff->rows.conditions, true);
 	log_mute_warnings(GIVEN(options, NO_WARN));
-	return status ? status : changes_put(&diff->rows, &diff->before, &diff->after, true, false);
+	return status ? status :
+			changes_put(&diff->rows, &diff->before, &diff->after,
+				    (struct changes_config){ .all = diff->own->all,
+							     .same_hosts = true });
 }
 
 static int of_files(struct diff *diff, const struct texts *files)
@@ -229,14 +247,14 @@ static int of_files(struct diff *diff, const struct texts *files)
 static int diff_main(const struct options *options)
 {
 	const struct texts *files = &options->arguments;
-	struct diff diff = { .options = options };
-	const char *updated = files->count == 1 && GIVEN(options, UPDATE) ? files->all[0] : NULL;
+	struct diff diff = { .options = options, .own = options->own };
+	const char *updated = files->count == 1 && diff.own->update ? files->all[0] : NULL;
 	int status;
 
 	if (files->count > 2 || !files->count == !options->command)
 		return fail_usage(
 			"diff takes one file, two files or -- CMD; see 'rdmatop diff --help'");
-	if (GIVEN(options, UPDATE) && (!updated || strcmp(updated, "-") == 0))
+	if (diff.own->update && (!updated || strcmp(updated, "-") == 0))
 		return fail_usage(
 			"--update takes one snapshot file, which it compares with now and replaces");
 	if (output_check_pattern(updated))
@@ -254,6 +272,11 @@ static int diff_main(const struct options *options)
 	return diff.damaged ? EXIT_ERROR : status;
 }
 
+static bool has_two_files(const struct options *options)
+{
+	return options->arguments.count >= 2;
+}
+
 const struct command diff_command = {
 	.name = "diff",
 	.summary = "show which counters moved, and judge them",
@@ -266,7 +289,9 @@ const struct command diff_command = {
 		    "  rdmatop list --counters -o before.tsv; sleep 60; rdmatop diff before.tsv\n"
 		    "  rdmatop diff --update /var/lib/rdmatop.json --where 'class==errors'\n",
 	.main = diff_main,
-	.options = OPTS_ROWS | OPTS_LIVE | OPT(TIMEOUT) | OPT(ALL) | OPT(UPDATE),
+	.options = OPTS_ROWS | OPTS_LIVE | OPT(TIMEOUT),
+	OWN_OPTIONS(struct diff_options, own_options),
+	.reads_only_files = has_two_files,
 	.arguments = ARGS_OTHER,
 	.runs = true,
 };

@@ -9,6 +9,19 @@
 
 #define ROW_OPTIONS ((OPTS_ROWS & ~OPTS_SELECT & ~OPT(OUTPUT)))
 
+struct export_options {
+	bool perfetto;
+	const char *merge;
+};
+
+#define AT(member) offsetof(struct export_options, member)
+
+static const struct option_spec own_options[] = {
+	{ 0, "perfetto", NULL, "a trace for ui.perfetto.dev", OPTION_FLAG, AT(perfetto) },
+	{ 0, "merge", "TRACE", "a copy of this PyTorch trace, with the tracks added", OPTION_INPUT,
+	  AT(merge) },
+};
+
 static void warn_of_sums(const char *list, const struct available_counters *available_counters)
 {
 	bool said[RT_CLASSES] = { 0 };
@@ -115,12 +128,13 @@ static int export_trace(struct inputs *inputs)
 	const struct options *options = inputs->options;
 	struct rt_pytorch_trace torch = { 0 };
 	struct output out;
+	const struct export_options *own = options->own;
 	struct perfetto perfetto = perfetto_for(&out, options->counters);
 	struct rt_item item;
 	int status = output_open(&out, options->output, OUTPUT_REPLACE, STDOUT_FILENO);
 
-	if (!status && options->merge)
-		status = copy_trace(&torch, options->merge, &out);
+	if (!status && own->merge)
+		status = copy_trace(&torch, own->merge, &out);
 	else if (!status)
 		output_printf(&out, "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[");
 	perfetto.base_ns = torch.base_ns;
@@ -132,9 +146,9 @@ static int export_trace(struct inputs *inputs)
 		status = counter_filter_check(options->counters, &perfetto.available_counters);
 	warn_of_sums(options->counters, &perfetto.available_counters);
 	perfetto_end(&perfetto);
-	if (!status && options->merge)
-		status = check_overlap(&torch, &perfetto, options->merge);
-	if (!status && options->merge)
+	if (!status && own->merge)
+		status = check_overlap(&torch, &perfetto, own->merge);
+	if (!status && own->merge)
 		output_write(&out, torch.tail.data, torch.tail.used);
 	else if (!status)
 		output_printf(&out, "\n]}\n");
@@ -146,7 +160,8 @@ static int export_trace(struct inputs *inputs)
 
 static int export_main(const struct options *options)
 {
-	bool trace = GIVEN(options, PERFETTO) || options->merge;
+	const struct export_options *own = options->own;
+	bool trace = own->perfetto || own->merge;
 	struct inputs inputs;
 	int status;
 
@@ -169,6 +184,7 @@ const struct command export_command = {
 		    "  rdmatop export *.rec --perfetto -o trace.json\n"
 		    "  rdmatop export job.rec --merge rank0.pt.trace.json.gz -o merged.json.gz\n",
 	.main = export_main,
-	.options = OPTS_ROWS | OPT(COUNTERS) | OPT(PERFETTO) | OPT(MERGE),
+	.options = OPTS_ROWS | OPT(COUNTERS),
+	OWN_OPTIONS(struct export_options, own_options),
 	.arguments = ARGS_OTHER,
 };

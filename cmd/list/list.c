@@ -2,6 +2,18 @@
 #include "cmd/list/prometheus.h"
 #include "cmd/stream/snapshots.h"
 
+struct list_options {
+	bool counters, prometheus;
+};
+
+#define AT(member) offsetof(struct list_options, member)
+
+static const struct option_spec own_options[] = {
+	{ 0, "counters", NULL, "a snapshot: a row for every counter", OPTION_FLAG, AT(counters) },
+	{ 0, "prometheus", NULL, "the snapshot, for node_exporter's textfile collector",
+	  OPTION_FLAG, AT(prometheus) },
+};
+
 enum {
 	STATE = COMMON_COLUMNS,
 	PHYS_STATE,
@@ -156,7 +168,8 @@ static int list_ports(struct rows *rows, struct live *live)
 
 static void put_snapshot(struct rows *rows, const struct rt_snapshot *snapshot)
 {
-	bool prometheus = GIVEN(rows->options, PROMETHEUS), *keep = NULL;
+	const struct list_options *own = rows->options->own;
+	bool prometheus = own->prometheus, *keep = NULL;
 	struct cell cells[SNAP_COLUMNS];
 	struct eval_input eval_input = { .cells = cells };
 	size_t count = 0;
@@ -187,12 +200,12 @@ static void put_snapshot(struct rows *rows, const struct rt_snapshot *snapshot)
 
 static int list_counters(const struct options *options)
 {
+	const struct list_options *own = options->own;
 	struct rt_snapshot snapshot = { 0 };
 	struct rows rows;
 	int status = rows_open(&rows, options, false);
 
-	if (!status && GIVEN(options, PROMETHEUS) &&
-	    options->given & (OPT(JSON) | OPT(TSV) | OPT(FIELDS)))
+	if (!status && own->prometheus && options->given & (OPT(JSON) | OPT(TSV) | OPT(FIELDS)))
 		status = fail("--prometheus excludes --json, --tsv and --fields");
 	if (!status)
 		status = snapshot_take(&snapshot, options, &rows.conditions, false);
@@ -231,8 +244,9 @@ static int list_links(const struct options *options)
 
 static int list_main(const struct options *options)
 {
-	return options->given & (OPT(SNAPSHOT) | OPT(PROMETHEUS)) ? list_counters(options) :
-								    list_links(options);
+	const struct list_options *own = options->own;
+
+	return own->counters || own->prometheus ? list_counters(options) : list_links(options);
 }
 
 const struct command list_command = {
@@ -246,5 +260,7 @@ const struct command list_command = {
 		"  rdmatop list --counters --json -o %h.json\n"
 		"  rdmatop list --counters --prometheus -o /var/lib/prometheus/node-exporter/rdma.prom\n",
 	.main = list_main,
-	.options = OPTS_ROWS | OPTS_LIVE | OPT(TIMEOUT) | OPT(SNAPSHOT) | OPT(PROMETHEUS),
+	.options = OPTS_ROWS | OPTS_LIVE | OPT(TIMEOUT),
+	OWN_OPTIONS(struct list_options, own_options),
+	.class_hint = ". For one class, use --where class==NAME with --counters",
 };

@@ -171,7 +171,7 @@ static bool is_file(const char *input, const struct stat *file)
 static int check_file(const struct options *options, const struct command *command,
 		      const char *path)
 {
-	bool takes_next_name = options->command && command->options & OPT(FORCE), input;
+	bool takes_next_name = options->command && command->options & OPT(FORCE), input = false;
 	struct stat file;
 
 	/* A descriptor that is closed now could be one of our own by the time of writing. */
@@ -181,7 +181,8 @@ static int check_file(const struct options *options, const struct command *comma
 			       EXIT_OK;
 	if (GIVEN(options, FORCE) || takes_next_name || stat(path, &file) || !S_ISREG(file.st_mode))
 		return EXIT_OK;
-	input = is_file(options->merge, &file);
+	for (size_t i = 0; i < options->inputs.count; i++)
+		input |= is_file(options->inputs.all[i], &file);
 	for (size_t i = 0; i < options->arguments.count; i++)
 		input |= is_file(options->arguments.all[i], &file);
 	if (input)

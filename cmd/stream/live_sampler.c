@@ -31,9 +31,8 @@ int check_selection(const struct options *options, const struct rt_port_addrs *a
 			length ? ", " : "", addr->device.name, addr->number, addr->netdev);
 	}
 	return fail("no port matches '%s'; there are %s%s", stray, names,
-		    GIVEN(options, SNAPSHOT) && rt_class_parse(stray) >= 0 ?
-			    ". For one class, use --where class==NAME" :
-			    options->port_hint);
+		    *options->class_hint && rt_class_parse(stray) >= 0 ? options->class_hint :
+									 options->port_hint);
 }
 
 static int scan_failure(int err, const struct options *options)

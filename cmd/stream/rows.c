@@ -12,9 +12,9 @@ static int default_descriptor(const struct options *options)
 
 static enum format format_of(const struct options *options)
 {
-	if (GIVEN(options, JSON))
+	if (options_format(options) == OPT(JSON))
 		return FORMAT_JSON;
-	return GIVEN(options, TSV) || options->output || !isatty(default_descriptor(options)) ?
+	return options_format(options) || options->output || !isatty(default_descriptor(options)) ?
 		       FORMAT_TSV :
 		       FORMAT_TABLE;
 }

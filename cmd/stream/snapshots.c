@@ -80,7 +80,7 @@ int snapshot_take(struct rt_snapshot *snapshot, const struct options *options,
 		  struct conditions *conditions, bool allow_no_match)
 {
 	struct snapshot_reader reader = { .live.allow_no_match = allow_no_match,
-					  .builder.last = snapshot,
+					  .builder = rt_snapshot_builder_for(NULL, snapshot),
 					  .conditions = conditions };
 	struct live_request request = { .want = want,
 					.once = true,

@@ -41,27 +41,27 @@ static int explain(int err)
 }
 
 int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct options *options,
-		 struct conditions *conditions)
+		 const struct tracing_options *own, struct conditions *conditions)
 {
 	struct rt_tracer_config config = {
 		.selection = options_selection(options),
-		.ring_size = options->ring_size ? options->ring_size : RT_TRACE_RING_SIZE,
+		.ring_size = own->ring_size ? own->ring_size : RT_TRACE_RING_SIZE,
 		.pid = options->command ? (uint32_t)child_pid() : (uint32_t)options->pid,
 		.children = options->command,
-		.only_failed = GIVEN(options, FAILED),
+		.only_failed = own->failed,
 		.missing = missing,
 		.context = conditions,
 		.log = GIVEN(options, VERBOSE) ? log_libbpf : NULL,
 	};
 	int err;
 
-	if (options->transport && strcmp(options->transport, "ringbuf") != 0 &&
-	    strcmp(options->transport, "perf") != 0)
-		return fail_usage("--transport is ringbuf or perf, not '%s'", options->transport);
-	if (options->transport)
+	if (own->transport && strcmp(own->transport, "ringbuf") != 0 &&
+	    strcmp(own->transport, "perf") != 0)
+		return fail_usage("--transport is ringbuf or perf, not '%s'", own->transport);
+	if (own->transport)
 		config.transport =
-			*options->transport == 'p' ? RT_TRANSPORT_PERF : RT_TRANSPORT_RINGBUF;
-	if (options->ring_size > MAX_RING_BYTES || options->pid > INT32_MAX)
+			*own->transport == 'p' ? RT_TRANSPORT_PERF : RT_TRANSPORT_RINGBUF;
+	if (own->ring_size > MAX_RING_BYTES || options->pid > INT32_MAX)
 		return fail_usage(options->pid > INT32_MAX ? "--pid is too large" :
 							     "--ring-size is at most 1G");
 	if (options->pid && options->command)

@@ -15,6 +15,16 @@
 #define MESSAGE_LIFE (5 * RT_SEC)
 #define ESCAPE 27
 
+struct top_options {
+	const char *replay;
+};
+
+#define AT(member) offsetof(struct top_options, member)
+
+static const struct option_spec own_options[] = {
+	{ 0, "replay", "FILE", "play this recording instead", OPTION_INPUT, AT(replay) },
+};
+
 struct top {
 	struct options options; /* a copy, since the interval changes */
 	struct model model;
@@ -292,11 +302,17 @@ static int loop(struct top *top)
 	return status;
 }
 
+static bool replays(const struct options *options)
+{
+	return ((const struct top_options *)options->own)->replay;
+}
+
 static int top_main(const struct options *options)
 {
+	struct top_options *own = options->own;
 	struct top top = { .options = *options,
 			   .model = EMPTY_MODEL,
-			   .replaying = options->replay,
+			   .replaying = own->replay,
 			   .sampler_fd = -1,
 			   .dirty = true };
 	int status = EXIT_OK;
@@ -307,7 +323,7 @@ static int top_main(const struct options *options)
 		return fail("top's interval is at least 10ms; for less there is 'rdmatop record'");
 	top.options.given &= ~OPT(VERBOSE); /* until the screen is gone */
 	process_catch_stop();
-	inputs_open(&top.inputs, options, (struct texts){ &top.options.replay, 1 });
+	inputs_open(&top.inputs, options, (struct texts){ &own->replay, 1 });
 	if (!top.replaying)
 		status = go_live(&top) ? EXIT_ERROR : live_require_traffic(&top.live, true);
 	if (!status)
@@ -341,6 +357,10 @@ const struct command top_command = {
 		    "  rdmatop top 'mlx5_*' -i 100ms\n"
 		    "  rdmatop top --replay job.rec\n",
 	.main = top_main,
-	.options = OPTS_SELECT | OPTS_LIVE | OPT(INTERVAL) | OPT(REPLAY),
+	.options = OPTS_SELECT | OPTS_LIVE | OPT(INTERVAL),
+	.help = { [OPT_INTERVAL] = "such as 100ms or 2s (default: 1s); at least 10ms" },
+	OWN_OPTIONS(struct top_options, own_options),
+	.port_hint = ". A recording goes after --replay",
+	.reads_only_files = replays,
 	.default_interval = RT_SEC,
 };

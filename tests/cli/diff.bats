@@ -221,3 +221,12 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 	refused 'two machines' diff "$OUT" <(cat "$OUT" && jq -c '.boot_id = "another"' "$OUT")
 	refused "'n1: Welcome'" diff "$OUT" <(cat "$OUT" && echo 'n1: Welcome')
 }
+
+@test "a class of a later release is read as other" {
+	snapshot a
+	put mlx5_0 hw_counters/np_cnp_sent=7
+	snapshot b
+	sed -i 's/"class":"congestion"/"class":"later"/' a b
+	run -0 rdmatop diff a b --json
+	holds 'map([.counter, .class, .delta]) == [["np_cnp_sent", "other", 7]]'
+}
