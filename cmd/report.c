@@ -3,12 +3,10 @@
 #include "cmd/stream/port_entry.h"
 #include "cmd/stream/recording_inputs.h"
 #include "cmd/stream/rows.h"
-#include "libcore/analysis/summary.h"
+#include "libcore/analysis/slow_rail.h"
 #include "libcore/counter/identity.h"
 #include "libcore/util/map.h"
 
-#define SLOW_SHARE 0.8
-#define MIN_PEERS 3
 #define STROKES 16
 
 enum {
@@ -71,7 +69,7 @@ struct span {
 struct reported {
 	struct rt_port port; /* without counters */
 	struct rt_summary summary;
-	struct cell slow;
+	struct rt_rail rail;
 	struct span *spans;
 	size_t n_spans, place;
 };
@@ -90,8 +88,7 @@ static void index_port(struct report *report, const struct reported *reported)
 			      reported->place));
 }
 
-/* A port that returns, or that is in several files, is one row. The index keeps former names too.
- */
+/* A port that returns, or is in several files, is one row. The index keeps former names too. */
 static struct reported *find(struct report *report, const struct rt_port *port)
 {
 	char key[RT_PORT_KEY_MAX];
@@ -103,6 +100,7 @@ static struct reported *find(struct report *report, const struct rt_port *port)
 	reported = xcalloc(1, sizeof(*reported));
 	reported->port = *port;
 	reported->port.counters = NULL;
+	reported->rail = (struct rt_rail){ reported->port.link_layer, &reported->summary };
 	reported->place = report->count;
 	index_port(report, reported);
 	XGROW(report->ports, report->count);
@@ -186,62 +184,27 @@ static double gbps(uint64_t bytes, uint64_t ns)
 	return rt_delta_gbps(&(struct rt_delta){ bytes, ns });
 }
 
-static double busy_gbps(const struct reported *reported, int side)
-{
-	const struct rt_flow *flow = &reported->summary.flows[side];
-
-	return flow->busy_ns ? gbps(flow->busy_bytes, flow->busy_ns) : 0;
-}
-
-static int by_link_and_speed(const void *a, const void *b, void *side)
-{
-	const struct reported *x = *(struct reported *const *)a, *y = *(struct reported *const *)b;
-	double difference = busy_gbps(x, *(int *)side) - busy_gbps(y, *(int *)side);
-	int order = strcmp(x->port.link_layer, y->port.link_layer);
-
-	return order ? order : (difference > 0) - (difference < 0);
-}
-
 static int by_name(const void *a, const void *b)
 {
 	return rt_port_compare(&(*(struct reported *const *)a)->port,
 			       &(*(struct reported *const *)b)->port);
 }
 
-/* `peers` are the busy ports of one link layer, from slow to fast. */
-static void compare_peers(struct reported **peers, size_t count, int side)
-{
-	double median =
-		(busy_gbps(peers[(count - 1) / 2], side) + busy_gbps(peers[count / 2], side)) / 2;
-
-	for (size_t i = 0; i < count; i++) {
-		struct cell *slow = &peers[i]->slow;
-
-		if (count >= MIN_PEERS)
-			*slow = cell_uint(slow->uint ||
-					  busy_gbps(peers[i], side) < SLOW_SHARE * median);
-		else if (slow->state != CELL_KNOWN)
-			*slow = UNKNOWN_CELL;
-	}
-}
-
 static void find_slow(struct report *report)
 {
-	struct reported **ports = report->ports;
+	struct rt_rail **rails = xcalloc(report->count, sizeof(*rails));
 
-	for (int side = 0; report->count && side < 2; side++) {
-		qsort_r(ports, report->count, sizeof(*ports), by_link_and_speed, &side);
-		for (size_t start = 0, end = 1; start < report->count; start = end++) {
-			if (busy_gbps(ports[start], side) == 0)
-				continue;
-			while (end < report->count &&
-			       !strcmp(ports[end]->port.link_layer, ports[start]->port.link_layer))
-				end++;
-			compare_peers(ports + start, end - start, side);
-		}
-	}
-	if (report->count)
-		qsort(ports, report->count, sizeof(*ports), by_name);
+	for (size_t i = 0; i < report->count; i++)
+		rails[i] = &report->ports[i]->rail;
+	rt_find_slow_rails(rails, report->count);
+	free(rails);
+}
+
+static struct cell slow_cell(enum rt_pace pace)
+{
+	if (pace == RT_PACE_IDLE)
+		return ABSENT_CELL;
+	return pace == RT_PACE_UNKNOWN ? UNKNOWN_CELL : cell_uint(pace == RT_PACE_SLOW);
 }
 
 /* Whether some bytes went uncounted. */
@@ -318,7 +281,7 @@ static void put_port(struct rows *rows, const struct reported *reported, double 
 			cell_real(100 * (double)summary->busy_ns / (double)summary->judged_ns) :
 			ABSENT_CELL;
 	cells[BURSTS] = summary->judged_ns ? cell_uint(summary->bursts) : ABSENT_CELL;
-	cells[SLOW] = reported->slow;
+	cells[SLOW] = slow_cell(reported->rail.pace);
 	cells[ERRORS] = sum_cell(&summary->classes[RT_CLASS_ERRORS]);
 	for (int each = RT_CLASS_APP_ERRORS; each < RT_CLASSES; each++)
 		cells[OTHER_SUMS + each - RT_CLASS_APP_ERRORS] = sum_cell(&summary->classes[each]);
@@ -329,7 +292,7 @@ static void put_port(struct rows *rows, const struct reported *reported, double 
 	*at = '\0';
 	for (size_t i = 0; rows->format == FORMAT_TABLE && summary->bin_ns[0] && i < STROKES; i++)
 		at = spark_put(at, stroke_gbps(summary, i), top);
-	if (reported->slow.uint)
+	if (reported->rail.pace == RT_PACE_SLOW)
 		stpcpy(at, " << SLOW");
 	cells[PICTURE] = cell_text(picture);
 	if (doubtful(summary))
@@ -363,6 +326,8 @@ static int report_main(const struct options *options)
 		status = read_all(&report, &inputs);
 	status = worse(status, inputs.status);
 	find_slow(&report);
+	if (report.count)
+		qsort(report.ports, report.count, sizeof(*report.ports), by_name);
 	for (size_t i = 0; rows.format == FORMAT_TABLE && i < report.count * STROKES; i++)
 		top = MAX(top, stroke_gbps(&report.ports[i / STROKES]->summary, i % STROKES));
 	for (size_t i = 0; i < report.count; i++) {
