@@ -39,15 +39,28 @@ enum {
 	QP_COLUMNS
 };
 
-#define WHO_COLUMNS                                                            \
-	COMMON_COLUMNS_TITLED(NULL, NULL), { "pid", "PID", COL_UINT },         \
-		{ "comm", "COMMAND", COL_TEXT }, { "user", "USER", COL_TEXT }, \
-	{                                                                      \
-		"job", "JOB", COL_TEXT                                         \
+enum {
+	OWNER_PROCESS,
+	OWNER_KERNEL,
+	OWNER_HIDDEN
+};
+
+static const char *owner_name(uint64_t kind)
+{
+	static const char *const names[] = { "process", "kernel", "hidden" };
+
+	return RT_NAME_OF(names, kind);
+}
+
+#define WHO_COLUMNS                                                                         \
+	COMMON_COLUMNS_TITLED(NULL, NULL), { "pid", "PID", COL_UINT, .flags = COLUMN_KEY }, \
+		{ "comm", "COMMAND", COL_TEXT }, { "user", "USER", COL_TEXT },              \
+	{                                                                                   \
+		"job", "JOB", COL_TEXT                                                      \
 	}
-#define OWNER_COLUMN                                                            \
-	{                                                                       \
-		"owner", "OWNER", COL_TEXT, UNIT_PLAIN, "process,kernel,hidden" \
+#define OWNER_COLUMN                                               \
+	{                                                          \
+		"owner", "OWNER", COL_TEXT, UNIT_PLAIN, owner_name \
 	}
 
 static const struct column use_columns[USE_COLUMNS] = {
@@ -61,9 +74,9 @@ static const struct column use_columns[USE_COLUMNS] = {
 
 static const struct column qp_columns[QP_COLUMNS] = {
 	WHO_COLUMNS,
-	{ "qpn", "QPN", COL_UINT },
+	{ "qpn", "QPN", COL_UINT, .flags = COLUMN_KEY },
 	{ "type", "TYPE", COL_TEXT },
-	{ "state", "STATE", COL_TEXT, UNIT_PLAIN, RT_QP_STATES },
+	{ "state", "STATE", COL_TEXT, UNIT_PLAIN, rt_qp_state_name },
 	{ "peer_qpn", "PEER QPN", COL_UINT },
 	{ "peer", "PEER", COL_TEXT },
 	OWNER_COLUMN,
@@ -91,9 +104,9 @@ static void put_use(struct rows *rows, const struct rt_process_usage *use, uint6
 		cells[MRS] = cell_uint(use->mrs);
 		cells[MR_BYTES] = cell_uint(use->mr_bytes);
 	}
-	cells[qp ? QP_OWNER : USE_OWNER] = cell_text(owner->kernel  ? "kernel" :
-						     owner->pid < 0 ? "hidden" :
-								      "process");
+	cells[qp ? QP_OWNER : USE_OWNER] = cell_text(owner_name(owner->kernel  ? OWNER_KERNEL :
+								owner->pid < 0 ? OWNER_HIDDEN :
+										 OWNER_PROCESS));
 	rows_put(rows, &(struct eval_input){ .cells = cells });
 }
 

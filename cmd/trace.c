@@ -26,13 +26,13 @@ enum {
 
 static const struct column columns[COLUMNS] = {
 	COMMON_COLUMNS_TITLED("TIME", NULL),
-	{ "event", "EVENT     ", COL_TEXT, UNIT_PLAIN, RT_EVENT_NAMES },
-	{ "pid", "    PID", COL_UINT },
+	{ "event", "EVENT     ", COL_TEXT, UNIT_PLAIN, rt_event_name, COLUMN_KEY },
+	{ "pid", "    PID", COL_UINT, .flags = COLUMN_KEY },
 	{ "comm", "COMMAND        ", COL_TEXT },
-	{ "qpn", "   QPN", COL_UINT },
+	{ "qpn", "   QPN", COL_UINT, .flags = COLUMN_KEY },
 	{ "bytes", "BYTES", COL_UINT, UNIT_BYTES },
 	{ "latency_ns", "LATENCY", COL_UINT, UNIT_NS },
-	{ "error", "ERROR ", COL_TEXT },
+	{ "error", "ERROR ", COL_TEXT, .flags = COLUMN_ERRNO_NAME },
 	{ "detail", "DETAIL", COL_TEXT },
 	{ "errno", NULL, COL_UINT },
 	{ "count", NULL, COL_UINT },

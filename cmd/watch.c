@@ -32,7 +32,7 @@ static bool go_on(void *context, bool idle)
 		writer_flush(&rows->writer);
 		watch->flushed_ns = rt_now();
 	}
-	if (rows->conditions.failed || rows_give_up(rows, options_bounded(rows->options)))
+	if (rows->conditions.n_held || rows_give_up(rows, options_bounded(rows->options)))
 		return false;
 	if (!watch->live.over && !process_stopping())
 		return true;
@@ -48,7 +48,7 @@ static int follow(struct watch *watch)
 	int status = live_follow(&watch->live,
 				 &(struct live_consumer){ take, go_on, watch, LIVE_MAX_WAIT_NS });
 
-	if (watch->live.ended && !rows->conditions.failed)
+	if (watch->live.ended && !rows->conditions.n_held)
 		rates_finish(&watch->rates);
 	live_check_scan(&watch->live, &rows->conditions);
 	if (watch->missed && !rows_broken(rows))

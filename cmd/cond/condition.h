@@ -1,4 +1,4 @@
-/* The grammar of --where and --fail-if, and whether a condition holds for one subject. */
+/* The grammar of --where and --fail-if, and whether a condition holds for one host, port or row. */
 #pragma once
 
 #include <stdio.h>
@@ -21,6 +21,7 @@ enum term_kind {
 	TERM_FIELD,
 	TERM_COUNTER,
 	TERM_CLASS,
+	TERM_GAUGE,
 	TERM_PORTS,
 	TERM_ACTIVE_PORTS
 };
@@ -34,7 +35,7 @@ struct term {
 
 	/* Set by condition_resolve(). */
 	enum term_kind kind;
-	int index; /* a field's position, a class, or a counter's place in subject.ids */
+	int index; /* a field's position, a class, or a counter's place in eval_input.ids */
 	const struct column *column;
 	long double number;
 	struct term *other; /* the field that stands for the number, or NULL */
@@ -61,10 +62,9 @@ struct eval_input {
 	uint64_t key; /* in a stream: the same for one port, whatever its name; else 0 */
 };
 
-/* In the order in which they decide a conjunction. */
 enum truth {
 	TRUTH_FALSE,
-	TRUTH_LEFT_OUT,
+	TRUTH_LEFT_OUT, /* the condition names something that this input does not have */
 	TRUTH_UNDECIDED,
 	TRUTH_TRUE
 };
@@ -72,7 +72,9 @@ enum truth {
 /* What a name stands for besides fields. */
 struct name_scope {
 	struct table table;
-	bool port_counts, deltas;
+	bool port_counts; /* "ports" and "active_ports" */
+	bool deltas;	  /* the rise of a counter or a class */
+	bool gauges;	  /* the latest value of one */
 	bool (*has_counter)(const void *context, const char *name);
 	const void *context;
 };
@@ -90,10 +92,10 @@ static inline bool names_port_count(const char *name)
 
 /* Returns whether there was one. */
 bool cut_rate_suffix(char *name);
-/* `option` is for messages. Both return a status. */
-int condition_parse(struct condition *condition, const char *option, const char *text);
-int condition_resolve(struct condition *condition, const char *option,
-		      const struct name_scope *name_scope, int *n_ids);
+/* Both return NULL, or a message that says what is wrong, which the caller frees. */
+char *condition_parse(struct condition *condition, const char *text);
+char *condition_resolve(struct condition *condition, const struct name_scope *name_scope,
+			int *n_ids);
 void condition_free(struct condition *condition);
 enum truth condition_test(const struct condition *condition, const struct eval_input *eval_input);
 /* A bit for each status by which a counter behind it has lost events, for good. */

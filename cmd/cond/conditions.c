@@ -3,31 +3,23 @@
 #include "cmd/cli/log.h"
 #include "libcore/counter/catalogue.h"
 
-#define MAX_MESSAGES 50
-
-struct undecided {
-	const struct gate *gate;
-	uint64_t key; /* of its subject */
-	char *message;
-	unsigned losses; /* with any, no later reading clears it up */
-};
-
-int conditions_open(struct conditions *conditions, const struct options *options)
+char *conditions_add_filter(struct conditions *conditions, const char *text)
 {
-	int status = EXIT_OK;
+	struct condition *filter;
+	char *problem;
 
-	*conditions = (struct conditions){
-		.filters = xcalloc(options->where.count, sizeof(*conditions->filters)),
-		.gates = xcalloc(options->fail_if.count, sizeof(*conditions->gates)),
-		.allow_unknown = GIVEN(options, ALLOW_UNKNOWN),
-	};
-	for (size_t i = 0; !status && i < options->where.count; i++)
-		status = condition_parse(&conditions->filters[conditions->n_filters++], "--where",
-					 options->where.all[i]);
-	for (size_t i = 0; !status && i < options->fail_if.count; i++)
-		status = condition_parse(&conditions->gates[conditions->n_gates++].condition,
-					 "--fail-if", options->fail_if.all[i]);
-	return status;
+	XGROW(conditions->filters, conditions->n_filters);
+	filter = &conditions->filters[conditions->n_filters++];
+	problem = condition_parse(filter, text);
+	filter->filter = true;
+	return problem;
+}
+
+char *conditions_add_gate(struct conditions *conditions, const char *text)
+{
+	XGROW(conditions->gates, conditions->n_gates);
+	conditions->gates[conditions->n_gates] = (struct gate){ 0 };
+	return condition_parse(&conditions->gates[conditions->n_gates++].condition, text);
 }
 
 static enum scope scope_of_term(const struct term *term)
@@ -49,21 +41,25 @@ static enum scope scope_of(const struct condition *condition)
 	return scope;
 }
 
-int conditions_resolve(struct conditions *conditions, const struct name_scope *name_scope)
+char *conditions_resolve(struct conditions *conditions, const struct name_scope *name_scope,
+			 const struct condition **culprit)
 {
-	int status = EXIT_OK;
+	char *problem = NULL;
 
 	conditions->table = name_scope->table;
-	for (size_t i = 0; !status && i < conditions->n_filters; i++)
-		status = condition_resolve(&conditions->filters[i], "--where", name_scope,
-					   &conditions->n_ids);
-	for (struct gate *gate = conditions->gates;
-	     !status && gate < conditions->gates + conditions->n_gates; gate++) {
-		status = condition_resolve(&gate->condition, "--fail-if", name_scope,
-					   &conditions->n_ids);
+	for (size_t i = 0; !problem && i < conditions->n_filters; i++) {
+		*culprit = &conditions->filters[i];
+		problem =
+			condition_resolve(&conditions->filters[i], name_scope, &conditions->n_ids);
+	}
+	for (size_t i = 0; !problem && i < conditions->n_gates; i++) {
+		struct gate *gate = &conditions->gates[i];
+
+		*culprit = &gate->condition;
+		problem = condition_resolve(&gate->condition, name_scope, &conditions->n_ids);
 		gate->scope = scope_of(&gate->condition);
 	}
-	return status;
+	return problem;
 }
 
 /* The terms of all conditions, one after another; NULL after the last. */
@@ -132,7 +128,7 @@ int *conditions_bind(const struct conditions *conditions, const struct rt_port *
 		int id = rt_port_find(port, term->base);
 
 		/* One that the port seems to lack may be among those that could not be listed. */
-		if (term->kind == TERM_COUNTER)
+		if (term->kind == TERM_COUNTER || term->kind == TERM_GAUGE)
 			ids[term->index] = id == RT_NO_COUNTER ? port->role[RT_UNREAD] : id;
 	}
 	return ids;
@@ -160,20 +156,17 @@ static void name_object(char *object, size_t size, const struct eval_input *eval
 			 (unsigned long long)cells[COL_PORT].uint);
 }
 
-/* What tells a port's rows apart. */
-static void name_row(FILE *out, const struct conditions *conditions, const struct cell *cells)
+static void name_row(FILE *out, struct table table, const struct cell *cells)
 {
-	static const char *const keys[] = { "counter", "event", "pid", "qpn" };
+	for (size_t at = 0; at < table.count; at++) {
+		const struct column *column = &table.columns[at];
 
-	for (size_t i = 0; i < RT_COUNT(keys); i++) {
-		int at = table_find(conditions->table, keys[i]);
-
-		if (at < 0 || cells[at].state != CELL_KNOWN)
+		if (!(column->flags & COLUMN_KEY) || cells[at].state != CELL_KNOWN)
 			continue;
-		if (conditions->table.columns[at].type == COL_TEXT)
+		if (column->type == COL_TEXT)
 			fprintf(out, " %s", cells[at].text);
 		else
-			fprintf(out, " %s %llu", keys[i], (unsigned long long)cells[at].uint);
+			fprintf(out, " %s %llu", column->name, (unsigned long long)cells[at].uint);
 	}
 }
 
@@ -187,7 +180,7 @@ static char *describe(const struct conditions *conditions, const struct gate *ga
 	name_object(object, sizeof(object), eval_input, host);
 	fputs(object, out);
 	if (gate->scope == SCOPE_ROW)
-		name_row(out, conditions, eval_input->cells);
+		name_row(out, conditions->table, eval_input->cells);
 	fprintf(out, truth == TRUTH_TRUE ? ": %s holds: " : ": cannot tell whether %s: ",
 		gate->condition.text);
 	condition_explain(&gate->condition, eval_input, out);
@@ -219,9 +212,9 @@ static void note(struct conditions *conditions, const struct gate *gate,
 	if (truth == TRUTH_TRUE) {
 		char *message = describe(conditions, gate, eval_input, host, truth);
 
-		conditions->failed = true;
-		if (conditions->n_messages++ < MAX_MESSAGES)
-			log_info("%s", message);
+		conditions->n_held++;
+		if (conditions->on_held)
+			conditions->on_held(conditions, message);
 		free(message);
 	} else if (truth == TRUTH_UNDECIDED) {
 		XGROW(conditions->undecideds, conditions->n_undecideds);
@@ -271,57 +264,21 @@ void conditions_undecided(struct conditions *conditions, const char *format, ...
 	conditions->undecideds[conditions->n_undecideds++] = undecided;
 }
 
-void conditions_note_gap(struct conditions *conditions, const char *format, ...)
+enum verdict conditions_verdict(struct conditions *conditions)
 {
-	va_list args;
-	char *text;
-
-	va_start(args, format);
-	text = xvasprintf(format, args);
-	va_end(args);
-	if (conditions && conditions->n_gates)
-		conditions_undecided(conditions, "%s", text);
-	else
-		log_warn("%s", text);
-	free(text);
-}
-
-static int verdict(struct conditions *conditions)
-{
-	void (*tell)(const char *, ...) RT_PRINTF(1, 2) =
-		conditions->allow_unknown ? log_warn : log_info;
-
-	for (size_t i = 0; i < conditions->n_gates && !conditions->failed; i++)
+	if (conditions->n_held)
+		return VERDICT_HELD;
+	for (size_t i = 0; i < conditions->n_gates; i++)
 		if (!conditions->gates[i].tested && !conditions->empty_is_fine)
 			conditions_undecided(
 				conditions,
 				"cannot tell whether %s: there was no port that has it to test",
 				conditions->gates[i].condition.text);
-	if (conditions->n_messages > MAX_MESSAGES)
-		log_info("and %zu more like these", conditions->n_messages - MAX_MESSAGES);
-	for (size_t i = 0; i < MIN(conditions->n_undecideds, MAX_MESSAGES); i++)
-		tell("%s", conditions->undecideds[i].message);
-	if (conditions->n_undecideds > MAX_MESSAGES)
-		tell("and %zu more like these", conditions->n_undecideds - MAX_MESSAGES);
-	if (conditions->failed)
-		return EXIT_GATE_HELD;
-	if (!conditions->n_undecideds || conditions->allow_unknown)
-		return EXIT_OK;
-	for (size_t i = 0; i < conditions->n_undecideds; i++) {
-		if (conditions->undecideds[i].losses >> RT_STATUS_SATURATED & 1) {
-			log_info(
-				"a saturated counter counts again once it is cleared, as by 'perfquery -R'");
-			break;
-		}
-	}
-	log_info("--allow-unknown makes this a warning");
-	return EXIT_UNDECIDED;
+	return conditions->n_undecideds ? VERDICT_UNDECIDED : VERDICT_CLEAR;
 }
 
-int conditions_close(struct conditions *conditions, int status)
+void conditions_free(struct conditions *conditions)
 {
-	if (status != EXIT_ERROR)
-		status = worse(status, verdict(conditions));
 	while (conditions->n_undecideds)
 		forget(conditions, &conditions->undecideds[conditions->n_undecideds - 1]);
 	for (size_t i = 0; i < conditions->n_filters; i++)
@@ -332,7 +289,6 @@ int conditions_close(struct conditions *conditions, int status)
 	free(conditions->gates);
 	free(conditions->undecideds);
 	*conditions = (struct conditions){ 0 };
-	return status;
 }
 
 void port_counts_add(struct port_counts *port_counts, const struct rt_meter *meter)

@@ -73,6 +73,18 @@ static struct range range_of_rise(const struct term *term, const struct eval_inp
 	return range;
 }
 
+static struct range range_of_gauge(const struct term *term, const struct eval_input *eval_input)
+{
+	uint64_t value;
+
+	if (!eval_input->meter || eval_input->ids[term->index] == RT_NO_COUNTER)
+		return (struct range){ CELL_ABSENT };
+	if (eval_input->unknown_reason ||
+	    !rt_meter_gauge(eval_input->meter, eval_input->ids[term->index], &value))
+		return (struct range){ CELL_UNKNOWN, -INFINITY, INFINITY };
+	return exactly(value);
+}
+
 static struct range range_of(const struct term *term, const struct eval_input *eval_input)
 {
 	const struct port_counts *port_counts = &eval_input->port_counts;
@@ -82,6 +94,8 @@ static struct range range_of(const struct term *term, const struct eval_input *e
 		return eval_input->cells ?
 			       range_of_cell(term->column, &eval_input->cells[term->index]) :
 			       (struct range){ CELL_ABSENT };
+	case TERM_GAUGE:
+		return range_of_gauge(term, eval_input);
 	case TERM_PORTS:
 		return exactly(port_counts->ports);
 	case TERM_ACTIVE_PORTS:
@@ -154,7 +168,8 @@ enum truth condition_test(const struct condition *condition, const struct eval_i
 		/* This outranks false, so that a gate that tested nothing is found out. */
 		if (part == TRUTH_LEFT_OUT)
 			return part;
-		truth = MIN(truth, part);
+		if (part == TRUTH_FALSE || truth == TRUTH_TRUE)
+			truth = part;
 	}
 	return truth;
 }

@@ -32,14 +32,13 @@ static const char *parse_comparison(const char *at, enum comparison *comparison)
 	static const struct {
 		const char *text;
 		enum comparison comparison;
-	} required_counters[] = { { "<=", CMP_LE }, { ">=", CMP_GE }, { "==", CMP_EQ },
-				  { "!=", CMP_NE }, { "<", CMP_LT },  { ">", CMP_GT } };
+	} signs[] = { { "<=", CMP_LE }, { ">=", CMP_GE }, { "==", CMP_EQ },
+		      { "!=", CMP_NE }, { "<", CMP_LT },  { ">", CMP_GT } };
 
-	for (size_t i = 0; i < RT_COUNT(required_counters); i++) {
-		if (strncmp(at, required_counters[i].text, strlen(required_counters[i].text)) ==
-		    0) {
-			*comparison = required_counters[i].comparison;
-			return at + strlen(required_counters[i].text);
+	for (size_t i = 0; i < RT_COUNT(signs); i++) {
+		if (strncmp(at, signs[i].text, strlen(signs[i].text)) == 0) {
+			*comparison = signs[i].comparison;
+			return at + strlen(signs[i].text);
 		}
 	}
 	return NULL;
@@ -80,19 +79,19 @@ static const char *parse_term(struct term *term, const char *at)
 	return at ? parse_value(term, at) : NULL;
 }
 
-int condition_parse(struct condition *condition, const char *option, const char *text)
+char *condition_parse(struct condition *condition, const char *text)
 {
-	*condition = (struct condition){ .text = text, .filter = strcmp(option, "--where") == 0 };
+	*condition = (struct condition){ .text = text };
 	for (const char *at = text;; at += 2) {
 		XGROW(condition->terms, condition->n_terms);
 		condition->terms[condition->n_terms] = (struct term){ 0 };
 		at = parse_term(&condition->terms[condition->n_terms++], at);
 		if (at && !*at)
-			return EXIT_OK;
+			return NULL;
 		if (at && *at == '|')
-			return fail("%s '%s': for 'or', repeat %s", option, text, option);
+			return xasprintf("for 'or', repeat the option");
 		if (!at || strncmp(at, "&&", 2) != 0)
-			return fail("%s '%s': " GRAMMAR, option, text);
+			return xasprintf(GRAMMAR);
 	}
 }
 
@@ -134,20 +133,37 @@ static const char *resolve_name(struct term *term, const struct name_scope *name
 	if (class >= 0)
 		return rt_class_has_sum(class) ? NULL : "is a class without a sum";
 	rt_catalogue_describe(&counter, term->base, RT_WIDTH_64);
+	if (counter.class == RT_CLASS_GAUGE && name_scope->gauges && !term->rate) {
+		term->kind = TERM_GAUGE;
+		return NULL;
+	}
 	return counter.kind == RT_KIND_LEVEL ? "is a gauge or a setting, and has no rise" : NULL;
 }
 
-static bool among(const char *list, char *value)
+static const char *truth_name(uint64_t truth)
 {
-	char name[RT_NAME_MAX];
+	static const char *const names[] = { "false", "true" };
 
-	while (rt_list_next(&list, name, sizeof(name))) {
-		if (strcasecmp(name, value) == 0) {
-			memcpy(value, name, strlen(name) + 1);
-			return true;
+	return RT_NAME_OF(names, truth);
+}
+
+/* Gives the term's value the column's own spelling. */
+static char *resolve_choice(struct term *term, const char *(*value_name)(uint64_t))
+{
+	char choices[MAX_VALUE_NAMES * RT_NAME_MAX] = "", *end = choices;
+
+	for (uint64_t number = 0; number < MAX_VALUE_NAMES; number++) {
+		const char *name = value_name(number);
+
+		if (name && strcasecmp(name, term->value) == 0) {
+			memcpy(term->value, name, strlen(name));
+			term->number = number;
+			return NULL;
 		}
+		if (name)
+			end = stpcpy(stpcpy(end, end == choices ? "" : ","), name);
 	}
-	return false;
+	return xasprintf("%s is never '%s'; it is one of %s", term->name, term->value, choices);
 }
 
 static bool is_errno(char *value)
@@ -161,21 +177,19 @@ static bool is_errno(char *value)
 }
 
 /* A misspelt value would make a gate that never holds. */
-static int resolve_text(struct term *term, const struct name_scope *name_scope, const char *option,
-			const char *text)
+static char *resolve_text(struct term *term, const struct name_scope *name_scope)
 {
-	const char *values = term->column->type == COL_BOOL ? "true,false" : term->column->values;
+	const struct column *column = term->column;
 
-	if (values && !among(values, term->value))
-		return fail("%s '%s': %s is never '%s'; it is one of %s", option, text, term->name,
-			    term->value, values);
-	term->number = strcmp(term->value, "true") == 0;
+	if (column->type == COL_BOOL || column->value_name)
+		return resolve_choice(term,
+				      column->type == COL_BOOL ? truth_name : column->value_name);
 	if (is_glob(term->value))
-		return EXIT_OK;
-	if ((strcmp(term->name, "counter") == 0 && !is_counter(name_scope, term->value)) ||
-	    (strcmp(term->name, "error") == 0 && !is_errno(term->value)))
-		return fail("%s '%s': there is no %s '%s'", option, text, term->name, term->value);
-	return EXIT_OK;
+		return NULL;
+	if ((column->flags & COLUMN_COUNTER_NAME && !is_counter(name_scope, term->value)) ||
+	    (column->flags & COLUMN_ERRNO_NAME && !is_errno(term->value)))
+		return xasprintf("there is no %s '%s'", term->name, term->value);
+	return NULL;
 }
 
 static bool resolve_number(struct term *term, const struct name_scope *name_scope)
@@ -204,41 +218,37 @@ static bool resolve_number(struct term *term, const struct name_scope *name_scop
 	return true;
 }
 
-static int resolve_value(struct term *term, const struct name_scope *name_scope, const char *option,
-			 const char *text)
+static char *resolve_value(struct term *term, const struct name_scope *name_scope)
 {
 	bool words =
 		term->column && (term->column->type == COL_TEXT || term->column->type == COL_BOOL);
 
 	if ((term->null || words) && term->comparison != CMP_EQ && term->comparison != CMP_NE)
-		return fail("%s '%s': %s takes only == and !=", option, text,
-			    term->null ? "null" : term->name);
+		return xasprintf("%s takes only == and !=", term->null ? "null" : term->name);
 	if (term->null)
-		return EXIT_OK;
+		return NULL;
 	if (words)
-		return resolve_text(term, name_scope, option, text);
+		return resolve_text(term, name_scope);
 	if (!resolve_number(term, name_scope))
-		return fail("%s '%s': '%s' is not a number, nor a field that has one", option, text,
-			    term->value);
-	return EXIT_OK;
+		return xasprintf("'%s' is not a number, nor a field that has one", term->value);
+	return NULL;
 }
 
-int condition_resolve(struct condition *condition, const char *option,
-		      const struct name_scope *name_scope, int *n_ids)
+char *condition_resolve(struct condition *condition, const struct name_scope *name_scope,
+			int *n_ids)
 {
-	for (struct term *term = condition->terms; term < condition->terms + condition->n_terms;
-	     term++) {
-		const char *problem = resolve_name(term, name_scope, n_ids);
-		char names[1500];
+	char *problem = NULL, names[1500];
 
-		if (problem)
-			return fail("%s '%s': %s %s; the fields are %s", option, condition->text,
-				    term->name, problem,
-				    table_names(name_scope->table, names, sizeof(names)));
-		if (resolve_value(term, name_scope, option, condition->text))
-			return EXIT_ERROR;
+	for (size_t i = 0; !problem && i < condition->n_terms; i++) {
+		struct term *term = &condition->terms[i];
+		const char *bad_name = resolve_name(term, name_scope, n_ids);
+
+		if (bad_name)
+			return xasprintf("%s %s; the fields are %s", term->name, bad_name,
+					 table_names(name_scope->table, names, sizeof(names)));
+		problem = resolve_value(term, name_scope);
 	}
-	return EXIT_OK;
+	return problem;
 }
 
 void condition_free(struct condition *condition)

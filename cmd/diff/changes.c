@@ -13,16 +13,21 @@ enum {
 	COLUMNS
 };
 
+static const char *row_status_name(uint64_t status)
+{
+	return status >= RT_STATUS_OK && status <= RT_STATUS_REMOVED ? rt_status_name(status) :
+								       NULL;
+}
+
 static const struct column columns[COLUMNS] = {
 	COMMON_COLUMNS_TITLED(NULL, "HOST"),
-	{ "counter", "COUNTER", COL_TEXT },
-	{ "class", "CLASS", COL_TEXT, UNIT_PLAIN, CLASS_VALUES },
+	{ "counter", "COUNTER", COL_TEXT, .flags = COLUMN_KEY | COLUMN_COUNTER_NAME },
+	{ "class", "CLASS", COL_TEXT, UNIT_PLAIN, counter_class_name },
 	{ "before", "BEFORE", COL_UINT },
 	{ "after", "AFTER", COL_UINT },
 	{ "delta", "DELTA", COL_UINT },
 	{ "per_sec", "PER SEC", COL_REAL, UNIT_COUNT },
-	{ "status", "STATUS", COL_TEXT, UNIT_PLAIN,
-	  "ok,wrapped,saturated,reset,rebooted,added,removed" },
+	{ "status", "STATUS", COL_TEXT, UNIT_PLAIN, row_status_name },
 };
 
 struct changes {
@@ -38,8 +43,9 @@ struct changes {
 
 int changes_begin(struct rows *rows, const struct rt_snapshot *const *snapshots)
 {
-	return rows_begin(rows, &(struct name_scope){ TABLE(columns), true, true, snapshots_have,
-						      snapshots });
+	return rows_begin(rows, &(struct name_scope){ TABLE(columns), .port_counts = true,
+						      .deltas = true, .has_counter = snapshots_have,
+						      .context = snapshots });
 }
 
 /* Returns whether the counter moved or is in doubt. */

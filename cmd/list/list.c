@@ -33,12 +33,18 @@ enum {
 	COLUMNS,
 };
 
+static const char *link_layer_name(uint64_t number)
+{
+	static const char *const names[] = { "InfiniBand", "Ethernet", "Unknown" };
+
+	return RT_NAME_OF(names, number);
+}
+
 static const struct column columns[COLUMNS] = {
 	COMMON_COLUMNS_TITLED(NULL, NULL),
-	{ "state", "STATE", COL_TEXT, UNIT_PLAIN, STATE_VALUES },
-	{ "phys_state", NULL, COL_TEXT, UNIT_PLAIN,
-	  "Sleep,Polling,Disabled,PortConfigurationTraining,LinkUp,LinkErrorRecovery,PhyTest" },
-	{ "link_layer", "LINK", COL_TEXT, UNIT_PLAIN, "InfiniBand,Ethernet,Unknown" },
+	{ "state", "STATE", COL_TEXT, UNIT_PLAIN, rt_state_name },
+	{ "phys_state", NULL, COL_TEXT, UNIT_PLAIN, rt_phys_state_name },
+	{ "link_layer", "LINK", COL_TEXT, UNIT_PLAIN, link_layer_name },
 	{ "rate_gbps", "Gb/s", COL_REAL },
 	{ "netdev", "NETDEV", COL_TEXT },
 	{ "driver", "DRIVER", COL_TEXT },

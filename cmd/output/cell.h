@@ -12,12 +12,24 @@ enum column_type {
 	COL_BOOL
 };
 
+/* What a condition needs to know of a column, beyond its type. */
+enum column_flag {
+	COLUMN_KEY = 1, /* tells a port's rows apart */
+	COLUMN_COUNTER_NAME = 2,
+	COLUMN_ERRNO_NAME = 4,
+};
+
+#define MAX_VALUE_NAMES 32
+
 struct column {
 	const char *name;
 	const char *title; /* in a terminal's table; NULL if it is not among the main fields */
 	enum column_type type;
 	enum unit unit;
-	const char *values; /* the only ones that a text can have, as a comma list; or NULL */
+	/* If a text can have only certain values, this names each by a number, and else gives NULL.
+	 */
+	const char *(*value_name)(uint64_t number);
+	unsigned flags;
 };
 
 /* Both kinds of nothing print alike. A condition passes over one, and cannot decide the other. */
@@ -52,7 +64,6 @@ enum {
 		"port", "PORT", COL_UINT                                \
 	}
 
-#define STATE_VALUES "NOP,DOWN,INIT,ARMED,ACTIVE,ACTIVE_DEFER"
 #define ABSENT_CELL ((struct cell){ .state = CELL_ABSENT })
 #define UNKNOWN_CELL ((struct cell){ .state = CELL_UNKNOWN })
 

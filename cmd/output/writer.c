@@ -23,7 +23,7 @@ static void show(struct writer *writer, struct table table, size_t position)
 	XGROW(writer->shown, writer->n_shown);
 	shown = &writer->shown[writer->n_shown];
 	*shown = (struct shown_column){ .column = &table.columns[position], .position = position };
-	if (writer->stream && (shown->column->unit || shown->column->values))
+	if (writer->stream && (shown->column->unit || shown->column->value_name))
 		shown->width = STREAM_WIDTH;
 	at = shown->lead;
 	if (writer->format == FORMAT_JSON) {

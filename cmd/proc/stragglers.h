@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "cmd/cond/conditions.h"
+#include "cmd/cond/fail_if.h"
 
 struct straggler_ops {
 	/* Returns a living process of the job that holds a queue pair, or 0. */

@@ -35,9 +35,9 @@ enum {
 
 static const struct column columns[COLUMNS] = {
 	COMMON_COLUMNS_TITLED(NULL, NULL),
-	{ "pid", "PID", COL_UINT },
+	{ "pid", "PID", COL_UINT, .flags = COLUMN_KEY },
 	{ "comm", "COMMAND", COL_TEXT },
-	{ "qpn", "QPN", COL_UINT },
+	{ "qpn", "QPN", COL_UINT, .flags = COLUMN_KEY },
 	{ "messages", "MESSAGES", COL_UINT, UNIT_COUNT },
 	{ "tx_bytes", "SENT", COL_UINT, UNIT_BYTES },
 	{ "read_bytes", "READ", COL_UINT, UNIT_BYTES },
@@ -245,7 +245,7 @@ static int read_ports(struct rt_snapshot *snapshot, const struct options *option
 	log_mute_warnings(true);
 	status = snapshot_take(snapshot, options, &ignored, allow_no_match);
 	log_mute_warnings(GIVEN(options, NO_WARN));
-	conditions_close(&ignored, EXIT_ERROR);
+	conditions_free(&ignored);
 	return status;
 }
 

@@ -147,12 +147,12 @@ static void warn_unlisted(const struct live *live, const struct rt_port *port)
 	int err = rt_sampler_unlisted(live->sampler, port, &what);
 
 	if (err == -ETIMEDOUT)
-		conditions_note_gap(live->conditions,
-				    "%s/%u did not say in time which counters it has", port->device,
-				    port->number);
+		fail_if_note_gap(live->conditions,
+				 "%s/%u did not say in time which counters it has", port->device,
+				 port->number);
 	else
-		conditions_note_gap(live->conditions, "%s/%u: cannot list its %s: %s", port->device,
-				    port->number, what ? what : "counters", cause_of(err));
+		fail_if_note_gap(live->conditions, "%s/%u: cannot list its %s: %s", port->device,
+				 port->number, what ? what : "counters", cause_of(err));
 }
 
 #define NO_FOLDERS                                                                  \
@@ -216,16 +216,16 @@ static void warn_of_item(const struct live *live, const struct rt_item *item)
 		log_warn("%s/%u is now %s/%u", item->text, port->number, port->device,
 			 port->number);
 	} else if (item->type == RT_ITEM_REMOVED) {
-		conditions_note_gap(live->conditions, "%s/%u %s", port->device, port->number,
-				    why_removed(live, item));
+		fail_if_note_gap(live->conditions, "%s/%u %s", port->device, port->number,
+				 why_removed(live, item));
 	} else if (item->type == RT_ITEM_FAULT) {
 		if (item->count > 1)
 			snprintf(more, sizeof(more), " and %zu more", item->count - 1);
 		/* Gates leave out a counter that the device refuses, so only a shortage is a gap.
 		 */
-		conditions_note_gap(rt_is_shortage(item->error) ? live->conditions : NULL,
-				    "%s/%u: cannot read %s%s: %s", port->device, port->number,
-				    item->text, more, cause_of(item->error));
+		fail_if_note_gap(rt_is_shortage(item->error) ? live->conditions : NULL,
+				 "%s/%u: cannot read %s%s: %s", port->device, port->number,
+				 item->text, more, cause_of(item->error));
 	}
 }
 
@@ -240,9 +240,8 @@ bool live_check_scan(const struct live *live, struct conditions *conditions)
 	int err = rt_sampler_scan_error(live->sampler);
 
 	if (err)
-		conditions_note_gap(conditions,
-				    "ports that came in mid-run may have been missed: %s",
-				    cause_of(err));
+		fail_if_note_gap(conditions, "ports that came in mid-run may have been missed: %s",
+				 cause_of(err));
 	return err;
 }
 

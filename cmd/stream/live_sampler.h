@@ -1,7 +1,7 @@
 /* Runs the sampler for a command: applies its options, such as -d and -c, and prints warnings. */
 #pragma once
 
-#include "cmd/cond/conditions.h"
+#include "cmd/cond/fail_if.h"
 #include "libcore/sample/sampler.h"
 
 #define TIMED_OUT "did not answer within --timeout, so its values are unknown"

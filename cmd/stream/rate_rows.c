@@ -5,7 +5,7 @@
 const struct column rate_columns[RATE_COLUMNS] = {
 	COMMON_COLUMNS_TITLED("TIME", NULL),
 	{ "dt_ns", NULL, COL_UINT, UNIT_NS },
-	{ "state", "STATE", COL_TEXT, UNIT_PLAIN, STATE_VALUES },
+	{ "state", "STATE", COL_TEXT, UNIT_PLAIN, rt_state_name },
 	{ "tx_gbps", "TX Gb/s", COL_REAL, UNIT_DECIMAL },
 	{ "rx_gbps", "RX Gb/s", COL_REAL, UNIT_DECIMAL },
 	{ "tx_pps", "TX pkt/s", COL_REAL, UNIT_COUNT },
@@ -53,18 +53,25 @@ static bool field_names(const struct options *options, const char *base)
 	return rt_list_has(options->fields, name);
 }
 
+/* The link's state and rate are levels too, but the rows have their own fields for those. */
+static bool can_be_extra(const struct rt_counter *counter)
+{
+	return counter->kind != RT_KIND_LEVEL || counter->class == RT_CLASS_GAUGE;
+}
+
 static bool is_named(const struct rates *rates, const struct rt_counter *counter)
 {
 	const struct options *options = rates->rows.options;
 	const char *flaps = rt_class_name(RT_CLASS_LINK_CHANGES);
 
 	if (conditions_needs(&rates->rows.conditions, counter) ||
+	    (counter->class == RT_CLASS_GAUGE && rt_list_has(options->fields, counter->name)) ||
 	    field_names(options, counter->name) ||
 	    field_names(options, rt_class_name(counter->class)) ||
 	    (rt_witnesses_link(counter->name) &&
 	     (field_names(options, flaps) || rt_list_has(options->counters, flaps))))
 		return true;
-	return !options->fields && counter->kind != RT_KIND_LEVEL &&
+	return !options->fields && can_be_extra(counter) &&
 	       counter_filter_matches(options->counters, counter);
 }
 
@@ -89,7 +96,7 @@ enum rt_cadence rates_want(void *context, const struct rt_counter *counter)
 
 	available_counters_add(&rates->available_counters, counter);
 	if (is_named(rates, counter))
-		return counter->kind == RT_KIND_LEVEL ? RT_READ_SLOW : RT_READ_TICK;
+		return can_be_extra(counter) ? RT_READ_TICK : RT_READ_SLOW;
 	if (role < RT_TOTALS && needs(rates, RATE_TX_GBPS + role))
 		return role == RT_RX_DROPS ? RT_READ_IF_FREE : RT_READ_TICK;
 	if (role <= RT_RX_BYTES && needs(rates, RATE_TX_UTIL + role))
@@ -105,13 +112,21 @@ enum rt_cadence rates_want(void *context, const struct rt_counter *counter)
 	return RT_READ_NEVER;
 }
 
-static int add_extra(struct rates *rates, const char *base)
+static bool is_gauge(const char *name)
 {
-	struct extra extra = { .class = rt_class_parse(base) };
+	struct rt_counter counter;
+
+	rt_catalogue_describe(&counter, name, RT_WIDTH_64);
+	return counter.class == RT_CLASS_GAUGE;
+}
+
+static int add_extra(struct rates *rates, const char *base, bool gauge)
+{
+	struct extra extra = { .class = rt_class_parse(base), .gauge = gauge };
 	struct rt_counter counter;
 
 	rt_catalogue_describe(&counter, base, RT_WIDTH_64);
-	if (counter.kind == RT_KIND_LEVEL)
+	if (counter.kind == RT_KIND_LEVEL && !gauge)
 		return fail("%s is a gauge or a setting, and has no rate", base);
 	if ((extra.class >= 0 && !rt_class_has_sum(extra.class)) || rt_role_of(base) == RT_RX_DROPS)
 		return EXIT_OK;
@@ -119,7 +134,7 @@ static int add_extra(struct rates *rates, const char *base)
 		if (strcmp(rates->extras[i].base, base) == 0)
 			return EXIT_OK;
 	RT_COPY(extra.base, base);
-	snprintf(extra.name, sizeof(extra.name), "%s" RATE_SUFFIX, extra.base);
+	snprintf(extra.name, sizeof(extra.name), "%s%s", extra.base, gauge ? "" : RATE_SUFFIX);
 	XGROW(rates->extras, rates->n_extras);
 	rates->extras[rates->n_extras++] = extra;
 	return EXIT_OK;
@@ -131,27 +146,29 @@ static bool is_known(const struct rates *rates, const char *name)
 					 available_counters_have(&rates->available_counters, name));
 }
 
-static int find_extras(struct rates *rates)
+/* Adds either the rates or the gauges that --counters and --fields ask for. */
+static int find_extras(struct rates *rates, bool gauges)
 {
 	const struct options *options = rates->rows.options;
-	int status = counter_filter_check(options->counters, &rates->available_counters);
 	const char *list = options->counters;
 	char item[RT_NAME_MAX * 2];
+	int status = EXIT_OK;
 
 	while (!status && rt_list_next(&list, item, sizeof(item))) {
-		if (is_known(rates, item))
-			status = add_extra(rates, item);
+		if (is_known(rates, item) && is_gauge(item) == gauges)
+			status = add_extra(rates, item, gauges);
 		for (size_t i = 0; !status && i < rates->available_counters.count; i++) {
 			const struct rt_counter *counter = &rates->available_counters.counters[i];
 
-			if (counter->kind != RT_KIND_LEVEL &&
+			if ((gauges ? counter->class == RT_CLASS_GAUGE :
+				      counter->kind != RT_KIND_LEVEL) &&
 			    counter_filter_item_matches(item, counter))
-				status = add_extra(rates, counter->name);
+				status = add_extra(rates, counter->name, gauges);
 		}
 	}
 	for (list = options->fields; !status && rt_list_next(&list, item, sizeof(item));)
-		if (cut_rate_suffix(item) && is_known(rates, item))
-			status = add_extra(rates, item);
+		if ((gauges ? is_gauge(item) : cut_rate_suffix(item)) && is_known(rates, item))
+			status = add_extra(rates, item, gauges);
 	return status;
 }
 
@@ -159,11 +176,13 @@ int rates_begin(struct rates *rates)
 {
 	struct name_scope name_scope = { .port_counts = !rates->hosts,
 					 .deltas = true,
+					 .gauges = true,
 					 .has_counter = available_counters_have,
 					 .context = &rates->available_counters };
 	size_t count;
 
-	if (find_extras(rates))
+	if (counter_filter_check(rates->rows.options->counters, &rates->available_counters) ||
+	    find_extras(rates, false) || find_extras(rates, true))
 		return EXIT_ERROR;
 	count = RATE_COLUMNS + rates->n_extras;
 	rates->cells = xcalloc(count, sizeof(*rates->cells));
@@ -173,8 +192,8 @@ int rates_begin(struct rates *rates)
 		rates->columns[COL_HOST].title = "HOST";
 	for (size_t i = 0; i < rates->n_extras; i++)
 		rates->columns[RATE_COLUMNS + i] =
-			(struct column){ rates->extras[i].name, rates->extras[i].name, COL_REAL,
-					 UNIT_COUNT };
+			(struct column){ rates->extras[i].name, rates->extras[i].name,
+					 rates->extras[i].gauge ? COL_UINT : COL_REAL, UNIT_COUNT };
 	name_scope.table = (struct table){ rates->columns, count };
 	return rows_begin(&rates->rows, &name_scope);
 }
@@ -255,6 +274,19 @@ void rates_fill(struct cell *cells, const struct rt_meter *meter)
 	}
 }
 
+static struct cell extra_cell(const struct extra *extra, const struct rt_meter *meter, int id)
+{
+	uint64_t value;
+
+	if (extra->class >= 0)
+		return sum_cell(meter, (enum rt_class)extra->class);
+	if (!extra->gauge)
+		return rate_cell(meter, id, false);
+	if (meter->dt_ns && rt_meter_gauge(meter, id, &value))
+		return cell_uint(value);
+	return id < 0 && meter->port->role[RT_UNREAD] < 0 ? ABSENT_CELL : UNKNOWN_CELL;
+}
+
 static struct eval_input fill_row(struct rates *rates, struct rated_port *rated, uint64_t wall_ns,
 				  const char *unknown_reason)
 {
@@ -264,10 +296,7 @@ static struct eval_input fill_row(struct rates *rates, struct rated_port *rated,
 	cells_of_port(cells, meter->port, wall_ns);
 	rates_fill(cells, meter);
 	for (size_t i = 0; i < rates->n_extras; i++)
-		cells[RATE_COLUMNS + i] =
-			rates->extras[i].class >= 0 ?
-				sum_cell(meter, (enum rt_class)rates->extras[i].class) :
-				rate_cell(meter, rated->extra_ids[i], false);
+		cells[RATE_COLUMNS + i] = extra_cell(&rates->extras[i], meter, rated->extra_ids[i]);
 	return (struct eval_input){ cells,	    meter,     rated->term_ids, rates->port_counts,
 				    unknown_reason, rated->key };
 }

@@ -19,11 +19,12 @@ enum {
 	RATE_COLUMNS,
 };
 
-/* A NAME_per_sec column: of a counter, or of a class's sum. */
+/* A column that was asked for: the rate of a counter or of a class's sum, or a gauge's value. */
 struct extra {
 	char base[RT_NAME_MAX];
 	char name[RT_NAME_MAX + sizeof(RATE_SUFFIX)];
-	int class;
+	int class; /* negative for a counter */
+	bool gauge;
 };
 
 struct rates {

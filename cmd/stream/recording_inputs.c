@@ -81,9 +81,9 @@ static const char *path_of(const struct inputs *inputs)
 static void tell_damage(struct inputs *inputs, const struct rt_item *item)
 {
 	if (item->error == -ENODATA) {
-		conditions_note_gap(inputs->conditions,
-				    "%s is cut off at byte %zu; all before that is used",
-				    path_of(inputs), item->count);
+		fail_if_note_gap(inputs->conditions,
+				 "%s is cut off at byte %zu; all before that is used",
+				 path_of(inputs), item->count);
 		return;
 	}
 	log_info("%s is damaged at byte %zu; the intact parts are used", path_of(inputs),
@@ -93,7 +93,7 @@ static void tell_damage(struct inputs *inputs, const struct rt_item *item)
 
 static void tell_unfinished(const struct inputs *inputs)
 {
-	conditions_note_gap(
+	fail_if_note_gap(
 		inputs->conditions,
 		"%s has no last sample, so the errors of its last second are unknown; was its recorder killed?",
 		path_of(inputs));

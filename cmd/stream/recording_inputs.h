@@ -1,7 +1,7 @@
 /* Recordings named on the command line, as one stream of the selected ports. */
 #pragma once
 
-#include "cmd/cond/conditions.h"
+#include "cmd/cond/fail_if.h"
 #include "libcore/counter/port_table.h"
 #include "libcore/store/recording.h"
 

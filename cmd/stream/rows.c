@@ -33,7 +33,7 @@ int rows_open(struct rows *rows, const struct options *options, bool stream)
 			       .stream = stream,
 			       .mode = stream ? OUTPUT_STREAM : OUTPUT_REPLACE,
 			       .format = format_of(options) };
-	return cancel_if_refused(conditions_open(&rows->conditions, options));
+	return cancel_if_refused(fail_if_open(&rows->conditions, options));
 }
 
 bool rows_need(const struct rows *rows, const char *field, bool main)
@@ -51,7 +51,7 @@ bool rows_need(const struct rows *rows, const char *field, bool main)
 int rows_begin(struct rows *rows, const struct name_scope *name_scope)
 {
 	const struct options *options = rows->options;
-	int status = conditions_resolve(&rows->conditions, name_scope);
+	int status = fail_if_resolve(&rows->conditions, name_scope);
 
 	if (!status)
 		status = writer_open(&rows->writer, name_scope->table, options, &rows->out,
@@ -97,5 +97,5 @@ int rows_close(struct rows *rows, int status)
 	if (status != EXIT_ERROR)
 		output_flush(&rows->out);
 	rows->undelivered = rows_broken(rows);
-	return conditions_close(&rows->conditions, output_close(&rows->out, status));
+	return fail_if_close(&rows->conditions, rows->options, output_close(&rows->out, status));
 }

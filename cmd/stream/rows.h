@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cmd/cli/log.h"
-#include "cmd/cond/conditions.h"
+#include "cmd/cond/fail_if.h"
 #include "cmd/output/writer.h"
 
 struct rows {

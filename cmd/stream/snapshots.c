@@ -3,24 +3,24 @@
 #include "cmd/stream/counter_filter.h"
 #include "libcore/analysis/snapshot_builder.h"
 
+const char *counter_class_name(uint64_t class)
+{
+	return class < RT_CLASS_LINK_CHANGES ? rt_class_name(class) : NULL;
+}
+
+#define COLUMN(id, text, kind, required) [SNAP_##id].name = (text), [SNAP_##id].type = COL_##kind,
+
 const struct column snapshot_columns[SNAP_COLUMNS] = {
-	COMMON_COLUMNS_TITLED(NULL, NULL),
-	{ "counter", "COUNTER", COL_TEXT },
-	{ "class", "CLASS", COL_TEXT, UNIT_PLAIN, CLASS_VALUES },
-	{ "value", "VALUE", COL_UINT },
-	{ "saturated", "SATURATED", COL_BOOL },
-	{ "boot_id", NULL, COL_TEXT },
-	{ "mono_ns", NULL, COL_UINT },
-	{ "kind", NULL, COL_TEXT, UNIT_PLAIN, "counts,wraps,saturates,level" },
-	{ "bits", NULL, COL_UINT },
-	{ "scale", NULL, COL_UINT },
-	{ "guid", NULL, COL_TEXT },
-	{ "dev_index", NULL, COL_UINT },
-	{ "host_ports", NULL, COL_UINT },
-	{ "netdev", NULL, COL_TEXT },
-	{ "value_mod", NULL, COL_UINT },
-	{ "format", NULL, COL_UINT },
-	{ "registration", NULL, COL_TEXT },
+	[SNAP_DEVICE].title = "DEVICE",
+	[SNAP_PORT].title = "PORT",
+	[SNAP_COUNTER].title = "COUNTER",
+	[SNAP_COUNTER].flags = COLUMN_KEY | COLUMN_COUNTER_NAME,
+	[SNAP_CLASS].title = "CLASS",
+	[SNAP_CLASS].value_name = counter_class_name,
+	[SNAP_VALUE].title = "VALUE",
+	[SNAP_SATURATED].title = "SATURATED",
+	[SNAP_KIND].value_name = rt_kind_name,
+	RT_SNAPSHOT_FIELDS(COLUMN)
 };
 
 /* Those two would cost a query each, and say nothing of a port's health that its state does not. */

@@ -4,31 +4,12 @@
 #include "cmd/stream/live_sampler.h"
 #include "cmd/stream/rows.h"
 #include "libcore/store/snapshot.h"
-
-enum {
-	SNAP_COUNTER = COMMON_COLUMNS,
-	SNAP_CLASS,
-	SNAP_VALUE,
-	SNAP_SATURATED,
-	SNAP_BOOT_ID,
-	SNAP_MONO_NS,
-	SNAP_KIND,
-	SNAP_BITS,
-	SNAP_SCALE,
-	SNAP_GUID,
-	SNAP_DEV_INDEX,
-	SNAP_HOST_PORTS,
-	SNAP_NETDEV,
-	SNAP_VALUE_MOD,
-	SNAP_FORMAT,
-	SNAP_REGISTRATION,
-	SNAP_COLUMNS,
-};
-
-#define CLASS_VALUES "other,traffic,link,gauge,errors,app_errors,retransmits,congestion"
+#include "libcore/store/snapshot_fields.h"
 
 extern const struct column snapshot_columns[SNAP_COLUMNS];
 
+/* The classes that a counter can have, for column.value_name. */
+const char *counter_class_name(uint64_t class);
 /* How often a recording reads it, if `named` is the list from --counters. */
 enum rt_cadence recording_cadence(const char *named, const struct rt_counter *counter);
 /*
@@ -37,7 +18,7 @@ enum rt_cadence recording_cadence(const char *named, const struct rt_counter *co
  */
 int snapshot_take(struct rt_snapshot *snapshot, const struct options *options,
 		  struct conditions *conditions, bool allow_no_match);
-/* In the shape of vocabulary.has_counter, for a list of snapshots that ends in NULL. */
+/* In the shape of name_scope.has_counter, for a list of snapshots that ends in NULL. */
 bool snapshots_have(const void *context, const char *name);
 
 struct cell value_cell(const struct rt_counter *counter, const struct rt_entry *entry);

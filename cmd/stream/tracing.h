@@ -1,7 +1,7 @@
 /* The tracer, for a command: its options and its messages. */
 #pragma once
 
-#include "cmd/cond/conditions.h"
+#include "cmd/cond/fail_if.h"
 #include "libcore/trace/tracer.h"
 #include "libcore/verbs/names.h"
 

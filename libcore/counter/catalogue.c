@@ -185,9 +185,9 @@ int rt_class_parse(const char *name)
 	return position(class_names, RT_CLASSES, name);
 }
 
-const char *rt_kind_name(enum rt_kind kind)
+const char *rt_kind_name(uint64_t kind)
 {
-	return kind_names[kind];
+	return RT_NAME_OF(kind_names, kind);
 }
 
 int rt_kind_parse(const char *name)
@@ -213,7 +213,7 @@ const char *rt_state_name(uint64_t state)
 		"NOP", "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER",
 	};
 
-	return state < RT_COUNT(names) ? names[state] : NULL;
+	return RT_NAME_OF(names, state);
 }
 
 const char *rt_phys_state_name(uint64_t state)
@@ -229,7 +229,7 @@ const char *rt_phys_state_name(uint64_t state)
 		"PhyTest",
 	};
 
-	return state < RT_COUNT(names) ? names[state] : NULL;
+	return RT_NAME_OF(names, state);
 }
 
 static bool is_word(const char *text, size_t length, const char *word)

@@ -34,7 +34,7 @@ static inline struct rt_counter rt_unread_counter(void)
 /* Returns RT_ROLES for a counter without a role. */
 enum rt_role rt_role_of(const char *name);
 const char *rt_class_name(enum rt_class class);
-const char *rt_kind_name(enum rt_kind kind);
+const char *rt_kind_name(uint64_t kind);
 /* These two return -ENOENT for an unknown name. */
 int rt_class_parse(const char *name);
 int rt_kind_parse(const char *name);

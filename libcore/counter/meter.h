@@ -86,19 +86,22 @@ static inline bool rt_meter_misses(const struct rt_meter *meter, size_t id)
 		meter->now > reading->stamp + RT_SLOW_MAX_AGE_NS);
 }
 
-static inline bool rt_meter_level(const struct rt_meter *meter, enum rt_role role, uint64_t *level)
+/* A level's latest value, if that is recent. `id` may be RT_NO_COUNTER. */
+static inline bool rt_meter_gauge(const struct rt_meter *meter, int id, uint64_t *value)
 {
-	int id = meter->port->role[role];
-
 	if (id < 0 || !meter->readings[id].seen ||
 	    meter->now > meter->readings[id].stamp + RT_SLOW_MAX_AGE_NS)
 		return false;
-	*level = meter->readings[id].raw;
+	*value = meter->readings[id].raw * meter->port->counters[id].scale;
 	return true;
 }
 
-/* Whether the port gives not even its state, though asked for it. Its refusals then mean nothing.
- */
+static inline bool rt_meter_level(const struct rt_meter *meter, enum rt_role role, uint64_t *level)
+{
+	return rt_meter_gauge(meter, meter->port->role[role], level);
+}
+
+/* Whether the port does not even give its state. Its other refusals then mean nothing. */
 static inline bool rt_meter_silent(const struct rt_meter *meter)
 {
 	return meter->port->role[RT_LINK_STATE] >= 0 &&

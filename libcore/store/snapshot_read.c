@@ -2,39 +2,16 @@
 #include "libcore/counter/identity.h"
 #include "libcore/store/row_parser.h"
 #include "libcore/store/snapshot.h"
+#include "libcore/store/snapshot_fields.h"
 
 /* Rounding to a double and then to 17 digits moves a 64-bit value by less than this. */
 #define MAX_ROUNDING 4096
 
-enum {
-	TS,
-	HOST,
-	DEVICE,
-	PORT,
-	COUNTER,
-	CLASS,
-	VALUE,
-	BOOT_ID,
-	MONO_NS,
-	KIND,
-	BITS,
-	SCALE,
-	GUID,
-	DEV_INDEX,
-	HOST_PORTS,
-	OPTIONAL,
-	NETDEV = OPTIONAL,
-	VALUE_MOD,
-	FORMAT,
-	REGISTRATION,
-	FIELDS,
-};
+#define FIELD_NAME(id, name, type, required) name,
+#define IS_REQUIRED(id, name, type, required) required,
 
-static const char *const names[FIELDS] = {
-	"ts",	      "host",	 "device",    "port",	"counter",	"class", "value",
-	"boot_id",    "mono_ns", "kind",      "bits",	"scale",	"guid",	 "dev_index",
-	"host_ports", "netdev",	 "value_mod", "format", "registration",
-};
+static const char *const names[] = { RT_SNAPSHOT_FIELDS(FIELD_NAME) };
+static const bool is_required[] = { RT_SNAPSHOT_FIELDS(IS_REQUIRED) };
 
 struct reading {
 	struct rt_row_parser parser;
@@ -145,26 +122,26 @@ static bool is_other_machine(const struct rt_snapshot_port *stored, const struct
 
 static int read_port(struct reading *reading, uint64_t wall_ns, uint64_t mono_ns)
 {
-	uint32_t port_number = (uint32_t)number(reading, PORT, 0, UINT32_MAX);
-	int64_t dev_index = number_or_none(reading, DEV_INDEX);
+	uint32_t port_number = (uint32_t)number(reading, SNAP_PORT, 0, UINT32_MAX);
+	int64_t dev_index = number_or_none(reading, SNAP_DEV_INDEX);
 	struct rt_port *port = &reading->port;
 	bool other = port->number != port_number || port->dev_index != dev_index;
 
 	port->number = port_number;
 	port->dev_index = dev_index;
-	other |= TEXT_TO(HOST, port->host, true);
-	other |= TEXT_TO(DEVICE, port->device, true);
-	other |= TEXT_TO(BOOT_ID, port->boot_id, false);
-	other |= TEXT_TO(REGISTRATION, port->registration, false);
+	other |= TEXT_TO(SNAP_HOST, port->host, true);
+	other |= TEXT_TO(SNAP_DEVICE, port->device, true);
+	other |= TEXT_TO(SNAP_BOOT_ID, port->boot_id, false);
+	other |= TEXT_TO(SNAP_REGISTRATION, port->registration, false);
 	/* It has a fixed width, so that a line which is cut off in it is found out. */
 	if (port->registration[0] && strlen(port->registration) != sizeof(port->registration) - 1)
-		reading->bad = REGISTRATION;
-	TEXT_TO(GUID, port->guid, false);
-	TEXT_TO(NETDEV, port->netdev, false);
+		reading->bad = SNAP_REGISTRATION;
+	TEXT_TO(SNAP_GUID, port->guid, false);
+	TEXT_TO(SNAP_NETDEV, port->netdev, false);
 	if (reading->bad >= 0 || (!other && reading->stored))
 		return 0;
 	if (is_other_machine(rt_snapshot_find(reading->snapshot, port), port, wall_ns, mono_ns))
-		return complain(reading, HOST,
+		return complain(reading, SNAP_HOST,
 				"is the name of two machines; set RDMATOP_HOST on each");
 	return rt_snapshot_find_or_add(reading->snapshot, port, wall_ns, &reading->stored);
 }
@@ -192,11 +169,11 @@ static int read_counter(struct reading *reading, struct rt_counter *counter)
 	ssize_t index;
 
 	counter->name[0] = '\0';
-	TEXT_TO(COUNTER, counter->name, true);
-	counter->class = (uint8_t)choice(reading, CLASS, class_or_other);
-	counter->kind = (uint8_t)choice(reading, KIND, rt_kind_parse);
-	counter->bits = (uint8_t)number(reading, BITS, 1, 64);
-	counter->scale = (uint8_t)number(reading, SCALE, 1, UINT8_MAX);
+	TEXT_TO(SNAP_COUNTER, counter->name, true);
+	counter->class = (uint8_t)choice(reading, SNAP_CLASS, class_or_other);
+	counter->kind = (uint8_t)choice(reading, SNAP_KIND, rt_kind_parse);
+	counter->bits = (uint8_t)number(reading, SNAP_BITS, 1, 64);
+	counter->scale = (uint8_t)number(reading, SNAP_SCALE, 1, UINT8_MAX);
 	guess = ++reading->counter < snapshot->n_counters ? &snapshot->counters[reading->counter] :
 							    NULL;
 	if (reading->bad >= 0 ||
@@ -212,27 +189,28 @@ static int read_counter(struct reading *reading, struct rt_counter *counter)
 /* The low bits that a row repeats beside a large value give back what rounding took from it. */
 static int read_value(struct reading *reading, unsigned scale, struct rt_entry *entry)
 {
-	const char *text = reading->parser.values[VALUE].text;
-	int64_t low = number_or_none(reading, VALUE_MOD);
+	const char *text = reading->parser.values[SNAP_VALUE].text;
+	int64_t low = number_or_none(reading, SNAP_VALUE_MOD);
 	uint64_t value;
 
 	entry->known = text;
 	if (!text)
 		return 0;
 	if (!whole_number(text, &value) && (low < 0 || !large_number(text, &value)))
-		return complain(reading, VALUE,
+		return complain(reading, SNAP_VALUE,
 				"is not a whole number of 64 bits with all its digits");
-	if (value >= RT_EXACT_IN_DOUBLE && !reading->parser.values[VALUE_MOD].given)
-		return complain(reading, VALUE, "may have been rounded, and value_mod is missing");
+	if (value >= RT_EXACT_IN_DOUBLE && !reading->parser.values[SNAP_VALUE_MOD].given)
+		return complain(reading, SNAP_VALUE,
+				"may have been rounded, and value_mod is missing");
 	if (value >= RT_EXACT_IN_DOUBLE - MAX_ROUNDING && low >= 0) {
 		int16_t off = (int16_t)((uint64_t)low - value);
 
 		if (abs(off) > MAX_ROUNDING)
-			return complain(reading, VALUE, "disagrees with value_mod");
+			return complain(reading, SNAP_VALUE, "disagrees with value_mod");
 		value += (uint64_t)off;
 	}
 	if (value % scale)
-		return complain(reading, VALUE, "is not a multiple of its scale");
+		return complain(reading, SNAP_VALUE, "is not a multiple of its scale");
 	entry->raw = value / scale;
 	return 0;
 }
@@ -246,18 +224,18 @@ static int read_row(struct reading *reading)
 	uint64_t wall_ns;
 	int err;
 
-	if (number_or_none(reading, FORMAT) > RT_SNAPSHOT_FORMAT)
-		return complain(reading, FORMAT, "is newer than this rdmatop can read");
-	for (int field = 0; field < OPTIONAL; field++)
-		if (!values[field].given)
+	if (number_or_none(reading, SNAP_FORMAT) > RT_SNAPSHOT_FORMAT)
+		return complain(reading, SNAP_FORMAT, "is newer than this rdmatop can read");
+	for (int field = 0; field < SNAP_COLUMNS; field++)
+		if (is_required[field] && !values[field].given)
 			return rt_input_complain(
 				reading->parser.input,
 				"line %llu: there is no field '%s'; a snapshot is whole "
 				"rows of 'rdmatop list --counters'",
 				(unsigned long long)reading->parser.line, names[field]);
-	wall_ns = seconds(reading, TS);
-	entry.mono_ns = number(reading, MONO_NS, 0, UINT64_MAX);
-	host_ports = number_or_none(reading, HOST_PORTS);
+	wall_ns = seconds(reading, SNAP_TS);
+	entry.mono_ns = number(reading, SNAP_MONO_NS, 0, UINT64_MAX);
+	host_ports = number_or_none(reading, SNAP_HOST_PORTS);
 	err = read_port(reading, wall_ns, entry.mono_ns);
 	if (!err)
 		err = read_counter(reading, &counter);
@@ -278,7 +256,7 @@ int rt_snapshot_read(struct rt_snapshot *snapshot, struct rt_input_buffer *input
 	struct reading reading = { .snapshot = snapshot, .bad = -1 };
 	int got;
 
-	rt_row_parser_init(&reading.parser, input, names, FIELDS);
+	rt_row_parser_init(&reading.parser, input, names, SNAP_COLUMNS);
 	while ((got = rt_row_parser_next(&reading.parser)) > 0) {
 		got = read_row(&reading);
 		if (got)

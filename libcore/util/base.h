@@ -11,6 +11,7 @@
 #include <time.h>
 
 #define RT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define RT_NAME_OF(names, number) ((number) < RT_COUNT(names) ? (names)[number] : NULL)
 #define rt_container_of(ptr, type, member) ((type *)(void *)((char *)(ptr)-offsetof(type, member)))
 #define rt_likely(x) __builtin_expect(!!(x), 1)
 #define rt_unlikely(x) __builtin_expect(!!(x), 0)

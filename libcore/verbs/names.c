@@ -5,13 +5,11 @@
 #include <rdma/rdma_cma.h>
 #include <stdio.h>
 
-#define NAME_OF(names, number) ((number) < RT_COUNT(names) ? (names)[number] : NULL)
-
 const char *rt_qp_state_name(uint64_t state)
 {
 	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
 
-	return NAME_OF(names, state);
+	return RT_NAME_OF(names, state);
 }
 
 const char *rt_qp_type_name(uint64_t type)
@@ -20,7 +18,7 @@ const char *rt_qp_type_name(uint64_t type)
 					     "UC",	"UD",	  [8] = "RAW_PACKET",
 					     "XRC_INI", "XRC_TGT" };
 
-	return type == IBV_QPT_DRIVER ? "DRIVER" : NAME_OF(names, type);
+	return type == IBV_QPT_DRIVER ? "DRIVER" : RT_NAME_OF(names, type);
 }
 
 const char *rt_event_name(uint64_t kind)
@@ -28,7 +26,7 @@ const char *rt_event_name(uint64_t kind)
 	static const char *const names[] = { "qp_create", "qp_modify", "qp_destroy", "mr_reg",
 					     "mr_dereg",  "cm",	       "async",	     "lost" };
 
-	return NAME_OF(names, kind);
+	return RT_NAME_OF(names, kind);
 }
 
 /* The kernel's enum ib_event_type has the same numbers as libibverbs's enum ibv_event_type. */
@@ -58,7 +56,7 @@ static const char *async_name(uint64_t event)
 		EVENT(WQ_FATAL),
 	};
 
-	return NAME_OF(names, event);
+	return RT_NAME_OF(names, event);
 }
 
 void rt_socket_address(char *text, const void *sockaddr, size_t length)

@@ -7,8 +7,6 @@
 #include "libcore/util/base.h"
 
 #define RT_ADDRESS_MAX (INET6_ADDRSTRLEN + 8)
-#define RT_QP_STATES "RESET,INIT,RTR,RTS,SQD,SQE,ERR"
-#define RT_EVENT_NAMES "qp_create,qp_modify,qp_destroy,mr_reg,mr_dereg,cm,async,lost"
 
 /* These give NULL for a number that has no name. */
 const char *rt_qp_state_name(uint64_t state);

@@ -101,8 +101,8 @@ load tree
 	mlx5 mlx5_0
 	run -0 rdmatop watch -i 10ms -c 1 --counters '*' --json --no-warn
 	holds '.[0] | has("np_cnp_sent_per_sec") and (has("lifespan_per_sec") | not)'
-	refused 'has no rate' watch --counters lifespan
-	refused 'has no rise' watch --fail-if 'lifespan>0'
+	refused 'has no rate' watch --fields lifespan_per_sec
+	refused 'has no rise' watch --fail-if 'lifespan_per_sec>0'
 }
 
 @test "a gate judges the window and not the lifetime, and stops at a flap" {
@@ -200,4 +200,21 @@ load tree
 	for n in {1..255}; do cp -r "$CLASS/efa_0" "$CLASS/efa_$n"; done
 	run -0 --separate-stderr bash -c 'ulimit -n 600; rdmatop watch -i 300ms -c 2 --json'
 	holds 'length == 512 and (known(.tx_gbps) | length > 250)'
+}
+
+@test "a gauge is printed as it stands, after the rates, and is tested by name" {
+	mlx5 mlx5_9
+	run -0 rdmatop watch mlx5_9 -i 20ms -c 1 --json --counters gauge,np_cnp_sent
+	holds '.[0] | keys_unsorted[-2:] == ["np_cnp_sent_per_sec", "lifespan"] and .lifespan == 10'
+	run -0 rdmatop watch mlx5_9 -i 20ms -c 1 --no-header --fields device,lifespan
+	[[ $output == $'mlx5_9\t10' ]]
+	run -0 rdmatop watch mlx5_9 -i 20ms -c 1 -q --fail-if 'lifespan>10'
+	run -1 rdmatop watch mlx5_9 -i 20ms -c 1 -q --fail-if 'lifespan>9'
+	[[ $output == *'mlx5_9/1: lifespan>9 holds: lifespan is 10' ]]
+	rdmatop record mlx5_9 -c 3 -o "$BATS_TEST_TMPDIR/r"
+	run -1 rdmatop export "$BATS_TEST_TMPDIR/r" -q --fail-if 'lifespan==10'
+	put mlx5_9 hw_counters/lifespan=broken
+	run -3 rdmatop watch mlx5_9 -i 20ms -c 1 -q --fail-if 'lifespan>9'
+	run -0 rdmatop watch mlx5_9 -i 20ms -c 1 --json --no-warn --counters lifespan
+	holds '.[0] | has("lifespan") and .lifespan == null'
 }

@@ -16,11 +16,14 @@ static void conditions_with(const char *text)
 		[COL_DEVICE] = cell_text("mlx5_0"), [COL_PORT] = cell_uint(1)
 	};
 	struct condition condition;
+	char *problem = condition_parse(&condition, text);
 	int n_ids = 0;
 
-	if (!condition_parse(&condition, "--where", text) &&
-	    !condition_resolve(&condition, "--where", &name_scope, &n_ids))
+	if (!problem)
+		problem = condition_resolve(&condition, &name_scope, &n_ids);
+	if (!problem)
 		condition_test(&condition, &(struct eval_input){ .cells = cells });
+	free(problem);
 	condition_free(&condition);
 }
 
