@@ -23,6 +23,7 @@ for devices in 1 8 256; do
 	flat_out probe 'mlx5_*'
 	flat_out --no-bpf 'mlx5_*' --no-bpf
 	sim devices=$devices styles=efa
+	echo '  and as many EFA devices of simhca:'
 	flat_out netlink 'hw_*'
 done
 
