@@ -29,7 +29,7 @@ holds() {
 eventually() {
 	local end=$((SECONDS + 20))
 	until "$@"; do
-		((SECONDS < end)) || { echo "never true: $*" && cat "$ERR" && return 1; }
+		((SECONDS < end)) || { echo "never true: $*"; cat "$ERR" 2>/dev/null; return 1; }
 		sleep 0.03
 	done
 }
