@@ -19,10 +19,13 @@ static enum format format_of(const struct options *options)
 		       FORMAT_TABLE;
 }
 
-/* A condition or a field that is refused is a mistake in the options, so CMD is not to start. */
-static int cancel_if_refused(int status)
+/*
+ * A condition or a field that is refused is a mistake in the options, so CMD is not to start. But
+ * an unknown name may be right if it belongs to a port that could not be read.
+ */
+static int cancel_if_refused(const struct rows *rows, int status)
 {
-	if (status)
+	if (status && !rows->conditions.n_undecideds)
 		child_cancel();
 	return status;
 }
@@ -33,7 +36,7 @@ int rows_open(struct rows *rows, const struct options *options, bool stream)
 			       .stream = stream,
 			       .mode = stream ? OUTPUT_STREAM : OUTPUT_REPLACE,
 			       .format = format_of(options) };
-	return cancel_if_refused(fail_if_open(&rows->conditions, options));
+	return cancel_if_refused(rows, fail_if_open(&rows->conditions, options));
 }
 
 bool rows_need(const struct rows *rows, const char *field, bool main)
@@ -56,7 +59,7 @@ int rows_begin(struct rows *rows, const struct name_scope *name_scope)
 	if (!status)
 		status = writer_open(&rows->writer, name_scope->table, options, &rows->out,
 				     rows->format, rows->stream);
-	if (!cancel_if_refused(status))
+	if (!cancel_if_refused(rows, status))
 		status = output_open(&rows->out, options->output, rows->mode,
 				     default_descriptor(options));
 	return status;

@@ -36,6 +36,11 @@ unmonitored() {
 	done
 }
 
+@test "the command runs if an unknown name may belong to a port that does not answer" {
+	mkfifo "$CLASS/mlx5_0/ports/1/hw_counters/stuck"
+	unmonitored diff --timeout 200ms --fail-if 'vendor_errors>0'
+}
+
 @test "the command's status survives the death of the worker" {
 	for signal in KILL SEGV; do
 		job="pkill -$signal -P \$PPID rdmatop-worker; sleep 0.2; exit"
