@@ -124,6 +124,11 @@ static int read_stats(struct rt_source_handle *handle, struct rt_read_group *gro
 		ethtool = handle->state = ethtool_new(handle->port->inventory->ifindex);
 	if (!ethtool)
 		return rt_errno();
+	err = ethtool->n_stats ? 0 : learn_names(ethtool);
+	if (err)
+		return err;
+	/* Valgrind does not know that the kernel fills these in. */
+	memset(ethtool->stats->data, 0, ethtool->n_stats * sizeof(uint64_t));
 	*ethtool->stats = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS };
 	err = ask(ethtool, ethtool->stats);
 	if (!err && ethtool->stats->n_stats != ethtool->n_stats)
