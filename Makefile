@@ -89,10 +89,13 @@ $(B)/rdmatop: $(B)/cmd/main.o $(B)/libcli.a $(B)/libcore.a
 	$(call say,LINK)
 	$(Q)$(LINK) $^ $(RT_LIBS) $(LDLIBS) -o $@
 
-# The capture API and what it needs of libcore, with every other symbol made local.
+# The capture API and what it needs of libcore, with every other symbol made local. That works only on
+# real code, so GCC must finish any LTO here, and only on sections that belong to no group.
+FINISH_LTO = $(shell $(CC) -flinker-output=nolto-rel -E -x c /dev/null >/dev/null 2>&1 && echo -flinker-output=nolto-rel)
 $(B)/rdmatop-api.o: $(B)/libcore/capture/capture.o $(B)/libcore.a
 	$(call say,LINK)
-	$(Q)$(CC) -r -nostdlib $^ -o $@ && $(OBJCOPY) --localize-hidden $@
+	$(Q)$(CC) $(filter -flto% -m%,$(CFLAGS)) $(FINISH_LTO) -r -nostdlib -Wl,--force-group-allocation $^ -o $@
+	$(Q)$(OBJCOPY) --localize-hidden $@
 
 $(B)/librdmatop.a: $(B)/rdmatop-api.o
 # Its threads can outlive a dlclose(), so it is never unloaded.

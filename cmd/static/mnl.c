@@ -1,6 +1,6 @@
 /*
- * Only for `make static`, where the distribution has no libmnl.a (Debian has none): the calls of
- * libmnl that libcore makes, and no more of each than it needs.
+ * Only for `make static`, where the distribution has no libmnl.a (Debian has none): the libmnl
+ * functions that libcore calls, each with only the behaviour that libcore needs.
  */
 #include <libmnl/libmnl.h>
 

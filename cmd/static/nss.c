@@ -1,4 +1,4 @@
-/* Only for `make static`: another machine's name-service modules are for another C library. */
+/* Only for `make static`, which must not load name-service modules built for another glibc. */
 #include <nss.h>
 
 __attribute__((constructor)) static void use_only_files(void)
