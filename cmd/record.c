@@ -259,7 +259,7 @@ static int open_destination(struct record *record)
 		record->rows.mode = file_mode(options);
 		return rows_begin(&record->rows,
 				  &(struct name_scope){ TABLE(snapshot_columns),
-							.has_counter = available_counters_have,
+							.find_counter = available_counters_find,
 							.context = &record->available_counters });
 	}
 	if (options->given & ROW_OPTIONS)

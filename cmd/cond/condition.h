@@ -75,7 +75,8 @@ struct name_scope {
 	bool port_counts; /* "ports" and "active_ports" */
 	bool deltas;	  /* the rise of a counter or a class */
 	bool gauges;	  /* the latest value of one */
-	bool (*has_counter)(const void *context, const char *name);
+	/* One of the counters at hand, or NULL. The function itself may be NULL. */
+	const struct rt_counter *(*find_counter)(const void *context, const char *name);
 	const void *context;
 };
 
@@ -90,6 +91,9 @@ static inline bool names_port_count(const char *name)
 	return strcmp(name, "ports") == 0 || strcmp(name, "active_ports") == 0;
 }
 
+/* Describes the counter of this name, and returns whether it is at hand or in the catalogue. */
+bool name_scope_counter(const struct name_scope *name_scope, const char *name,
+			struct rt_counter *counter);
 /* Returns whether there was one. */
 bool cut_rate_suffix(char *name);
 /* Both return NULL, or a message that says what is wrong, which the caller frees. */

@@ -95,10 +95,18 @@ char *condition_parse(struct condition *condition, const char *text)
 	}
 }
 
-static bool is_counter(const struct name_scope *name_scope, const char *name)
+bool name_scope_counter(const struct name_scope *name_scope, const char *name,
+			struct rt_counter *counter)
 {
-	return rt_catalogue_knows(name) ||
-	       (name_scope->has_counter && name_scope->has_counter(name_scope->context, name));
+	const struct rt_counter *found =
+		name_scope->find_counter ? name_scope->find_counter(name_scope->context, name) :
+					   NULL;
+
+	if (found)
+		*counter = *found;
+	else
+		rt_catalogue_describe(counter, name, RT_WIDTH_64);
+	return found || rt_catalogue_knows(name);
 }
 
 /* Returns whether it is a field, or a count of ports. */
@@ -118,8 +126,8 @@ static bool resolve_field(struct term *term, const struct name_scope *name_scope
 static const char *resolve_name(struct term *term, const struct name_scope *name_scope, int *n_ids)
 {
 	int class = rt_class_parse(term->base);
-	bool known = class >= 0 || is_counter(name_scope, term->base);
 	struct rt_counter counter;
+	bool known = name_scope_counter(name_scope, term->base, &counter) || class >= 0;
 
 	/* A counter's rate is judged alike whether it is printed or not. */
 	if (!(known && term->rate && name_scope->deltas) && resolve_field(term, name_scope))
@@ -132,7 +140,6 @@ static const char *resolve_name(struct term *term, const struct name_scope *name
 	term->index = class < 0 ? (*n_ids)++ : class;
 	if (class >= 0)
 		return rt_class_has_sum(class) ? NULL : "is a class without a sum";
-	rt_catalogue_describe(&counter, term->base, RT_WIDTH_64);
 	if (counter.class == RT_CLASS_GAUGE && name_scope->gauges && !term->rate) {
 		term->kind = TERM_GAUGE;
 		return NULL;
@@ -180,13 +187,15 @@ static bool is_errno(char *value)
 static char *resolve_text(struct term *term, const struct name_scope *name_scope)
 {
 	const struct column *column = term->column;
+	struct rt_counter counter;
 
 	if (column->type == COL_BOOL || column->value_name)
 		return resolve_choice(term,
 				      column->type == COL_BOOL ? truth_name : column->value_name);
 	if (is_glob(term->value))
 		return NULL;
-	if ((column->flags & COLUMN_COUNTER_NAME && !is_counter(name_scope, term->value)) ||
+	if ((column->flags & COLUMN_COUNTER_NAME &&
+	     !name_scope_counter(name_scope, term->value, &counter)) ||
 	    (column->flags & COLUMN_ERRNO_NAME && !is_errno(term->value)))
 		return xasprintf("there is no %s '%s'", term->name, term->value);
 	return NULL;

@@ -43,9 +43,9 @@ struct changes {
 
 int changes_begin(struct rows *rows, const struct rt_snapshot *const *snapshots)
 {
-	return rows_begin(rows, &(struct name_scope){ TABLE(columns), .port_counts = true,
-						      .deltas = true, .has_counter = snapshots_have,
-						      .context = snapshots });
+	return rows_begin(
+		rows, &(struct name_scope){ TABLE(columns), .port_counts = true, .deltas = true,
+					    .find_counter = snapshots_find, .context = snapshots });
 }
 
 /* Returns whether the counter moved or is in doubt. */

@@ -218,7 +218,7 @@ static int list_counters(const struct options *options)
 	if (!status)
 		status = rows_begin(
 			&rows, &(struct name_scope){ TABLE(snapshot_columns), .port_counts = true,
-						     .has_counter = snapshots_have,
+						     .find_counter = snapshots_find,
 						     .context = (const struct rt_snapshot *[]){
 							     &snapshot, NULL } });
 	if (!status)

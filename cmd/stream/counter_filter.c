@@ -50,10 +50,12 @@ void available_counters_add(struct available_counters *available_counters,
 	available_counters->guess = at + 1;
 }
 
-bool available_counters_have(const void *available_counters, const char *name)
+const struct rt_counter *available_counters_find(const void *available_counters, const char *name)
 {
-	return position(available_counters, name) <
-	       ((const struct available_counters *)available_counters)->count;
+	const struct available_counters *all = available_counters;
+	size_t at = position(all, name);
+
+	return at < all->count ? &all->counters[at] : NULL;
 }
 
 int counter_filter_check(const char *list, const struct available_counters *available_counters)

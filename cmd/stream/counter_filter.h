@@ -14,7 +14,7 @@ bool counter_filter_matches(const char *list, const struct rt_counter *counter);
 bool counter_filter_item_matches(const char *item, const struct rt_counter *counter);
 void available_counters_add(struct available_counters *available_counters,
 			    const struct rt_counter *counter);
-/* In the shape of vocabulary.has_counter. */
-bool available_counters_have(const void *available_counters, const char *name);
+/* In the shape of name_scope.find_counter. */
+const struct rt_counter *available_counters_find(const void *available_counters, const char *name);
 /* Reports an item of the list that matches nothing on offer and is no name that we know. */
 int counter_filter_check(const char *list, const struct available_counters *available_counters);

@@ -112,21 +112,12 @@ enum rt_cadence rates_want(void *context, const struct rt_counter *counter)
 	return RT_READ_NEVER;
 }
 
-static bool is_gauge(const char *name)
+static int add_extra(struct rates *rates, const struct rt_counter *counter, bool gauge)
 {
-	struct rt_counter counter;
-
-	rt_catalogue_describe(&counter, name, RT_WIDTH_64);
-	return counter.class == RT_CLASS_GAUGE;
-}
-
-static int add_extra(struct rates *rates, const char *base, bool gauge)
-{
+	const char *base = counter->name;
 	struct extra extra = { .class = rt_class_parse(base), .gauge = gauge };
-	struct rt_counter counter;
 
-	rt_catalogue_describe(&counter, base, RT_WIDTH_64);
-	if (counter.kind == RT_KIND_LEVEL && !gauge)
+	if (counter->kind == RT_KIND_LEVEL && !gauge)
 		return fail("%s is a gauge or a setting, and has no rate", base);
 	if ((extra.class >= 0 && !rt_class_has_sum(extra.class)) || rt_role_of(base) == RT_RX_DROPS)
 		return EXIT_OK;
@@ -140,35 +131,39 @@ static int add_extra(struct rates *rates, const char *base, bool gauge)
 	return EXIT_OK;
 }
 
-static bool is_known(const struct rates *rates, const char *name)
+/* For a class, `counter` gets only the name. */
+static bool is_known(const struct name_scope *name_scope, const char *name,
+		     struct rt_counter *counter)
 {
-	return !strpbrk(name, "*?[") && (rt_class_parse(name) >= 0 || rt_catalogue_knows(name) ||
-					 available_counters_have(&rates->available_counters, name));
+	return !strpbrk(name, "*?[") &&
+	       (name_scope_counter(name_scope, name, counter) || rt_class_parse(name) >= 0);
 }
 
 /* Adds either the rates or the gauges that --counters and --fields ask for. */
-static int find_extras(struct rates *rates, bool gauges)
+static int find_extras(struct rates *rates, const struct name_scope *name_scope, bool gauges)
 {
 	const struct options *options = rates->rows.options;
 	const char *list = options->counters;
 	char item[RT_NAME_MAX * 2];
+	struct rt_counter named;
 	int status = EXIT_OK;
 
 	while (!status && rt_list_next(&list, item, sizeof(item))) {
-		if (is_known(rates, item) && is_gauge(item) == gauges)
-			status = add_extra(rates, item, gauges);
+		if (is_known(name_scope, item, &named) && (named.class == RT_CLASS_GAUGE) == gauges)
+			status = add_extra(rates, &named, gauges);
 		for (size_t i = 0; !status && i < rates->available_counters.count; i++) {
 			const struct rt_counter *counter = &rates->available_counters.counters[i];
 
 			if ((gauges ? counter->class == RT_CLASS_GAUGE :
 				      counter->kind != RT_KIND_LEVEL) &&
 			    counter_filter_item_matches(item, counter))
-				status = add_extra(rates, counter->name, gauges);
+				status = add_extra(rates, counter, gauges);
 		}
 	}
 	for (list = options->fields; !status && rt_list_next(&list, item, sizeof(item));)
-		if ((gauges ? is_gauge(item) : cut_rate_suffix(item)) && is_known(rates, item))
-			status = add_extra(rates, item, gauges);
+		if (cut_rate_suffix(item) != gauges && is_known(name_scope, item, &named) &&
+		    (!gauges || named.class == RT_CLASS_GAUGE))
+			status = add_extra(rates, &named, gauges);
 	return status;
 }
 
@@ -177,12 +172,12 @@ int rates_begin(struct rates *rates)
 	struct name_scope name_scope = { .port_counts = !rates->hosts,
 					 .deltas = true,
 					 .gauges = true,
-					 .has_counter = available_counters_have,
+					 .find_counter = available_counters_find,
 					 .context = &rates->available_counters };
 	size_t count;
 
 	if (counter_filter_check(rates->rows.options->counters, &rates->available_counters) ||
-	    find_extras(rates, false) || find_extras(rates, true))
+	    find_extras(rates, &name_scope, false) || find_extras(rates, &name_scope, true))
 		return EXIT_ERROR;
 	count = RATE_COLUMNS + rates->n_extras;
 	rates->cells = xcalloc(count, sizeof(*rates->cells));

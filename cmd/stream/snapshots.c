@@ -104,12 +104,15 @@ int snapshot_take(struct rt_snapshot *snapshot, const struct options *options,
 	return status;
 }
 
-bool snapshots_have(const void *context, const char *name)
+const struct rt_counter *snapshots_find(const void *context, const char *name)
 {
-	for (const struct rt_snapshot *const *snapshot = context; *snapshot; snapshot++)
-		if (rt_map_get(&(*snapshot)->counter_index, name, strlen(name)) >= 0)
-			return true;
-	return false;
+	for (const struct rt_snapshot *const *snapshot = context; *snapshot; snapshot++) {
+		ssize_t at = rt_map_get(&(*snapshot)->counter_index, name, strlen(name));
+
+		if (at >= 0)
+			return &(*snapshot)->counters[at];
+	}
+	return NULL;
 }
 
 struct cell value_cell(const struct rt_counter *counter, const struct rt_entry *entry)

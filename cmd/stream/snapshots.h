@@ -18,8 +18,8 @@ enum rt_cadence recording_cadence(const char *named, const struct rt_counter *co
  */
 int snapshot_take(struct rt_snapshot *snapshot, const struct options *options,
 		  struct conditions *conditions, bool allow_no_match);
-/* In the shape of name_scope.has_counter, for a list of snapshots that ends in NULL. */
-bool snapshots_have(const void *context, const char *name);
+/* In the shape of name_scope.find_counter, for a list of snapshots that ends in NULL. */
+const struct rt_counter *snapshots_find(const void *context, const char *name);
 
 struct cell value_cell(const struct rt_counter *counter, const struct rt_entry *entry);
 /* One row. `entry->counter` is not looked at. */
