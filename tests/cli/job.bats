@@ -42,6 +42,7 @@ unmonitored() {
 }
 
 @test "the command's status survives the death of the worker" {
+	export ASAN_OPTIONS=handle_segv=0
 	for signal in KILL SEGV; do
 		job="pkill -$signal -P \$PPID rdmatop-worker; sleep 0.2; exit"
 		ulimit -c 0

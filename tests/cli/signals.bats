@@ -173,7 +173,7 @@ print(signal.Signals(-status).name if status < 0 else f"exit {status}")' "$@"
 
 @test "SIGKILL of rdmatop leaves the command, and nothing else" {
 	counting TERM
-	kill -KILL "$PID"
+	stop_started
 	only_job() { [[ $(pgrep -s "$PID" -r R,S,D,T) == "$JOB" ]]; }
 	eventually only_job
 }
