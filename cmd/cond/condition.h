@@ -54,7 +54,7 @@ struct port_counts {
 };
 
 struct eval_input {
-	const struct cell *cells;     /* or NULL, to judge a host */
+	const struct cell *cells;     /* or NULL, to test a host */
 	const struct rt_meter *meter; /* or NULL */
 	const int *ids;		      /* of the counters that the terms name, in the meter's port */
 	struct port_counts port_counts;

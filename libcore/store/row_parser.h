@@ -39,5 +39,5 @@ struct rt_row_parser {
 /* The last two of `names` have values of fixed width, so a line may end in them without a LF. */
 void rt_row_parser_init(struct rt_row_parser *parser, struct rt_input_buffer *input,
 			const char *const *names, size_t n_names);
-/* 1 with a row, 0 at the end, or -errno; after -EBADMSG see feed->problem. */
+/* 1 with a row, 0 at the end, or -errno; after -EBADMSG see input->problem. */
 int rt_row_parser_next(struct rt_row_parser *parser);

@@ -113,7 +113,7 @@ ssize_t rt_snapshot_counter(struct rt_snapshot *snapshot, const struct rt_counte
 	snapshot->has_duplicate_names |=
 		rt_map_get(&snapshot->counter_index, key + 4, length - 4) >= 0;
 	if (RT_GROW(snapshot->counters, snapshot->n_counters) ||
-	    rt_map_put(&snapshot->counter_index, key + 4, length - 4, 0) ||
+	    rt_map_put(&snapshot->counter_index, key + 4, length - 4, snapshot->n_counters) ||
 	    rt_map_put(&snapshot->counter_index, key, length, snapshot->n_counters))
 		return -ENOMEM;
 	snapshot->counters[snapshot->n_counters] = *counter;

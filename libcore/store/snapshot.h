@@ -90,5 +90,5 @@ bool rt_snapshot_answered(const struct rt_snapshot *snapshot,
 /* Says which limits -E2BIG stands for. Returns -EBADMSG. */
 int rt_snapshot_too_large(struct rt_input_buffer *input);
 
-/* Adds a file's rows. -EBADMSG leaves the cause in feed->problem. */
+/* Adds a file's rows. -EBADMSG leaves the cause in input->problem. */
 int rt_snapshot_read(struct rt_snapshot *snapshot, struct rt_input_buffer *input);

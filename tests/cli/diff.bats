@@ -230,3 +230,8 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 	run -0 rdmatop diff a b --json
 	holds 'map([.counter, .class, .delta]) == [["np_cnp_sent", "other", 7]]'
 }
+
+@test "a gauge has no rise to test" {
+	snapshot a
+	refused 'has no rise' diff a --fail-if 'lifespan>0'
+}
