@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "cmd/output/cell.h"
-#include "libcore/counter/meter.h"
+#include "libcore/counter/sum.h"
 
 #define RATE_SUFFIX "_per_sec"
 #define TERM_NAME_MAX (RT_NAME_MAX + 16)

@@ -47,22 +47,16 @@ static bool concerns(const struct term *term, const struct eval_input *eval_inpu
 static struct range range_of_rise(const struct term *term, const struct eval_input *eval_input)
 {
 	const struct rt_meter *meter = eval_input->meter;
-	struct rt_sum sum = { .exact = true };
-	const struct rt_delta *delta;
+	bool missing = false;
 	struct range range;
-	bool missing;
+	struct rt_sum sum;
 
 	if (!meter)
 		return (struct range){ CELL_ABSENT };
-	missing = meter->departures;
-	if (term->kind == TERM_CLASS)
-		sum = rt_meter_sum(meter, (enum rt_class)term->index);
-	else if ((delta = rt_meter_delta(meter, eval_input->ids[term->index])))
-		sum = (struct rt_sum){ delta->value, delta->dt_ns, 1, rt_delta_exact(delta),
-				       delta->dt_ns ? rt_delta_per_sec(delta) : 0 };
-	for (size_t id = 0; id < meter->port->n_counters; id++)
-		missing |= concerns(term, eval_input, id) &&
-			   (eval_input->unknown_reason || rt_meter_misses(meter, id));
+	sum = term->kind == TERM_CLASS ? rt_class_sum(meter, (enum rt_class)term->index) :
+					 rt_counter_sum(meter, eval_input->ids[term->index]);
+	for (size_t id = 0; eval_input->unknown_reason && id < meter->port->n_counters; id++)
+		missing |= concerns(term, eval_input, id);
 	if (!sum.members && !missing)
 		return (struct range){ CELL_ABSENT };
 	range = exactly((long double)sum.least);

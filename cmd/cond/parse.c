@@ -118,7 +118,7 @@ static bool resolve_field(struct term *term, const struct name_scope *name_scope
 		term->column = &name_scope->table.columns[term->index];
 		return true;
 	}
-	term->kind = term->name[0] == 'p' ? TERM_PORTS : TERM_ACTIVE_PORTS;
+	term->kind = strcmp(term->name, "ports") == 0 ? TERM_PORTS : TERM_ACTIVE_PORTS;
 	return name_scope->port_counts && names_port_count(term->name);
 }
 

@@ -168,10 +168,10 @@ static uint64_t value_of(const struct track *track, const struct rt_meter *meter
 	const struct rt_delta *delta = rt_meter_delta(meter, track->id);
 
 	if (track->class) {
-		struct rt_sum sum = rates_sum(meter, (enum rt_class)track->class);
+		struct rt_sum sum = rt_class_sum(meter, (enum rt_class)track->class);
 
 		*value = sum.per_sec;
-		return sum.exact ? sum.dt_ns : 0;
+		return rt_sum_has_rate(&sum) ? sum.dt_ns : 0;
 	}
 	if (!delta || !rt_delta_has_rate(delta))
 		return 0;

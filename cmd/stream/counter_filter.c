@@ -4,7 +4,7 @@
 
 #include "cmd/cli/log.h"
 #include "libcore/counter/catalogue.h"
-#include "libcore/counter/meter.h"
+#include "libcore/counter/sum.h"
 #include "libcore/util/name_list.h"
 
 bool counter_filter_item_matches(const char *item, const struct rt_counter *counter)

@@ -207,30 +207,13 @@ static struct cell rate_cell(const struct rt_meter *meter, int id, bool gbps)
 		       ABSENT_CELL;
 }
 
-static bool is_staggered(const struct rt_counter *counter)
-{
-	return counter->lane == RT_LANE_SLOW && counter->kind != RT_KIND_LEVEL;
-}
-
-struct rt_sum rates_sum(const struct rt_meter *meter, enum rt_class class)
-{
-	struct rt_sum sum = rt_meter_sum(meter, class);
-
-	/* Part of a class is no rate of the class, nor are rises over different intervals. */
-	for (size_t id = 0; id < meter->port->n_counters; id++)
-		if (rt_class_includes(meter->port, class, id))
-			sum.exact &= !rt_meter_misses(meter, id) &&
-				     !is_staggered(&meter->port->counters[id]);
-	return sum;
-}
-
 static struct cell sum_cell(const struct rt_meter *meter, enum rt_class class)
 {
-	struct rt_sum sum = rates_sum(meter, class);
+	struct rt_sum sum = rt_class_sum(meter, class);
 
-	if (sum.exact && sum.dt_ns)
+	if (rt_sum_has_rate(&sum))
 		return cell_real(sum.per_sec);
-	return sum.exact ? ABSENT_CELL : UNKNOWN_CELL;
+	return sum.exact && !sum.staggered ? ABSENT_CELL : UNKNOWN_CELL;
 }
 
 /* That of the first counter, which is a traffic total if any was read. */

@@ -52,7 +52,5 @@ int rates_close(struct rates *rates, int status);
 
 /* Fills in the columns from RATE_DT to RATE_RX_UTIL, from a meter's latest sample. */
 void rates_fill(struct cell *cells, const struct rt_meter *meter);
-/* A class's sum, which is exact only if all of the class was read. */
-struct rt_sum rates_sum(const struct rt_meter *meter, enum rt_class class);
 
 extern const struct column rate_columns[RATE_COLUMNS];

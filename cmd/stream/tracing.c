@@ -59,8 +59,8 @@ int tracing_open(struct rt_tracer **tracer, struct rt_host *host, const struct o
 	    strcmp(own->transport, "perf") != 0)
 		return fail_usage("--transport is ringbuf or perf, not '%s'", own->transport);
 	if (own->transport)
-		config.transport =
-			*own->transport == 'p' ? RT_TRANSPORT_PERF : RT_TRANSPORT_RINGBUF;
+		config.transport = strcmp(own->transport, "perf") == 0 ? RT_TRANSPORT_PERF :
+									 RT_TRANSPORT_RINGBUF;
 	if (own->ring_size > MAX_RING_BYTES || options->pid > INT32_MAX)
 		return fail_usage(options->pid > INT32_MAX ? "--pid is too large" :
 							     "--ring-size is at most 1G");

@@ -4,6 +4,7 @@
 
 #include "cmd/stream/port_entry.h"
 #include "libcore/counter/catalogue.h"
+#include "libcore/counter/sum.h"
 
 static void free_port(struct shown_port *shown)
 {
@@ -85,7 +86,7 @@ void model_take(struct model *model, const struct rt_item *item)
 
 static double class_rate(const struct rt_meter *meter, enum rt_class class)
 {
-	struct rt_sum sum = rt_meter_sum(meter, class);
+	struct rt_sum sum = rt_class_sum(meter, class);
 
 	return sum.dt_ns && (sum.exact || sum.least) ? sum.per_sec : UNKNOWN_RATE;
 }

@@ -79,7 +79,7 @@ int rt_segment_add(struct rt_summary_segment *segment, const struct rt_sample *s
 
 static void add_class(struct rt_summary_segment *segment, enum rt_class class)
 {
-	struct rt_sum sum = rt_meter_sum(&segment->meter, class),
+	struct rt_sum sum = rt_class_sum(&segment->meter, class),
 		      *total = &segment->summary->classes[class];
 
 	total->exact = sum.exact && (total->exact || !total->members);

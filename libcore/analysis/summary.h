@@ -3,6 +3,7 @@
 
 #include "libcore/analysis/histogram.h"
 #include "libcore/counter/port_table.h"
+#include "libcore/counter/sum.h"
 
 #define RT_PROFILE_BINS 32
 

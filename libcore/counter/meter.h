@@ -39,15 +39,6 @@ struct rt_meter {
 	uint64_t samples, now; /* how many it has had, and the time of the latest */
 };
 
-/* A rise over an interval, of one counter or of many. */
-struct rt_sum {
-	uint64_t least;
-	uint64_t dt_ns;
-	size_t members; /* counters that were compared */
-	bool exact;
-	double per_sec; /* each member over its own interval */
-};
-
 int rt_meter_init(struct rt_meter *meter, const struct rt_port *port);
 void rt_meter_free(struct rt_meter *meter);
 void rt_meter_update(struct rt_meter *meter, const struct rt_sample *sample);
@@ -107,10 +98,3 @@ static inline bool rt_meter_silent(const struct rt_meter *meter)
 	return meter->port->role[RT_LINK_STATE] >= 0 &&
 	       !rt_meter_level(meter, RT_LINK_STATE, &(uint64_t){ 0 });
 }
-
-/* A class's rise in the latest sample, with no event counted twice. */
-struct rt_sum rt_meter_sum(const struct rt_meter *meter, enum rt_class class);
-/* Whether link_changes looks at the counter of this name. */
-bool rt_witnesses_link(const char *name);
-/* Whether counter `id` has a part in that sum. */
-bool rt_class_includes(const struct rt_port *port, enum rt_class class, size_t id);

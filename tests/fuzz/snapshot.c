@@ -1,4 +1,5 @@
 #include "libcore/analysis/compare.h"
+#include "libcore/counter/sum.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Its first port is compared with its last, which pairs lists of counters that differ. */
@@ -10,7 +11,7 @@ static void compare_ends(const struct rt_snapshot *snapshot)
 
 	REQUIRE(rt_compare(&comparison, &pair, &side, &side) == 0);
 	for (int class = RT_CLASS_ERRORS; class < RT_CLASSES; class ++)
-		REQUIRE(rt_meter_sum(&comparison.meter, class).least == 0 ||
+		REQUIRE(rt_class_sum(&comparison.meter, class).least == 0 ||
 			pair.before != pair.after);
 }
 

@@ -1,7 +1,7 @@
 #include "libcore/counter/catalogue.h"
-#include "libcore/counter/meter.h"
 #include "libcore/sample/timing.h"
 #include "libcore/source/group.h"
+#include "libcore/counter/sum.h"
 #include "tests/unit/check.h"
 
 static struct rt_counter counter_of(const char *name, enum rt_width width)
@@ -222,10 +222,10 @@ TEST(a_class_counts_no_event_twice_and_misses_none)
 	       3);
 	feed(&bench, 1, 7, (uint64_t[]){ 0, 0, 0 });
 	feed(&bench, 2, 7, (uint64_t[]){ 10, 7, 1 });
-	CHECK(rt_meter_sum(&bench.meter, RT_CLASS_APP_ERRORS).least == 11);
+	CHECK(rt_class_sum(&bench.meter, RT_CLASS_APP_ERRORS).least == 11);
 	feed(&bench, 3, 7, (uint64_t[]){ 10, 9, 1 });
-	CHECK(rt_meter_sum(&bench.meter, RT_CLASS_APP_ERRORS).least == 2);
-	CHECK(rt_meter_sum(&bench.meter, RT_CLASS_ERRORS).members == 0);
+	CHECK(rt_class_sum(&bench.meter, RT_CLASS_APP_ERRORS).least == 2);
+	CHECK(rt_class_sum(&bench.meter, RT_CLASS_ERRORS).members == 0);
 	rt_meter_free(&bench.meter);
 }
 
