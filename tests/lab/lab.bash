@@ -95,7 +95,7 @@ commands() {
 export COUNTER_QUERIES='QUERY_.*_COUNTER|QUERY_CONG_STATISTICS|ACCESS_REG/PPCNT/.*'
 
 # sim [PARAMETER=VALUE...]: imitations of the adapters that mlx5fw cannot be.
-sim() { modprobe simhca "$@"; }
+sim() { modprobe -r mlx4_ib && modprobe simhca "$@"; }
 set_sim() { echo "$2" >"$SIM/$1"; }
 sim_commands() { cat "$SIM/commands"; }
 
