@@ -100,10 +100,9 @@ bool conditions_needs(const struct conditions *conditions, const struct rt_count
 
 bool conditions_tests_counters(const struct conditions *conditions, struct table fields)
 {
-	for (const struct gate *gate = conditions->gates;
-	     gate < conditions->gates + conditions->n_gates; gate++)
-		for (size_t i = 0; i < gate->condition.n_terms; i++) {
-			const char *name = gate->condition.terms[i].name;
+	for (size_t gate = 0; gate < conditions->n_gates; gate++)
+		for (size_t i = 0; i < conditions->gates[gate].condition.n_terms; i++) {
+			const char *name = conditions->gates[gate].condition.terms[i].name;
 
 			if (table_find(fields, name) < 0 && !names_port_count(name))
 				return true;
@@ -228,8 +227,8 @@ static void note(struct conditions *conditions, const struct gate *gate,
 void conditions_test(struct conditions *conditions, const struct eval_input *eval_input,
 		     unsigned scopes, const char *host)
 {
-	for (struct gate *gate = conditions->gates; gate < conditions->gates + conditions->n_gates;
-	     gate++) {
+	for (size_t i = 0; i < conditions->n_gates; i++) {
+		struct gate *gate = &conditions->gates[i];
 		enum truth truth;
 
 		if (!(gate->scope & scopes))
@@ -245,11 +244,13 @@ void conditions_test(struct conditions *conditions, const struct eval_input *eva
 
 void conditions_note_losses(struct conditions *conditions, const struct eval_input *eval_input)
 {
-	for (struct gate *gate = conditions->gates; gate < conditions->gates + conditions->n_gates;
-	     gate++)
+	for (size_t i = 0; i < conditions->n_gates; i++) {
+		const struct gate *gate = &conditions->gates[i];
+
 		if (gate->scope != SCOPE_HOST && condition_losses(&gate->condition, eval_input) &&
 		    condition_test(&gate->condition, eval_input) == TRUTH_UNDECIDED)
 			note(conditions, gate, eval_input, NULL, TRUTH_UNDECIDED);
+	}
 }
 
 void conditions_undecided(struct conditions *conditions, const char *format, ...)
