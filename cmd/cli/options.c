@@ -29,7 +29,7 @@ static const struct option_spec shared[OPTIONS] = {
 	[OPT_FIELDS] = { 0, "fields", "LIST", "only these fields, in this order", OPTION_LIST, AT(fields) },
 	[OPT_NO_HEADER] = { 0, "no-header", NULL, "no line of field names", OPTION_FLAG, 0 },
 	[OPT_QUIET] = { 'q', "quiet", NULL, "no rows", OPTION_FLAG, 0 },
-	[OPT_OUTPUT] = { 'o', "output", "FILE", "write here; %h is the host and %p the process id", OPTION_TEXT, AT(output) },
+	[OPT_OUTPUT] = { 'o', "output", "FILE", "write here; %h is the host, %j the job, %p the pid, %t the time", OPTION_TEXT, AT(output) },
 	[OPT_WHERE] = { 0, "where", "COND", "only rows where COND holds, such as 'state==ACTIVE'", OPTION_MANY, AT(where) },
 	[OPT_FAIL_IF] = { 0, "fail-if", "COND", "exit 1 if COND holds, and 3 if that cannot be told", OPTION_MANY, AT(fail_if) },
 	[OPT_ALLOW_UNKNOWN] = { 0, "allow-unknown", NULL, "warn and exit 0 instead of 3", OPTION_FLAG, 0 },

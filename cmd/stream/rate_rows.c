@@ -260,7 +260,7 @@ static struct cell extra_cell(const struct extra *extra, const struct rt_meter *
 		return sum_cell(meter, (enum rt_class)extra->class);
 	if (!extra->gauge)
 		return rate_cell(meter, id, false);
-	if (meter->dt_ns && rt_meter_gauge(meter, id, &value))
+	if (rt_meter_gauge(meter, id, &value))
 		return cell_uint(value);
 	return id < 0 && meter->port->role[RT_UNREAD] < 0 ? ABSENT_CELL : UNKNOWN_CELL;
 }

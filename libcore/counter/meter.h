@@ -77,19 +77,25 @@ static inline bool rt_meter_misses(const struct rt_meter *meter, size_t id)
 		meter->now > reading->stamp + RT_SLOW_MAX_AGE_NS);
 }
 
-/* A level's latest value, if that is recent. `id` may be RT_NO_COUNTER. */
+/* A gauge's value, if the latest sample read it. `id` may be RT_NO_COUNTER. */
 static inline bool rt_meter_gauge(const struct rt_meter *meter, int id, uint64_t *value)
 {
-	if (id < 0 || !meter->readings[id].seen ||
-	    meter->now > meter->readings[id].stamp + RT_SLOW_MAX_AGE_NS)
+	if (id < 0 || !meter->dt_ns || !rt_bits_test(meter->fresh, (size_t)id))
 		return false;
 	*value = meter->readings[id].raw * meter->port->counters[id].scale;
 	return true;
 }
 
+/* The link's state or rate, which is read once a second and stands until the next is due. */
 static inline bool rt_meter_level(const struct rt_meter *meter, enum rt_role role, uint64_t *level)
 {
-	return rt_meter_gauge(meter, meter->port->role[role], level);
+	int id = meter->port->role[role];
+
+	if (id < 0 || !meter->readings[id].seen ||
+	    meter->now > meter->readings[id].stamp + RT_SLOW_MAX_AGE_NS)
+		return false;
+	*level = meter->readings[id].raw;
+	return true;
 }
 
 /* Whether the port does not even give its state. Its other refusals then mean nothing. */

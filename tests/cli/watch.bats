@@ -218,3 +218,18 @@ load tree
 	run -0 rdmatop watch mlx5_9 -i 20ms -c 1 --json --no-warn --counters lifespan
 	holds '.[0] | has("lifespan") and .lifespan == null'
 }
+
+@test "a gauge is unknown in a tick that did not read it" {
+	mlx5 mlx5_9
+	start rdmatop watch mlx5_9 -i 20ms --json --counters lifespan --fail-if 'lifespan>50'
+	eventually has_lines 2
+	put mlx5_9 hw_counters/lifespan=broken
+	eventually grep -q 'cannot read' "$ERR"
+	more_lines 3
+	finish 3
+	holds '.[0].lifespan == 10 and .[-1].lifespan == null' "$OUT"
+	put mlx5_9 hw_counters/lifespan=10
+	rdmatop record mlx5_9 -i 20ms -c 10 -o "$BATS_TEST_TMPDIR/r"
+	run -0 rdmatop export "$BATS_TEST_TMPDIR/r" --json --counters lifespan
+	holds 'any(.lifespan == null) and .[-1].lifespan == 10'
+}
