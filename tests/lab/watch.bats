@@ -130,11 +130,12 @@ load lab
 
 @test "a virtual function's refused counters get one message, and are backed off" {
 	cards devices=1 styles=vf
-	before=$(commands)
+	before=$(commands 'ACCESS_REG/PPCNT/.*')
 	run -0 --separate-stderr rdmatop watch mlx5_0 -i 20ms -c 50 --json --fields tx_gbps,symbol_error_per_sec
 	holds 'known(.symbol_error_per_sec) == [] and (known(.tx_gbps) | median | near(200; 0.005))'
 	[ "$(grep -c 'cannot read symbol_error: Invalid argument' <<<"$stderr")" = 1 ]
-	(($(commands) - before < 80))
+	refused=$(($(commands 'ACCESS_REG/PPCNT/.*') - before))
+	((refused > 0 && refused < 10))
 }
 
 @test "hw_counters come by netlink, by sysfs past its cache, or once a second, without false zeros" {
