@@ -18,10 +18,10 @@ static void storm(void)
 
 	rig_open(&rig);
 	for (long i = 0; i < number; i++) {
-		uint64_t start = rt_now();
+		uint64_t start = rt_clock(CLOCK_MONOTONIC);
 		struct ibv_qp *qp = rig_qp(&rig, 1);
 
-		spent += rt_now() - start;
+		spent += rt_clock(CLOCK_MONOTONIC) - start;
 		MUST(!ibv_destroy_qp(qp));
 	}
 	printf("%.1f\n", (double)spent / 1e3 / (double)number);
