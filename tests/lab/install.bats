@@ -7,7 +7,7 @@ setup_file() { share_cards devices=1; }
 # works PROGRAM: watch, trace and run, with the checkout out of sight.
 works() {
 	hidden() { unshare -m sh -c 'mount -t tmpfs none "$0" && cd / && exec "$@"' "$ROOT" "$@"; }
-	run -0 hidden "$1-watch" mlx5_0 -i 50ms -c 25 --json --no-warn
+	run -0 hidden "$1-watch" mlx5_0 -i 50ms -c 100 --json --no-warn
 	holds "$RIGHT"
 	hidden "$1" trace --json -o "$OUT" -- verbs_user storm 1
 	holds 'any(.event == "qp_create")' "$OUT"
@@ -28,7 +28,7 @@ works() {
 	mkdir -p /tmp/bare/{sys,proc}
 	cp "$ROOT/build/static/rdmatop" /tmp/bare/
 	run -0 --separate-stderr unshare -m sh -c 'mount --bind /sys /tmp/bare/sys && mount --bind /proc /tmp/bare/proc &&
-		chroot /tmp/bare /rdmatop watch mlx5_0 -i 50ms -c 25 --json -v'
+		chroot /tmp/bare /rdmatop watch mlx5_0 -i 50ms -c 100 --json -v'
 	holds "$RIGHT"
 	[[ $stderr == *'from the BPF probe'* ]]
 	start verbs_user hold 1

@@ -29,7 +29,7 @@ setup_file() { share_cards percent=100,50; }
 }
 
 @test "an unprivileged user gets the true rate at 50 ms" {
-	"${NOBODY[@]}" rdmatop watch mlx5_0 -i 50ms -c 25 --json -v >"$OUT" 2>"$ERR"
+	"${NOBODY[@]}" rdmatop watch mlx5_0 -i 50ms -c 100 --json -v >"$OUT" 2>"$ERR"
 	holds "$RIGHT and (known(.tx_util_pct) | median | near(50; 0.005))" "$OUT"
 	grep -q 'BPF is not permitted' "$ERR"
 }
@@ -38,7 +38,7 @@ setup_file() { share_cards percent=100,50; }
 	while :; do cat "$CLASS"/mlx5_*/ports/1/counters/{port_rcv_data,symbol_error}; done >/dev/null 3>&- &
 	loop=$!
 	start rdmatop watch mlx5_1 -i 20ms --json
-	run -0 --separate-stderr unshare -pf --mount-proc rdmatop watch mlx5_0 -i 20ms -c 60 --json -v
+	run -0 --separate-stderr unshare -pf --mount-proc rdmatop watch mlx5_0 -i 20ms -c 200 --json -v
 	kill "$loop"
 	finish
 	holds "$RIGHT"
@@ -52,7 +52,7 @@ setup_file() { share_cards percent=100,50; }
 	holds '(of("hw_0")[-1].tx_gbps | near(200; 0.05)) and (of("mlx5_0")[-1] | .tx_gbps == null and .rx_drops_per_sec == 0)'
 	[[ $stderr == *'mlx5_0/1 has no counter folders'*'network namespace'*--sysfs* ]]
 	run -0 --separate-stderr unshare -nm sh -c 'mkdir -p /tmp/host && mount --bind /sys /tmp/host &&
-		mount -t sysfs sys /sys && rdmatop watch mlx5_0 --sysfs /tmp/host -i 50ms -c 25 --json -v'
+		mount -t sysfs sys /sys && rdmatop watch mlx5_0 --sysfs /tmp/host -i 50ms -c 100 --json -v'
 	holds "$RIGHT"
 	[[ $stderr == *'from the BPF probe'* ]]
 }
