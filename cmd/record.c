@@ -6,6 +6,7 @@
 #include "cmd/proc/preload.h"
 #include "cmd/proc/process.h"
 #include "cmd/stream/counter_filter.h"
+#include "cmd/stream/port_entry.h"
 #include "cmd/stream/recording_file.h"
 #include "cmd/stream/snapshots.h"
 #include "cmd/stream/tracing.h"
@@ -42,8 +43,7 @@ struct record {
 	struct rt_mpsc marks;
 	struct preload preload;
 	struct rt_tracer *tracer;
-	struct followed *ports; /* by generation */
-	size_t n_ports;
+	struct rt_port_table ports; /* of struct followed */
 	uint64_t intervals, intervals_ns;
 	uint64_t samples, missed, first_ns, last_ns, periodic_work_ns, shown;
 };
@@ -83,14 +83,6 @@ static void put_rows(struct record *record, const struct rt_port *port,
 	}
 }
 
-static struct followed *followed_of(struct record *record, const struct rt_port *port)
-{
-	for (; record->n_ports <= port->generation;
-	     record->ports[record->n_ports++] = (struct followed){ 0 })
-		XGROW(record->ports, record->n_ports);
-	return &record->ports[port->generation];
-}
-
 static void count(struct record *record, struct followed *followed, const struct rt_sample *sample)
 {
 	followed->unanswered = sample->late ? followed->unanswered + 1 : 0;
@@ -109,14 +101,14 @@ static void take(void *context, const struct rt_item *item)
 {
 	struct record *record = context;
 	const struct rt_sample *sample = &item->sample;
-	struct followed *followed =
-		item->type == RT_ITEM_SAMPLE ? followed_of(record, item->port) : NULL;
+	struct followed *followed = port_entry(&record->ports, item);
+	bool sampled = item->type == RT_ITEM_SAMPLE;
 
-	if (followed)
+	if (sampled)
 		count(record, followed, sample);
 	if (!record->to_rows)
 		recording_file_put(&record->recording_file, item);
-	else if (followed)
+	else if (sampled)
 		put_rows(record, item->port, sample,
 			 !sample->tick || sample->final_incomplete || followed->unanswered == 1);
 }
@@ -125,7 +117,8 @@ static void note_silent_ports(struct record *record)
 {
 	for (size_t i = 0; i < rt_sampler_ports(record->live.sampler); i++) {
 		const struct rt_port *port = rt_sampler_port(record->live.sampler, i);
-		uint64_t unanswered = followed_of(record, port)->unanswered;
+		const struct followed *followed = rt_port_table_find(&record->ports, port);
+		uint64_t unanswered = followed ? followed->unanswered : 0;
 
 		record->missed += unanswered;
 		if (unanswered)
@@ -286,6 +279,7 @@ static int record_main(const struct options *options)
 {
 	struct record record = { .options = options,
 				 .own = options->own,
+				 .ports = RT_PORT_TABLE(struct followed),
 				 .to_rows = !options->output || options_format(options) };
 	struct live_request request = {
 		.want = want, .context = &record, .full_ends = true, .with_optional_counters = true
@@ -316,7 +310,7 @@ static int record_main(const struct options *options)
 	marks_close(&record.marks);
 	status = rows_close(&record.rows, recording_file_close(&record.recording_file, status));
 	live_close(&record.live);
-	free(record.ports);
+	rt_port_table_free(&record.ports);
 	free(record.available_counters.counters);
 	return status;
 }
