@@ -71,7 +71,7 @@ restore_soft_roce() {
 	done
 	more_lines 5
 	finish
-	holds '(known(.tx_gbps) | every(near(200; 0.12))) and any(.tx_gbps == null) and .[-1].tx_gbps != null' "$OUT"
+	holds '(known(.tx_gbps) | every(near(200; 0.02))) and any(.tx_gbps == null) and .[-1].tx_gbps != null' "$OUT"
 }
 
 @test "a card that is stuck at the start has its pause counters once it answers" {

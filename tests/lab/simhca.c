@@ -21,6 +21,7 @@
 
 enum style {
 	MLX5,
+	VF,	   /* refuses the narrow block */
 	SWITCHDEV, /* every port reports the function's own traffic */
 	PMA32,	   /* traffic counters stop at 32 bits */
 	EFA,	   /* hw_counters only, as are the next two */
@@ -28,7 +29,9 @@ enum style {
 	HFI1,	   /* they do not fit in a netlink reply */
 };
 
-static const char *const style_names[] = { "mlx5", "switchdev", "pma32", "efa", "bnxt", "hfi1" };
+static const char *const style_names[] = {
+	"mlx5", "vf", "switchdev", "pma32", "efa", "bnxt", "hfi1"
+};
 
 static uint devices = 2, ports = 1, command_us = 100, tx_gbps = 200, rx_gbps = 100;
 static uint burst_us = 1000, period_us = 1000, errors, linger_us;
@@ -127,7 +130,7 @@ static noinline int mlx4_ib_process_mad(struct ib_device *ib, int flags, u32 por
 			adapter->style == PMA32 ? 0 : IB_PMA_CLASS_CAP_EXT_WIDTH;
 		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 	}
-	if (firmware_command(adapter))
+	if (firmware_command(adapter) || (adapter->style == VF && !wide))
 		return IB_MAD_RESULT_FAILURE;
 	now = ktime_get_ns();
 	tx = bytes_so_far(adapter, port, now, tx_gbps);

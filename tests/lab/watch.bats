@@ -138,6 +138,15 @@ load lab
 	((refused > 0 && refused < 10))
 }
 
+@test "a simulated virtual function costs fewer than 80 commands for 50 samples" {
+	sim devices=1 styles=vf
+	before=$(sim_commands)
+	run -0 --separate-stderr rdmatop watch mlx5_0 -i 20ms -c 50 --json --fields tx_gbps,symbol_error_per_sec
+	holds 'known(.symbol_error_per_sec) == [] and (known(.tx_gbps) | median | near(200; 0.005))'
+	[ "$(grep -c 'cannot read symbol_error: Invalid argument' <<<"$stderr")" = 1 ]
+	(($(sim_commands) - before < 80))
+}
+
 @test "hw_counters come by netlink, by sysfs past its cache, or once a second, without false zeros" {
 	sim devices=3 styles=efa,hfi1,bnxt
 	run -0 --separate-stderr rdmatop watch 'hw_*' -i 10ms -d 3500ms --json -v --fields device,tx_gbps
