@@ -1,11 +1,8 @@
 #include "cmd/commands.h"
 #include "cmd/output/sparkline.h"
-#include "cmd/stream/port_entry.h"
 #include "cmd/stream/recording_inputs.h"
 #include "cmd/stream/rows.h"
-#include "libcore/analysis/slow_rail.h"
-#include "libcore/counter/identity.h"
-#include "libcore/util/map.h"
+#include "libcore/analysis/report.h"
 
 #define STROKES 16
 
@@ -60,144 +57,28 @@ static const struct column columns[COLUMNS] = {
 	{ "picture", "OVER TIME", COL_TEXT }, /* only a terminal's table has it */
 };
 
-/* Of one run of samples. */
-struct span {
-	uint64_t boot; /* a hash of its id */
-	struct rt_instant first, last;
-};
-
-struct reported {
-	struct rt_port port; /* without counters */
-	struct rt_summary summary;
-	struct rt_rail rail;
-	struct span *spans;
-	size_t n_spans, place;
-};
-
-struct report {
-	struct reported **ports;
-	size_t count;
-	struct rt_map index;
-};
-
-static void index_port(struct report *report, const struct reported *reported)
+static int read_all(struct rt_report *report, struct inputs *inputs)
 {
-	char key[RT_PORT_KEY_MAX];
-
-	die_on_oom(rt_map_put(&report->index, key, rt_port_key(&reported->port, key),
-			      reported->place));
-}
-
-/* A port that returns, or is in several files, is one row. The index keeps former names too. */
-static struct reported *find(struct report *report, const struct rt_port *port)
-{
-	char key[RT_PORT_KEY_MAX];
-	ssize_t index = rt_map_get(&report->index, key, rt_port_key(port, key));
-	struct reported *reported;
-
-	if (index >= 0 && rt_port_compare(&report->ports[index]->port, port) == 0)
-		return report->ports[index];
-	reported = xcalloc(1, sizeof(*reported));
-	reported->port = *port;
-	reported->port.counters = NULL;
-	reported->rail = (struct rt_rail){ reported->port.link_layer, &reported->summary };
-	reported->place = report->count;
-	index_port(report, reported);
-	XGROW(report->ports, report->count);
-	return report->ports[report->count++] = reported;
-}
-
-static int refuse_overlap(const struct rt_port *port)
-{
-	return fail("two recordings of %s %s/%u overlap in time, and would count twice", port->host,
-		    port->device, port->number);
-}
-
-static int check_span(const struct span *a, const struct span *b, const struct rt_port *port)
-{
-	if (a->boot == b->boot)
-		return a->first.mono_ns < b->last.mono_ns && b->first.mono_ns < a->last.mono_ns ?
-			       refuse_overlap(port) :
-			       EXIT_OK;
-	if (rt_boots_overlap(a->last, b->last) ||
-	    (a->first.wall_ns < b->last.wall_ns && b->first.wall_ns < a->last.wall_ns))
-		return refuse_same_hostname(port->host);
-	return EXIT_OK;
-}
-
-/* Refuses a run that cannot be added to the others of its row. */
-static int add_span(const struct rt_summary_segment *segment)
-{
-	struct reported *reported = rt_container_of(segment->summary, struct reported, summary);
-	const struct rt_meter *meter = &segment->meter;
-	const char *boot = meter->port->boot_id;
-	uint64_t wall_ns = segment->summary->wall_ns;
-	struct span span = { rt_hash(RT_HASH_START, boot, strlen(boot)),
-			     { meter->asked, wall_ns - (meter->answered - meter->asked) },
-			     { meter->answered, wall_ns } };
-	int status = EXIT_OK;
-
-	if (!meter->samples)
-		return status;
-	for (size_t i = 0; !status && i < reported->n_spans; i++)
-		status = check_span(&reported->spans[i], &span, meter->port);
-	XGROW(reported->spans, reported->n_spans);
-	reported->spans[reported->n_spans++] = span;
-	return status;
-}
-
-static int read_all(struct report *report, struct inputs *inputs)
-{
-	struct rt_port_table segments = RT_SEGMENT_TABLE;
-	int status = EXIT_OK;
 	struct rt_item item;
 
 	while (inputs_next(inputs, &item)) {
-		struct rt_summary_segment *segment = port_entry(&segments, &item);
+		int err = rt_report_add(report, &item);
 
-		if (rt_likely(item.type == RT_ITEM_SAMPLE && segment)) {
-			int err = rt_segment_add(segment, &item.sample);
-
-			if (rt_unlikely(err == -ERANGE))
-				status = status ? status : refuse_overlap(item.port);
-			else if (rt_unlikely(err))
-				die_on_oom(err);
-		} else if (item.type == RT_ITEM_ADDED && segment) {
-			segment->summary = &find(report, item.port)->summary;
-		} else if (item.type == RT_ITEM_RENAMED && segment) {
-			struct reported *reported =
-				rt_container_of(segment->summary, struct reported, summary);
-
-			RT_COPY(reported->port.device, item.port->device);
-			index_port(report, reported);
-		} else if (item.type == RT_ITEM_REMOVED && segment) {
-			status = status ? status : add_span(segment);
-			rt_segment_end(segment, item.end);
-		}
+		if (rt_likely(!err))
+			continue;
+		if (err == -EEXIST)
+			return refuse_same_hostname(item.port->host);
+		die_on_oom(err != -ERANGE);
+		return fail("two recordings of %s %s/%u overlap in time, and would count twice",
+			    item.port->host, item.port->device, item.port->number);
 	}
-	rt_port_table_free(&segments);
-	return status;
+	die_on_oom(rt_report_finish(report));
+	return inputs->status;
 }
 
 static double gbps(uint64_t bytes, uint64_t ns)
 {
 	return rt_delta_gbps(&(struct rt_delta){ bytes, ns });
-}
-
-static int by_name(const void *a, const void *b)
-{
-	return rt_port_compare(&(*(struct reported *const *)a)->port,
-			       &(*(struct reported *const *)b)->port);
-}
-
-static void find_slow(struct report *report)
-{
-	struct rt_rail **rails = xcalloc(report->count, sizeof(*rails));
-
-	for (size_t i = 0; i < report->count; i++)
-		rails[i] = &report->ports[i]->rail;
-	rt_find_slow_rails(rails, report->count);
-	free(rails);
 }
 
 static struct cell slow_cell(enum rt_pace pace)
@@ -262,7 +143,7 @@ static bool doubtful(const struct rt_summary *summary)
 	return is_lossy(&summary->flows[0]) || is_lossy(&summary->flows[1]);
 }
 
-static void put_port(struct rows *rows, const struct reported *reported, double top)
+static void put_port(struct rows *rows, const struct rt_reported_port *reported, double top)
 {
 	const struct rt_summary *summary = &reported->summary;
 	char picture[STROKES * SPARK_BYTES + 16], *at = picture;
@@ -306,7 +187,7 @@ static void put_port(struct rows *rows, const struct reported *reported, double 
 
 static int report_main(const struct options *options)
 {
-	struct report report = { 0 };
+	struct rt_report report = RT_EMPTY_REPORT;
 	struct inputs inputs;
 	struct rows rows;
 	double top = 0;
@@ -324,21 +205,11 @@ static int report_main(const struct options *options)
 				{ columns, rows.format == FORMAT_TABLE ? COLUMNS : PICTURE } });
 	if (!status)
 		status = read_all(&report, &inputs);
-	status = worse(status, inputs.status);
-	find_slow(&report);
-	if (report.count)
-		qsort(report.ports, report.count, sizeof(*report.ports), by_name);
 	for (size_t i = 0; rows.format == FORMAT_TABLE && i < report.count * STROKES; i++)
 		top = MAX(top, stroke_gbps(&report.ports[i / STROKES]->summary, i % STROKES));
-	for (size_t i = 0; i < report.count; i++) {
-		if (!status)
-			put_port(&rows, report.ports[i], top);
-		rt_summary_free(&report.ports[i]->summary);
-		free(report.ports[i]->spans);
-		free(report.ports[i]);
-	}
-	free(report.ports);
-	rt_map_free(&report.index);
+	for (size_t i = 0; !status && i < report.count; i++)
+		put_port(&rows, report.ports[i], top);
+	rt_report_free(&report);
 	inputs_close(&inputs);
 	status = rows_close(&rows, status);
 	return inputs.damaged ? EXIT_ERROR : status;

@@ -3,8 +3,8 @@
 #include "cmd/proc/orphans.h"
 #include "cmd/proc/preload.h"
 #include "cmd/proc/stragglers.h"
-#include "cmd/run/unseen_traffic.h"
 #include "cmd/stream/snapshots.h"
+#include "libcore/analysis/unseen_traffic.h"
 
 #define MIN_INTERVAL_NS RT_MS
 
@@ -249,6 +249,19 @@ static int read_ports(struct rt_snapshot *snapshot, const struct options *option
 	return status;
 }
 
+static void warn_of_unseen(const struct rt_unseen_traffic *unseen)
+{
+	bool bytes = unseen->sent_bytes >= 0;
+	char sent[NUMBER_MAX], posted[NUMBER_MAX];
+
+	*put_human(sent, bytes ? unseen->sent_bytes : unseen->sent_packets,
+		   bytes ? UNIT_BYTES : UNIT_COUNT) = '\0';
+	*put_human(posted, unseen->posted_bytes, UNIT_BYTES) = '\0';
+	log_warn("%s/%u sent %s%s, and the job was seen to post %s: the rest went around the shim "
+		 "(direct verbs, GPU-initiated, reads by peers, or another job)",
+		 unseen->port->device, unseen->port->number, sent, bytes ? "" : " packets", posted);
+}
+
 static int run_main(const struct options *options)
 {
 	struct rt_snapshot after = { 0 };
@@ -269,7 +282,7 @@ static int run_main(const struct options *options)
 		follow(&run,
 		       GIVEN(options, INTERVAL) ? MAX(options->interval, MIN_INTERVAL_NS) : 0);
 	if (!status && !read_ports(&after, options, true))
-		warn_of_unseen_traffic(&run.preload.qp_stats, &run.before, &after);
+		rt_find_unseen_traffic(&run.preload.qp_stats, &run.before, &after, warn_of_unseen);
 	preload_close(&run.preload);
 	rt_snapshot_free(&run.before);
 	rt_snapshot_free(&after);

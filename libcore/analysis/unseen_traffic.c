@@ -1,7 +1,5 @@
-#include "cmd/run/unseen_traffic.h"
+#include "libcore/analysis/unseen_traffic.h"
 
-#include "cmd/cli/log.h"
-#include "cmd/output/text.h"
 #include "libcore/counter/catalogue.h"
 #include "libcore/counter/delta.h"
 
@@ -56,12 +54,11 @@ static struct volume posted(const struct rt_qp_stats *qp_stats, const struct rt_
 
 static void check_port(const struct rt_qp_stats *qp_stats,
 		       const struct rt_snapshot *const snapshots[2],
-		       const struct rt_snapshot_port *const ports[2])
+		       const struct rt_snapshot_port *const ports[2], rt_unseen_fn *found)
 {
 	double bytes = rise(snapshots, ports, RT_TX_BYTES),
 	       packets = rise(snapshots, ports, RT_TX_PACKETS);
 	const struct rt_port *port = &ports[1]->port;
-	char sent[NUMBER_MAX], seen[NUMBER_MAX];
 	struct volume job;
 	double explained;
 
@@ -75,15 +72,11 @@ static void check_port(const struct rt_qp_stats *qp_stats,
 					  CHATTER_PACKETS * 4096 :
 			 packets <= explained)
 		return;
-	*put_human(sent, bytes >= 0 ? bytes : packets, bytes >= 0 ? UNIT_BYTES : UNIT_COUNT) = '\0';
-	*put_human(seen, job.bytes, UNIT_BYTES) = '\0';
-	log_warn("%s/%u sent %s%s, and the job was seen to post %s: the rest went around the shim "
-		 "(direct verbs, GPU-initiated, reads by peers, or another job)",
-		 port->device, port->number, sent, bytes >= 0 ? "" : " packets", seen);
+	found(&(struct rt_unseen_traffic){ port, bytes, packets, job.bytes });
 }
 
-void warn_of_unseen_traffic(const struct rt_qp_stats *qp_stats, const struct rt_snapshot *before,
-			    const struct rt_snapshot *after)
+void rt_find_unseen_traffic(const struct rt_qp_stats *qp_stats, const struct rt_snapshot *before,
+			    const struct rt_snapshot *after, rt_unseen_fn *found)
 {
 	for (size_t was = 0, is = 0; was < before->n_ports && is < after->n_ports;) {
 		int order = rt_port_compare(&before->ports[was]->port, &after->ports[is]->port);
@@ -91,7 +84,8 @@ void warn_of_unseen_traffic(const struct rt_qp_stats *qp_stats, const struct rt_
 		if (!order)
 			check_port(qp_stats, (const struct rt_snapshot *[]){ before, after },
 				   (const struct rt_snapshot_port *[]){ before->ports[was],
-									after->ports[is] });
+									after->ports[is] },
+				   found);
 		was += order <= 0;
 		is += order >= 0;
 	}
