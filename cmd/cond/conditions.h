@@ -1,7 +1,7 @@
 /* Puts filters and gates to hosts, ports and rows, and keeps the results. It prints nothing. */
 #pragma once
 
-#include "cmd/cond/condition.h"
+#include "cmd/cond/expression.h"
 
 /* What a gate is put to. One that names a field beyond the common four is put to rows. */
 enum scope {

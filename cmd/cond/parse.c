@@ -1,4 +1,4 @@
-#include "cmd/cond/condition.h"
+#include "cmd/cond/expression.h"
 
 #include <ctype.h>
 #include <math.h>
