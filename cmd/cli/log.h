@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 
+#include "cmd/cli/xalloc.h"
 #include "libcore/counter/port.h"
 
 enum status {
@@ -27,13 +28,3 @@ void log_error(int err, const char *format, ...) RT_PRINTF(2, 3);
 
 /* The worse of two statuses: trouble, then a failed condition, then an undecided one. */
 int worse(int a, int b);
-
-/* Passes an allocation through, and ends the program with a message if it has failed. */
-void *xcheck(void *allocated) __attribute__((returns_nonnull));
-/* Likewise, for the result of a call that can fail in no other way. */
-void die_on_oom(int err);
-char *xasprintf(const char *format, ...) RT_PRINTF(1, 2) __attribute__((returns_nonnull));
-char *xvasprintf(const char *format, va_list args) RT_PRINTF(1, 0) __attribute__((returns_nonnull));
-void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
-void *xgrow(void *array, size_t count, size_t item_size) __attribute__((returns_nonnull));
-#define XGROW(array, count) ((array) = xgrow(array, count, sizeof(*(array))))
