@@ -29,7 +29,7 @@ static struct range range_of_cell(const struct column *column, const struct cell
 				       INFINITY };
 	if (column->type == COL_TIME)
 		return exactly((long double)cell->uint / RT_SEC);
-	return exactly(column->type == COL_REAL ? cell->real : (long double)cell->uint);
+	return exactly(cell->is_real ? cell->real : (long double)cell->uint);
 }
 
 static bool is_rise(const struct term *term)
@@ -69,14 +69,13 @@ static struct range range_of_rise(const struct term *term, const struct eval_inp
 
 static struct range range_of_gauge(const struct term *term, const struct eval_input *eval_input)
 {
-	uint64_t value;
+	int id = eval_input->meter ? eval_input->ids[term->index] : RT_NO_COUNTER;
+	struct cell cell = id == RT_NO_COUNTER ? ABSENT_CELL : UNKNOWN_CELL;
+	uint64_t raw;
 
-	if (!eval_input->meter || eval_input->ids[term->index] == RT_NO_COUNTER)
-		return (struct range){ CELL_ABSENT };
-	if (eval_input->unknown_reason ||
-	    !rt_meter_gauge(eval_input->meter, eval_input->ids[term->index], &value))
-		return (struct range){ CELL_UNKNOWN, -INFINITY, INFINITY };
-	return exactly(value);
+	if (id >= 0 && !eval_input->unknown_reason && rt_meter_gauge(eval_input->meter, id, &raw))
+		cell = cell_of_raw(&eval_input->meter->port->counters[id], raw);
+	return range_of_cell(&(struct column){ .type = COL_UINT }, &cell);
 }
 
 static struct range range_of(const struct term *term, const struct eval_input *eval_input)
@@ -228,7 +227,7 @@ static void explain_counters(const struct term *term, const struct eval_input *e
 			fputs(counter->lane == RT_LANE_SLOW ? "not read" : "unreadable", out);
 		else if (!delta->value)
 			fputs(rt_status_name(delta->status), out);
-		else if (counter->kind == RT_KIND_LEVEL)
+		else if (rt_is_level(counter))
 			fputs("changed", out);
 		else
 			fprintf(out, "+%" PRIu64 "%s%s", delta->value,

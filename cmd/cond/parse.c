@@ -144,7 +144,7 @@ static const char *resolve_name(struct term *term, const struct name_scope *name
 		term->kind = TERM_GAUGE;
 		return NULL;
 	}
-	return counter.kind == RT_KIND_LEVEL ? "is a gauge or a setting, and has no rise" : NULL;
+	return rt_is_level(&counter) ? "is a gauge or a setting, and has no rise" : NULL;
 }
 
 static const char *truth_name(uint64_t truth)

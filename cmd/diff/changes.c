@@ -57,9 +57,8 @@ static bool fill_counter(struct cell *cells, const struct rt_comparison *compari
 	/* A counter that is always refused is left out; a stuck port's is in doubt. */
 	bool refused = comparison->answered && !comparison->meter.readings[id].seen &&
 		       !(entries[1] && entries[1]->known);
-	struct cell nothing =
-		refused || counter->kind == RT_KIND_LEVEL ? ABSENT_CELL : UNKNOWN_CELL;
-	bool exact = rt_delta_exact(delta) && counter->kind != RT_KIND_LEVEL;
+	struct cell nothing = refused || rt_is_level(counter) ? ABSENT_CELL : UNKNOWN_CELL;
+	bool exact = rt_delta_exact(delta) && !rt_is_level(counter);
 
 	cells[COUNTER] = cell_text(counter->name);
 	cells[CLASS] = cell_text(rt_class_name(counter->class));

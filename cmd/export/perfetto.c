@@ -149,8 +149,7 @@ static void add_port(struct perfetto *perfetto, struct tracked_port *tracked,
 		add_track(tracked, port->role[role], role <= RT_RX_BYTES,
 			  rate_columns[RATE_TX_GBPS + role].name, "");
 	for (size_t id = 0; id < port->n_counters; id++)
-		if (port->counters[id].kind != RT_KIND_LEVEL &&
-		    (int)id != port->role[RT_RX_DROPS] &&
+		if (!rt_is_level(&port->counters[id]) && (int)id != port->role[RT_RX_DROPS] &&
 		    counter_filter_matches(perfetto->counters, &port->counters[id]))
 			add_track(tracked, (int)id, false, port->counters[id].name, RATE_SUFFIX);
 	for (int each = RT_CLASS_ERRORS; each < RT_CLASSES; each++)

@@ -61,9 +61,9 @@ static char *begin_sample(struct output *out, const char *name, const struct rt_
 	return stpcpy(put_uint(stpcpy(at, "port=\""), port->number), "\",");
 }
 
-static void end_sample(struct output *out, char *at, uint64_t value)
+static void end_sample(struct output *out, char *at, struct cell value)
 {
-	at = put_uint(stpcpy(at - 1, "} "), value);
+	at = put_cell(stpcpy(at - 1, "} "), &snapshot_columns[SNAP_VALUE], &value, FORMAT_TSV);
 	*at++ = '\n';
 	output_advance(out, at);
 	output_flush_if_full(out);
@@ -75,23 +75,23 @@ static enum family family_of(const struct rt_counter *counter)
 
 	if (role < EVENTS)
 		return role;
-	return counter->kind == RT_KIND_LEVEL ? LEVEL : EVENTS;
+	return rt_is_level(counter) ? LEVEL : EVENTS;
 }
 
 /* Returns whether the entry has a sample in that family. */
 static bool value_in(enum family family, const struct rt_counter *counter,
-		     const struct rt_entry *entry, uint64_t *value)
+		     const struct rt_entry *entry, struct cell *value)
 {
 	struct cell cell = value_cell(counter, entry);
 	bool known = cell.state == CELL_KNOWN,
 	     full = known && rt_counter_saturated(counter, entry->raw);
 
-	*value = family == UNREADABLE || (family == SATURATED && full);
+	*value = cell_uint(family == UNREADABLE || (family == SATURATED && full));
 	if (family == UNREADABLE)
 		return !known;
 	if (family == SATURATED)
 		return known && counter->kind == RT_KIND_SATURATES;
-	*value = cell.uint * (family == LINK_RATE ? 1000000 / 8 : 1);
+	*value = family == LINK_RATE ? cell_uint(cell.uint * (1000000 / 8)) : cell;
 	return known && !full && family == family_of(counter);
 }
 
@@ -118,7 +118,7 @@ static void put_family(struct output *out, const struct rt_snapshot *snapshot, c
 			const struct rt_counter *counter =
 				&snapshot->counters[stored->entries[i].counter];
 			char parent[RT_NAME_MAX], *at;
-			uint64_t value;
+			struct cell value;
 
 			if (!*keep++ || !value_in(family, counter, &stored->entries[i], &value))
 				continue;
@@ -150,13 +150,13 @@ void prometheus_write(struct output *out, const struct rt_snapshot *snapshot, co
 		end_sample(out,
 			   put_label(put_label(at, "link_layer", port->link_layer), "netdev",
 				     port->netdev),
-			   1);
+			   cell_uint(1));
 	}
 	put_heading(out, "port_answered",
 		    "0 if the port did not answer, so that its values are missing.");
 	for (size_t i = 0; i < snapshot->n_ports; i++)
 		end_sample(out, begin_sample(out, "port_answered", &snapshot->ports[i]->port),
-			   rt_snapshot_answered(snapshot, snapshot->ports[i]));
+			   cell_uint(rt_snapshot_answered(snapshot, snapshot->ports[i])));
 	for (int family = 0; family < FAMILIES; family++)
 		put_family(out, snapshot, keep, family);
 }

@@ -52,6 +52,8 @@ char *put_cell(char *to, const struct column *column, const struct cell *cell, e
 		*to++ = '"';
 		return to;
 	case COL_UINT:
+		if (rt_unlikely(cell->is_real))
+			return put_real(to, cell->real);
 		return human && column->unit ? put_human(to, (double)cell->uint, column->unit) :
 					       put_uint(to, cell->uint);
 	case COL_REAL:

@@ -41,6 +41,7 @@ enum cell_state {
 
 struct cell {
 	enum cell_state state;
+	bool is_real; /* a column of whole numbers has a fraction where it shows a real gauge */
 	union {
 		const char *text;
 		uint64_t uint; /* also a truth, and a time in nanoseconds */
@@ -97,7 +98,15 @@ static inline struct cell cell_maybe(int64_t value)
 
 static inline struct cell cell_real(double value)
 {
-	return (struct cell){ CELL_KNOWN, .real = value };
+	return (struct cell){ CELL_KNOWN, true, .real = value };
+}
+
+/* A counter's value, in its own unit. */
+static inline struct cell cell_of_raw(const struct rt_counter *counter, uint64_t raw)
+{
+	if (counter->kind == RT_KIND_REAL)
+		return cell_real(rt_real_of(raw));
+	return __builtin_mul_overflow(raw, counter->scale, &raw) ? UNKNOWN_CELL : cell_uint(raw);
 }
 
 static inline void cells_of_port(struct cell *cells, const struct rt_port *port, uint64_t wall_ns)

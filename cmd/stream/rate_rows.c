@@ -56,7 +56,7 @@ static bool field_names(const struct options *options, const char *base)
 /* The link's state and rate are levels too, but the rows have their own fields for those. */
 static bool can_be_extra(const struct rt_counter *counter)
 {
-	return counter->kind != RT_KIND_LEVEL || counter->class == RT_CLASS_GAUGE;
+	return !rt_is_level(counter) || counter->class == RT_CLASS_GAUGE;
 }
 
 static bool is_named(const struct rates *rates, const struct rt_counter *counter)
@@ -85,7 +85,7 @@ static bool shows_clears(const struct rt_counter *counter)
 
 	if (field)
 		return !field->wide_offset;
-	return counter->kind != RT_KIND_LEVEL && counter->class != RT_CLASS_OTHER &&
+	return !rt_is_level(counter) && counter->class != RT_CLASS_OTHER &&
 	       counter->class != RT_CLASS_LINK && counter->cost != RT_COST_HOST_LOCK;
 }
 
@@ -117,7 +117,7 @@ static int add_extra(struct rates *rates, const struct rt_counter *counter, bool
 	const char *base = counter->name;
 	struct extra extra = { .class = rt_class_parse(base), .gauge = gauge };
 
-	if (counter->kind == RT_KIND_LEVEL && !gauge)
+	if (rt_is_level(counter) && !gauge)
 		return fail("%s is a gauge or a setting, and has no rate", base);
 	if ((extra.class >= 0 && !rt_class_has_sum(extra.class)) || rt_role_of(base) == RT_RX_DROPS)
 		return EXIT_OK;
@@ -154,8 +154,7 @@ static int find_extras(struct rates *rates, const struct name_scope *name_scope,
 		for (size_t i = 0; !status && i < rates->available_counters.count; i++) {
 			const struct rt_counter *counter = &rates->available_counters.counters[i];
 
-			if ((gauges ? counter->class == RT_CLASS_GAUGE :
-				      counter->kind != RT_KIND_LEVEL) &&
+			if ((gauges ? counter->class == RT_CLASS_GAUGE : !rt_is_level(counter)) &&
 			    counter_filter_item_matches(item, counter))
 				status = add_extra(rates, counter, gauges);
 		}
@@ -254,14 +253,14 @@ void rates_fill(struct cell *cells, const struct rt_meter *meter)
 
 static struct cell extra_cell(const struct extra *extra, const struct rt_meter *meter, int id)
 {
-	uint64_t value;
+	uint64_t raw;
 
 	if (extra->class >= 0)
 		return sum_cell(meter, (enum rt_class)extra->class);
 	if (!extra->gauge)
 		return rate_cell(meter, id, false);
-	if (rt_meter_gauge(meter, id, &value))
-		return cell_uint(value);
+	if (rt_meter_gauge(meter, id, &raw))
+		return cell_of_raw(&meter->port->counters[id], raw);
 	return id < 0 && meter->port->role[RT_UNREAD] < 0 ? ABSENT_CELL : UNKNOWN_CELL;
 }
 

@@ -117,13 +117,9 @@ const struct rt_counter *snapshots_find(const void *context, const char *name)
 
 struct cell value_cell(const struct rt_counter *counter, const struct rt_entry *entry)
 {
-	uint64_t value;
-
 	if (!entry)
 		return ABSENT_CELL;
-	if (!entry->known || __builtin_mul_overflow(entry->raw, counter->scale, &value))
-		return UNKNOWN_CELL;
-	return cell_uint(value);
+	return entry->known ? cell_of_raw(counter, entry->raw) : UNKNOWN_CELL;
 }
 
 void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct rt_counter *counter,
@@ -147,7 +143,7 @@ void snapshot_fill(struct cell *cells, const struct rt_port *port, const struct 
 	cells[SNAP_DEV_INDEX] = cell_maybe(port->dev_index);
 	cells[SNAP_HOST_PORTS] = cell_maybe(host_ports);
 	cells[SNAP_NETDEV] = cell_text(port->netdev);
-	cells[SNAP_VALUE_MOD] = known && value.uint >= RT_EXACT_IN_DOUBLE ?
+	cells[SNAP_VALUE_MOD] = known && !value.is_real && value.uint >= RT_EXACT_IN_DOUBLE ?
 					cell_uint(value.uint % RT_VALUE_MODULUS) :
 					ABSENT_CELL;
 	cells[SNAP_FORMAT] = cell_uint(RT_SNAPSHOT_FORMAT);

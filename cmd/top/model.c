@@ -107,7 +107,7 @@ static void step_port(struct shown_port *shown)
 			rt_bits_set(recent, id);
 		now->saturated[id] = reading->delta.status == RT_STATUS_SATURATED;
 		now->rates[id] = stands && rt_delta_has_rate(&reading->delta) &&
-						 shown->port.counters[id].kind != RT_KIND_LEVEL ?
+						 !rt_is_level(&shown->port.counters[id]) ?
 					 rt_delta_per_sec(&reading->delta) :
 					 UNKNOWN_RATE;
 	}

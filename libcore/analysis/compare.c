@@ -123,7 +123,7 @@ static void settle(struct rt_comparison *comparison, size_t id)
 {
 	const struct rt_entry *old = comparison->entries[id][0], *new = comparison->entries[id][1];
 	struct rt_reading *reading = &comparison->meter.readings[id];
-	bool level = comparison->port.counters[id].kind == RT_KIND_LEVEL;
+	bool level = rt_is_level(&comparison->port.counters[id]);
 	struct rt_delta *delta = &reading->delta;
 
 	if (!known(new)) {
@@ -168,8 +168,7 @@ static void apply_rise(struct rt_comparison *comparison, size_t id, struct rt_de
 /* For a recording that began before the window: it cannot say on which side a thing happened. */
 static struct rt_delta unplaced(const struct rt_counter *counter, const struct rt_delta *rise)
 {
-	bool hides_something =
-		!rt_delta_exact(rise) || (counter->kind == RT_KIND_LEVEL && rise->value);
+	bool hides_something = !rt_delta_exact(rise) || (rt_is_level(counter) && rise->value);
 
 	return (struct rt_delta){ .status = rise->status && hides_something ? RT_STATUS_UNREAD :
 									      RT_STATUS_UNKNOWN };

@@ -159,7 +159,7 @@ static const char *const class_names[RT_CLASSES] = {
 	"other",      "traffic",     "link",	   "gauge",	   "errors",
 	"app_errors", "retransmits", "congestion", "link_changes",
 };
-static const char *const kind_names[RT_KINDS] = { "counts", "wraps", "saturates", "level" };
+static const char *const kind_names[RT_KINDS] = { "counts", "wraps", "saturates", "level", "real" };
 
 static const char *const role_names[RT_ROLES] = {
 	"tx_bytes", "rx_bytes",	   "tx_packets",	 "rx_packets",
@@ -230,6 +230,16 @@ const char *rt_phys_state_name(uint64_t state)
 	};
 
 	return RT_NAME_OF(names, state);
+}
+
+int rt_parse_thousandths(const char *text, uint64_t *raw)
+{
+	int64_t thousandths;
+	int err = rt_parse_signed(text, &thousandths);
+
+	if (!err)
+		*raw = rt_raw_of((double)thousandths / 1000);
+	return err;
 }
 
 static bool is_word(const char *text, size_t length, const char *word)

@@ -40,4 +40,6 @@ int rt_class_parse(const char *name);
 int rt_kind_parse(const char *name);
 const char *rt_state_name(uint64_t state);
 const char *rt_phys_state_name(uint64_t state);
+/* For a counter of RT_KIND_REAL whose file counts in thousandths, as hwmon's do. */
+int rt_parse_thousandths(const char *text, uint64_t *raw);
 int rt_parse_state(const char *text, uint64_t *value); /* "4: ACTIVE", or "ACTIVE" */

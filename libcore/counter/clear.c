@@ -141,7 +141,7 @@ void rt_clear_spread(struct rt_meter *meter, rt_blocks cleared)
 	for (size_t id = 0; id < port->n_counters; id++) {
 		struct rt_reading *reading = &meter->readings[id];
 
-		if (port->counters[id].kind == RT_KIND_LEVEL || !(block_of(port, id) & cleared))
+		if (rt_is_level(&port->counters[id]) || !(block_of(port, id) & cleared))
 			continue;
 		if (rt_bits_test(meter->fresh, id)) {
 			share_doubt(&port->counters[id], reading);

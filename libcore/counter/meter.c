@@ -26,7 +26,7 @@ void rt_meter_free(struct rt_meter *meter)
 static enum rt_status first_status(const struct rt_meter *meter, const struct rt_sample *sample,
 				   size_t id)
 {
-	if (meter->port->counters[id].kind == RT_KIND_LEVEL)
+	if (rt_is_level(&meter->port->counters[id]))
 		return RT_STATUS_UNKNOWN;
 	if (meter->missed_start)
 		return RT_STATUS_UNREAD;
@@ -51,7 +51,7 @@ static __attribute__((noinline)) rt_blocks measure_slowly(struct rt_meter *meter
 
 	if (!last->seen)
 		last->delta = (struct rt_delta){ .status = first_status(meter, sample, id) };
-	else if (counter->kind == RT_KIND_LEVEL)
+	else if (rt_is_level(counter))
 		last->delta = (struct rt_delta){ raw != last->raw, dt_ns, RT_STATUS_OK };
 	else
 		last->delta = rt_delta(counter, last->raw, raw, dt_ns, last->peak_per_ns);
@@ -135,7 +135,7 @@ static enum rt_status final_status(const struct rt_meter *meter, size_t id, enum
 	if (silent || port->role[RT_UNREAD] == (int)id)
 		return lost;
 	/* A link that is down has no rate, so of the levels only the state must be there. */
-	if (port->counters[id].kind == RT_KIND_LEVEL && port->role[RT_LINK_STATE] != (int)id)
+	if (rt_is_level(&port->counters[id]) && port->role[RT_LINK_STATE] != (int)id)
 		return meter->readings[id].seen ? RT_STATUS_OK : RT_STATUS_UNKNOWN;
 	/* One that the device has refused from the start to the end is left out. */
 	if (!meter->readings[id].seen)

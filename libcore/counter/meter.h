@@ -72,17 +72,17 @@ static inline bool rt_meter_misses(const struct rt_meter *meter, size_t id)
 	if (!reading->seen || rt_meter_delta(meter, (int)id))
 		return false;
 	/* A link that is down has no rate, but it always has a state. */
-	return meter->port->counters[id].kind != RT_KIND_LEVEL ||
+	return !rt_is_level(&meter->port->counters[id]) ||
 	       (meter->port->role[RT_LINK_STATE] == (int)id &&
 		meter->now > reading->stamp + RT_SLOW_MAX_AGE_NS);
 }
 
-/* A gauge's value, if the latest sample read it. `id` may be RT_NO_COUNTER. */
-static inline bool rt_meter_gauge(const struct rt_meter *meter, int id, uint64_t *value)
+/* A gauge's raw value, if the latest sample read it. `id` may be RT_NO_COUNTER. */
+static inline bool rt_meter_gauge(const struct rt_meter *meter, int id, uint64_t *raw)
 {
 	if (id < 0 || !meter->dt_ns || !rt_bits_test(meter->fresh, (size_t)id))
 		return false;
-	*value = meter->readings[id].raw * meter->port->counters[id].scale;
+	*raw = meter->readings[id].raw;
 	return true;
 }
 

@@ -34,8 +34,23 @@ enum rt_kind {
 	RT_KIND_WRAPS,
 	RT_KIND_SATURATES,
 	RT_KIND_LEVEL, /* a gauge or a setting: it has no delta */
+	RT_KIND_REAL,  /* a level with a sign and a fraction; its raw value has a double's bits */
 	RT_KINDS,
 };
+
+static inline double rt_real_of(uint64_t raw)
+{
+	double real;
+
+	return *(double *)memcpy(&real, &raw, sizeof(real));
+}
+
+static inline uint64_t rt_raw_of(double real)
+{
+	uint64_t raw;
+
+	return *(uint64_t *)memcpy(&raw, &real, sizeof(raw));
+}
 
 /* Counters of one lane are read together and share a time stamp. */
 enum rt_lane {
@@ -90,6 +105,11 @@ struct rt_counter {
 	uint8_t scale;	/* units in one step of the raw value */
 	int16_t parent; /* the counter that counts this one's events too, or RT_NO_COUNTER */
 };
+
+static inline bool rt_is_level(const struct rt_counter *counter)
+{
+	return counter->kind >= RT_KIND_LEVEL;
+}
 
 /* A port whose counters change, or whose device returns, is a new rt_port. */
 struct rt_port {

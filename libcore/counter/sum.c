@@ -51,7 +51,7 @@ static const struct rt_delta *add_member(struct rt_sum *sum, const struct rt_met
 
 	sum->members += delta || missed;
 	sum->exact &= !missed && (!delta || rt_delta_exact(delta));
-	sum->staggered |= counter->lane == RT_LANE_SLOW && counter->kind != RT_KIND_LEVEL;
+	sum->staggered |= counter->lane == RT_LANE_SLOW && !rt_is_level(counter);
 	sum->dt_ns = MAX(sum->dt_ns, delta ? delta->dt_ns : 0);
 	return delta;
 }

@@ -1,8 +1,11 @@
+#include <math.h>
+
 #include "libcore/counter/catalogue.h"
 #include "libcore/counter/identity.h"
 #include "libcore/store/row_parser.h"
 #include "libcore/store/snapshot.h"
 #include "libcore/store/snapshot_fields.h"
+#include "libcore/util/number.h"
 
 /* Rounding to a double and then to 17 digits moves a 64-bit value by less than this. */
 #define MAX_ROUNDING 4096
@@ -31,21 +34,10 @@ static int complain(struct reading *reading, int field, const char *what)
 				 text ? text : "null", what);
 }
 
-static const char *digits(const char *text, uint64_t *value)
-{
-	const char *at = text;
-
-	for (*value = 0; (unsigned)(*at - '0') < 10; at++)
-		if (__builtin_mul_overflow(*value, 10, value) ||
-		    __builtin_add_overflow(*value, (unsigned)(*at - '0'), value))
-			return NULL;
-	return at == text ? NULL : at;
-}
-
 /* Plain digits, with ".0" at most. */
 static bool whole_number(const char *text, uint64_t *value)
 {
-	const char *end = digits(text, value);
+	const char *end = rt_parse_digits(text, 10, value);
 
 	return end && (!*end || (*end == '.' && !end[1 + strspn(end + 1, "0")]));
 }
@@ -82,7 +74,7 @@ static uint64_t seconds(struct reading *reading, int field)
 {
 	const char *text = reading->parser.values[field].text;
 	uint64_t ns = 0, place = RT_SEC;
-	const char *at = text ? digits(text, &ns) : NULL;
+	const char *at = text ? rt_parse_digits(text, 10, &ns) : NULL;
 
 	if (at && !__builtin_mul_overflow(ns, RT_SEC, &ns)) {
 		if (*at == '.')
@@ -186,8 +178,21 @@ static int read_counter(struct reading *reading, struct rt_counter *counter)
 	return index < 0 ? (int)index : 0;
 }
 
+static int read_real(struct reading *reading, struct rt_entry *entry)
+{
+	const char *text = reading->parser.values[SNAP_VALUE].text;
+	char *end;
+	double value = strtod(text, &end);
+
+	entry->raw = rt_raw_of(value);
+	return end == text || *end || !isfinite(value) ?
+		       complain(reading, SNAP_VALUE, "is not a number") :
+		       0;
+}
+
 /* The low bits that a row repeats beside a large value give back what rounding took from it. */
-static int read_value(struct reading *reading, unsigned scale, struct rt_entry *entry)
+static int read_value(struct reading *reading, const struct rt_counter *counter,
+		      struct rt_entry *entry)
 {
 	const char *text = reading->parser.values[SNAP_VALUE].text;
 	int64_t low = number_or_none(reading, SNAP_VALUE_MOD);
@@ -196,6 +201,8 @@ static int read_value(struct reading *reading, unsigned scale, struct rt_entry *
 	entry->known = text;
 	if (!text)
 		return 0;
+	if (counter->kind == RT_KIND_REAL)
+		return read_real(reading, entry);
 	if (!whole_number(text, &value) && (low < 0 || !large_number(text, &value)))
 		return complain(reading, SNAP_VALUE,
 				"is not a whole number of 64 bits with all its digits");
@@ -209,9 +216,9 @@ static int read_value(struct reading *reading, unsigned scale, struct rt_entry *
 			return complain(reading, SNAP_VALUE, "disagrees with value_mod");
 		value += (uint64_t)off;
 	}
-	if (value % scale)
+	if (value % counter->scale)
 		return complain(reading, SNAP_VALUE, "is not a multiple of its scale");
-	entry->raw = value / scale;
+	entry->raw = value / counter->scale;
 	return 0;
 }
 
@@ -240,7 +247,7 @@ static int read_row(struct reading *reading)
 	if (!err)
 		err = read_counter(reading, &counter);
 	if (!err)
-		err = read_value(reading, counter.scale, &entry);
+		err = read_value(reading, &counter, &entry);
 	if (!err && reading->bad >= 0)
 		return complain(reading, reading->bad, "is not what a snapshot has there");
 	if (err || !reading->stored)

@@ -30,6 +30,17 @@ int rt_parse_number(const char *text, uint64_t *value)
 	return end && !*end ? 0 : -ENODATA;
 }
 
+int rt_parse_signed(const char *text, int64_t *value)
+{
+	bool negative = *text == '-';
+	uint64_t size;
+
+	if (rt_parse_number(text + negative, &size) || size > INT64_MAX)
+		return -ENODATA;
+	*value = negative ? -(int64_t)size : (int64_t)size;
+	return 0;
+}
+
 int rt_parse_milli(const char *text, uint64_t *value)
 {
 	const char *end = rt_parse_digits(text, 10, value);

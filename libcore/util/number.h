@@ -11,4 +11,5 @@ static inline bool rt_is_space(char c)
 /* Returns the end of the digits, or NULL if there are none or too many. */
 const char *rt_parse_digits(const char *text, unsigned base, uint64_t *value);
 int rt_parse_number(const char *text, uint64_t *value); /* decimal, or hexadecimal after 0x */
-int rt_parse_milli(const char *text, uint64_t *value);	/* "2.5 Gb/sec (1X SDR)" gives 2500 */
+int rt_parse_signed(const char *text, int64_t *value);
+int rt_parse_milli(const char *text, uint64_t *value); /* "2.5 Gb/sec (1X SDR)" gives 2500 */

@@ -235,3 +235,14 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 	snapshot a
 	refused 'has no rise' diff a --fail-if 'lifespan>0'
 }
+
+@test "a gauge with a sign and a fraction is stored, compared and tested" {
+	snapshot plain.json
+	gauge() { jq -c --argjson v "$1" 'if .counter == "lifespan" then .kind = "real" | .value = $v else . end' plain.json; }
+	gauge -4.5 >before.json
+	gauge 1.25e-12 >after.json
+	run -0 rdmatop diff before.json after.json --json
+	holds 'map([.counter, .before, .after, .delta]) == [["lifespan", -4.5, 1.25e-12, null]]'
+	run -1 rdmatop diff before.json after.json --fail-if 'before<-4.4'
+	run -0 rdmatop diff before.json after.json --fail-if 'before<-4.6'
+}
