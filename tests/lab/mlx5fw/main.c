@@ -29,8 +29,8 @@ static const struct kind {
 	{ "vf", STYLE_IB, true }, { "rocevf", STYLE_ROCE, true },
 };
 
-static uint devices = 2, percent[MAX_CARDS], n_percent, n_styles;
-static char *styles[MAX_CARDS];
+static uint devices = 2, percent[MAX_CARDS], n_percent, n_styles, n_cables;
+static char *styles[MAX_CARDS], *cables[MAX_CARDS];
 static ulong unplugged;
 static u8 pfc;
 static struct dentry *root;
@@ -39,6 +39,7 @@ static struct dentry *root;
 
 module_param(devices, uint, 0444);
 module_param_array(styles, charp, &n_styles, 0444);
+module_param_array(cables, charp, &n_cables, 0444);
 module_param_array(percent, uint, &n_percent, 0444);
 module_param(pfc, byte, 0444);
 SETTING(functions, uint, 0444);
@@ -127,7 +128,8 @@ static int add_card(uint place)
 	if (!card)
 		return -ENOMEM;
 	card->place = place;
-	if (place < devices ? place_card(card) : place_vf(card)) {
+	card->cable.model = find_model(n_cables ? cables[min(place, n_cables - 1)] : "copper");
+	if (!card->cable.model || (place < devices ? place_card(card) : place_vf(card))) {
 		kvfree(card);
 		return -EINVAL;
 	}
@@ -137,13 +139,15 @@ static int add_card(uint place)
 	card->admin_status = MLX5_PORT_UP;
 	card->pfc_tx = card->pfc_rx = pfc;
 	card->pause_tx = card->pause_rx = !pfc;
-	card->millidegrees = 55000;
+	atomic_set(&card->millidegrees, 55000);
 	mutex_init(&card->mutex);
 	spin_lock_init(&card->lock);
 	bar_init(card);
 	cmdq_init(card);
 	objects_init(card);
 	counters_init(card, root);
+	port_init(card);
+	cable_init(card);
 	cards[place] = card;
 	return 0;
 }
