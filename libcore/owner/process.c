@@ -7,31 +7,52 @@
 #include "libcore/util/process_name.h"
 
 #define SLURM_PREFIX "/job_"
+#define SLURM_STEP "/step_"
+#define SLUID_DIGITS 13
 #define UID_DIGITS 32
 #define UID_LENGTH 36 /* with its dashes */
 
-void rt_job_of_cgroups(const char *cgroups, char *job, size_t size)
+/* From 26.05 Slurm names a job's cgroup by its SLUID, which is "s" and a number in base 32. */
+static bool find_slurm_job(const char *cgroups, char *job, size_t size)
 {
 	const char *at = strstr(cgroups, SLURM_PREFIX);
 
-	job[0] = '\0';
 	if (at) {
 		at += strlen(SLURM_PREFIX);
 		rt_copy(job, MIN(size, strspn(at, "0123456789") + 1), at);
 	}
-	if (job[0])
-		return;
-	/* A pod's cgroup is "pod" and its uid, in which systemd turns dashes to underscores. */
-	for (at = strstr(cgroups, "kubepods"); at && (at = strstr(at + 1, "pod"));) {
+	for (at = cgroups; !job[0] && (at = strstr(at, "/s")); at++)
+		if (strspn(at + 2, "0123456789ABCDEFGHJKMNPQRSTVWXYZ") == SLUID_DIGITS &&
+		    strncmp(at + 2 + SLUID_DIGITS, SLURM_STEP, strlen(SLURM_STEP)) == 0)
+			snprintf(job, size, "%.*s", 1 + SLUID_DIGITS, at + 1);
+	return job[0];
+}
+
+/*
+ * A pod's cgroup is "pod" and its uid, in which systemd turns dashes to underscores. From inside
+ * another pod's cgroup namespace, ".." stands for the "kubepods" above it.
+ */
+static void find_pod(const char *cgroups, char *job, size_t size)
+{
+	const char *at = strstr(cgroups, "kubepods");
+
+	for (at = at ? at : strstr(cgroups, "/../"); at && (at = strstr(at + 1, "pod"));) {
 		size_t length = strspn(at + 3, "0123456789abcdef-_");
 
-		if (length < UID_DIGITS)
+		if ((at[-1] != '/' && at[-1] != '-') || length < UID_DIGITS)
 			continue;
 		snprintf(job, size, "%.*s", (int)MIN(length, UID_LENGTH), at + 3);
 		for (char *bar = job; (bar = strchr(bar, '_'));)
 			*bar = '-';
 		return;
 	}
+}
+
+void rt_job_of_cgroups(const char *cgroups, char *job, size_t size)
+{
+	job[0] = '\0';
+	if (!find_slurm_job(cgroups, job, size))
+		find_pod(cgroups, job, size);
 }
 
 /* The kernel escapes newlines in the process's name, so the name cannot pass for a label. */

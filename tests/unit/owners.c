@@ -12,6 +12,14 @@ TEST(jobs_are_found_in_cgroups)
 		  "0a1b2c3d-0000-4000-8000-00000000abcd" },
 		{ "0::/kubepods/pod0a1b2c3d-0000-4000-8000-00000000abcd/ffff",
 		  "0a1b2c3d-0000-4000-8000-00000000abcd" },
+		{ "0::/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_0/user/task_0",
+		  "sEKNKTV3WPV500" },
+		{ "0::/../../pod0a1b2c3d-0000-4000-8000-00000000abcd/ffff",
+		  "0a1b2c3d-0000-4000-8000-00000000abcd" },
+		{ "0::/../../../besteffort/pod0a1b2c3d000040008000000000000bcd/ffff",
+		  "0a1b2c3d000040008000000000000bcd" },
+		{ "0::/system.slice/slurmstepd.scope/system", "" },
+		{ "0::/../libpod-0a1b2c3d000040008000000000000bcd0a1b2c3d.scope", "" },
 		{ "0::/user.slice/job_runner.service", "" },
 	};
 	char job[48];
