@@ -67,6 +67,7 @@ struct run {
 	struct rt_qp_counts **last; /* by slot, as of the last interval */
 	size_t n_last, seen;
 	bool uncounted; /* some process used a selected port, and could not be counted */
+	size_t n_direct, n_vendor_cq; /* queue pairs with unknown counts, and with unknown errors */
 	uint64_t last_ns, wall_offset;
 	struct rt_snapshot before; /* of the selected ports */
 };
@@ -100,6 +101,39 @@ static bool chosen(const struct run *run, const struct rt_qp_info *info)
 			return true;
 	}
 	return !run->rows.options->ports && !run->rows.options->exclude;
+}
+
+/*
+ * On EFA, libfabric writes a queue pair's requests to the card itself by default. It then does so
+ * for all of them, so a queue pair that was seen to post was counted whole.
+ */
+static bool may_be_direct(const struct rt_qp_slot *slot, const struct rt_qp_info *info)
+{
+	struct rt_qp_counts counts;
+
+	if (!info->on_efa || info->qpn == RT_NO_QPN)
+		return false;
+	rt_slot_counts(slot, &counts);
+	return !sum(counts.messages, RT_VERBS);
+}
+
+/* Makes unknown what may have gone around the shim. */
+static void withhold(struct run *run, const struct rt_qp_slot *slot, const struct rt_qp_info *info,
+		     struct cell *cells, bool total)
+{
+	bool direct = may_be_direct(slot, info);
+
+	if (direct || info->vendor_cq) {
+		cells[ERRORS] = cell_at_least(cells[ERRORS].uint);
+		cells[STATUSES] = UNKNOWN_CELL;
+	}
+	for (int column = MESSAGES; direct && column < TOTAL; column++)
+		if (column < ERRORS || (column >= BY_VERB && column != DT))
+			cells[column] = UNKNOWN_CELL;
+	for (int column = QPN; info->uncounted && column < TOTAL; column++)
+		cells[column] = UNKNOWN_CELL;
+	run->n_direct += total && direct;
+	run->n_vendor_cq += total && !direct && info->vendor_cq;
 }
 
 static void put_row(struct run *run, const struct rt_qp_slot *slot,
@@ -145,8 +179,7 @@ static void put_row(struct run *run, const struct rt_qp_slot *slot,
 	cells[TX_GBPS] = gbps_cell(sent, dt_ns);
 	cells[READ_GBPS] = gbps_cell(counts->bytes[RT_VERB_READ], dt_ns);
 	cells[TOTAL] = cell_uint(total);
-	for (int column = QPN; info.uncounted && column < TOTAL; column++)
-		cells[column] = UNKNOWN_CELL;
+	withhold(run, slot, &info, cells, total);
 	rows_put(&run->rows, &(struct eval_input){ .cells = cells });
 }
 
@@ -229,6 +262,16 @@ static void follow(struct run *run, uint64_t interval)
 	    run->rows.conditions.n_gates)
 		conditions_undecided(&run->rows.conditions,
 				     "what was not counted cannot be judged");
+	if (run->n_direct)
+		log_warn(
+			"the counts of %zu queue pairs on EFA are unknown: they were idle, or went "
+			"around the shim, as libfabric's do unless FI_EFA_USE_DATA_PATH_DIRECT=0",
+			run->n_direct);
+	if (run->n_vendor_cq)
+		log_warn(
+			"the completion errors of %zu queue pairs are unknown: a vendor's own call "
+			"made their completion queues",
+			run->n_vendor_cq);
 	if (!run->seen)
 		conditions_undecided(&run->rows.conditions,
 				     "no queue pair was seen: the job made none on these ports, is "

@@ -20,6 +20,7 @@ static const struct {
 } wrapped[WRAPPED] = {
 	[OPEN_DEVICE] = { "ibv_open_device", (void *)ibv_open_device },
 	[CLOSE_DEVICE] = { "ibv_close_device", (void *)ibv_close_device },
+	[CREATE_CQ] = { "ibv_create_cq", (void *)ibv_create_cq },
 	[CREATE_QP] = { "ibv_create_qp", (void *)ibv_create_qp },
 	[MODIFY_QP] = { "ibv_modify_qp", (void *)ibv_modify_qp },
 	[QP_TO_QP_EX] = { "ibv_qp_to_qp_ex", (void *)ibv_qp_to_qp_ex },

@@ -40,6 +40,7 @@ struct qp_state {
 	uint32_t qpn;
 };
 
+/* Only a queue that the shim saw being made has one. A plain queue has no functions in it. */
 struct cq_state {
 	int (*start_poll)(struct ibv_cq_ex *, struct ibv_poll_cq_attr *);
 	int (*next_poll)(struct ibv_cq_ex *);
@@ -106,6 +107,7 @@ struct ibv_cq_ex *counting_create_cq_ex(struct ibv_context *context,
 enum wrapped {
 	OPEN_DEVICE,
 	CLOSE_DEVICE,
+	CREATE_CQ,
 	CREATE_QP,
 	MODIFY_QP,
 	QP_TO_QP_EX,

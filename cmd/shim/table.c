@@ -134,6 +134,8 @@ struct rt_qp_slot *qp_stats_slot(const struct ibv_context *context, uint32_t qpn
 	slot->type = type;
 	slot->peer_qpn = RT_NO_QPN;
 	slot->uncounted = !running_on_glibc();
+	/* No other driver gives this type, and a device's name says nothing. */
+	slot->on_efa = context->device->node_type == IBV_NODE_UNSPECIFIED;
 	rt_read_comm(AT_FDCWD, "/proc/self/comm", slot->comm, sizeof(slot->comm));
 	RT_COPY(slot->device, context->device->name);
 	slot->created_ns = rt_clock(CLOCK_MONOTONIC);

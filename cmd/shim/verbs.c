@@ -44,13 +44,15 @@ static struct context_state *adopt_context(struct ibv_context *context)
 	return running_on_glibc() ? state : NULL;
 }
 
-static void note_cq(struct ibv_cq *cq, uint32_t qpn)
+static void note_cq(struct ibv_cq *cq, struct rt_qp_slot *slot)
 {
 	struct cq_state *state = cq ? STATE_OF(cq) : NULL;
 
-	if (state && (!state->n_qps || state->qpn != qpn)) {
+	if (cq && !state)
+		slot->vendor_cq = true;
+	if (state && (!state->n_qps || state->qpn != slot->qpn)) {
 		state->n_qps++;
-		state->qpn = qpn;
+		state->qpn = slot->qpn;
 	}
 }
 
@@ -84,8 +86,8 @@ static struct qp_state *adopt_qp(struct ibv_qp *qp)
 		return NULL;
 	}
 	table_put(qpn_key(qp->context, qp->qp_num), state->slot);
-	note_cq(qp->send_cq, qp->qp_num);
-	note_cq(qp->recv_cq, qp->qp_num);
+	note_cq(qp->send_cq, state->slot);
+	note_cq(qp->recv_cq, state->slot);
 	return state;
 }
 
@@ -141,6 +143,22 @@ EXPORTED int ibv_close_device(struct ibv_context *context)
 		context->ops = state->ops;
 	return finish_removal(context, state,
 			      REAL(ibv_close_device, CLOSE_DEVICE, context)(context));
+}
+
+/* This only tells such a queue from one that a vendor's own call has made. */
+EXPORTED struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
+				      struct ibv_comp_channel *channel, int comp_vector)
+{
+	struct ibv_cq *cq = REAL(ibv_create_cq, CREATE_CQ, context)(context, cqe, cq_context,
+								    channel, comp_vector);
+	struct cq_state *state;
+
+	shim_lock();
+	state = cq && qp_stats_present() && !STATE_OF(cq) ? calloc(1, sizeof(*state)) : NULL;
+	if (state && !table_put((uintptr_t)cq, state))
+		free(state);
+	shim_unlock();
+	return cq;
 }
 
 EXPORTED int ibv_destroy_cq(struct ibv_cq *cq)

@@ -65,6 +65,8 @@ void rt_slot_describe(const struct rt_qp_slot *slot, struct rt_qp_info *info)
 		.mtu = slot->mtu,
 		.peer_qpn = slot->peer_qpn,
 		.uncounted = slot->uncounted,
+		.on_efa = slot->on_efa,
+		.vendor_cq = slot->vendor_cq,
 	};
 	memcpy(info->comm, slot->comm, sizeof(info->comm) - 1);
 	memcpy(info->device, slot->device, sizeof(info->device) - 1);

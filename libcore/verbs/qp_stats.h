@@ -19,7 +19,8 @@ struct rt_qp_info {
 	uint64_t created_ns, destroyed_ns;
 	uint32_t pid, qpn, type, port, mtu, peer_qpn;
 	char comm[16], device[64], peer[RT_ADDRESS_MAX];
-	bool uncounted; /* the counts are unknown, not 0 */
+	bool uncounted;		/* the counts are unknown, not 0 */
+	bool on_efa, vendor_cq; /* as in struct rt_qp_slot */
 };
 
 /* Creates the shared memory, and names it in the environment for a job. */

@@ -51,6 +51,8 @@ struct rt_qp_slot {
 	uint8_t peer_gid[16];
 	char comm[16], device[64];
 	uint32_t uncounted; /* the process uses the device, but the shim cannot count there */
+	uint8_t on_efa;	    /* where libfabric may post and poll without libibverbs */
+	uint8_t vendor_cq;  /* a completion queue came from a vendor's call, and is polled unseen */
 	/* The thread that posts first has counters to itself, and needs no atomic additions. */
 	alignas(64) struct rt_posted own;
 	alignas(64) struct rt_posted shared;

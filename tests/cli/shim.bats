@@ -101,3 +101,25 @@ imports_are_portable() {
 	run -0 rdmatop run --json -o "$OUT" -- ./job ./job.so ./second.so ./third.so
 	holds 'map(.tx_bytes) == [1000, 1000, 1000, 1000]' "$OUT"
 }
+
+@test "on EFA, the counts of a queue pair that was not seen to post are unknown" {
+	build_job job "${COMPILER[@]}"
+	FAKE_EFA=1 FAKE_DIRECT=1 run -0 rdmatop run --json -o "$OUT" -- ./job ./job.so
+	[[ $output == *FI_EFA_USE_DATA_PATH_DIRECT=0* ]]
+	holds 'map([.qpn, .messages, .tx_bytes, .writes, .tx_gbps, .completion_errors]) ==
+		[[1, null, null, null, null, null], [2, null, null, null, null, null]]' "$OUT"
+	FAKE_EFA=1 FAKE_DIRECT=1 run -123 rdmatop run -q --fail-if 'completion_errors>0' -- ./job ./job.so
+	FAKE_EFA=1 FAKE_DIRECT=1 run -123 rdmatop run -q --fail-if 'messages==0' -- ./job ./job.so
+	FAKE_EFA=1 run -0 rdmatop run --json -o "$OUT" --fail-if 'completion_errors>0' -- ./job ./job.so
+	holds 'map([.messages, .completion_errors]) == [[10, 0], [10, 0]]' "$OUT"
+	FAKE_DIRECT=1 run -0 rdmatop run --json -o "$OUT" -- ./job ./job.so
+	holds 'map([.messages, .completion_errors]) == [[0, 0], [0, 0]]' "$OUT"
+}
+
+@test "errors are unknown on a completion queue that a vendor's own call made" {
+	build_job job "${COMPILER[@]}"
+	FAKE_VENDOR_CQ=1 run -123 rdmatop run --json -o "$OUT" --fail-if 'completion_errors>0' -- ./job ./job.so
+	[[ $output == *"a vendor's own call"* ]]
+	holds 'map([.messages, .completion_errors]) == [[10, null], [10, null]]' "$OUT"
+	FAKE_VENDOR_CQ=1 run -0 rdmatop run -q --fail-if 'messages!=10' -- ./job ./job.so
+}

@@ -1,5 +1,6 @@
 /*
  * Posts ten writes of 100 bytes through each copy of provider.c that is named, from a child too.
+ * With FAKE_DIRECT it posts none, and with FAKE_VENDOR_CQ it makes its completion queue unseen.
  * It uses only what every C library has, so that tests can build it for each of them.
  */
 #include <dlfcn.h>
@@ -19,12 +20,16 @@ static void post_through(void *library)
 	struct ibv_sge sge = { .length = 100 };
 	struct ibv_send_wr *bad,
 		wr = { .sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_RDMA_WRITE };
+	static struct ibv_cq vendor_cq;
+	struct ibv_qp_init_attr attr = { .send_cq = &vendor_cq };
 	struct ibv_qp *qp;
 
 	MUST(pd.context);
-	qp = FIND(library, ibv_create_qp)(&pd, NULL);
+	if (!getenv("FAKE_VENDOR_CQ"))
+		attr.send_cq = FIND(library, ibv_create_cq)(pd.context, 1, NULL, NULL, 0);
+	qp = FIND(library, ibv_create_qp)(&pd, &attr);
 	MUST(qp && qp->context == pd.context && !dlerror());
-	for (int i = 0; i < 10; i++)
+	for (int i = 0; i < 10 && !getenv("FAKE_DIRECT"); i++)
 		MUST(!ibv_post_send(qp, &wr, &bad));
 }
 

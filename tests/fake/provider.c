@@ -47,6 +47,8 @@ EXPORTED struct ibv_device **ibv_get_device_list(int *num_devices)
 {
 	static struct ibv_device *list[] = { &only_device, NULL };
 
+	if (getenv("FAKE_EFA"))
+		only_device.node_type = IBV_NODE_UNSPECIFIED;
 	return list;
 }
 
@@ -57,6 +59,12 @@ EXPORTED void ibv_free_device_list(struct ibv_device **list)
 EXPORTED struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
 	return device == &only_device ? &context : NULL;
+}
+
+EXPORTED struct ibv_cq *ibv_create_cq(struct ibv_context *owner, int cqe, void *cq_context,
+				      struct ibv_comp_channel *channel, int comp_vector)
+{
+	return calloc(1, sizeof(struct ibv_cq));
 }
 
 EXPORTED struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
@@ -70,6 +78,8 @@ EXPORTED struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr
 					  .wr_rdma_write = write_nothing,
 					  .wr_set_sge = set_nothing,
 					  .wr_complete = complete };
+	if (qp && qp_init_attr)
+		qp->qp_base.send_cq = qp_init_attr->send_cq;
 	return (struct ibv_qp *)qp;
 }
 
