@@ -1,8 +1,11 @@
 #include "cmd/commands.h"
+#include "cmd/cond/fail_if.h"
 #include "cmd/proc/process.h"
 #include "cmd/stream/live_sampler.h"
 #include "cmd/stream/rows.h"
 #include "libcore/owner/resource_query.h"
+
+#define UNLISTED "cannot list all queue pairs of %s: %s"
 
 struct ps_options {
 	bool qps;
@@ -94,12 +97,13 @@ static void put_use(struct rows *rows, const struct rt_process_usage *use, uint6
 
 	if (qp) {
 		cells[QPN] = cell_maybe(qp->id);
-		cells[TYPE] = cell_text(rt_qp_type_name((uint64_t)qp->type));
+		cells[TYPE] = cell_text(qp->subtype[0] ? qp->subtype :
+							 rt_qp_type_name((uint64_t)qp->type));
 		cells[STATE] = cell_text(rt_qp_state_name((uint64_t)qp->state));
 		cells[PEER_QPN] = qp->peer_qpn > 0 ? cell_maybe(qp->peer_qpn) : ABSENT_CELL;
 		cells[PEER] = cell_text(qp->peer);
 	} else {
-		cells[QPS] = cell_uint(use->qps);
+		cells[QPS] = use->more_qps ? cell_at_least(use->qps) : cell_uint(use->qps);
 		cells[CQS] = cell_uint(use->cqs);
 		cells[MRS] = cell_uint(use->mrs);
 		cells[MR_BYTES] = cell_uint(use->mr_bytes);
@@ -110,6 +114,31 @@ static void put_use(struct rows *rows, const struct rt_process_usage *use, uint6
 	rows_put(rows, &(struct eval_input){ .cells = cells });
 }
 
+static bool is_chosen(const struct options *options, const struct rt_process_usage *use)
+{
+	return !options->pid || use->owner->pid == (int64_t)options->pid;
+}
+
+/* Without --qps every row is still there, and only its `qps` is unknown. */
+static void note_unlisted(struct rows *rows, const char *device, int error)
+{
+	const struct ps_options *own = rows->options->own;
+
+	if (own->qps)
+		conditions_undecided(&rows->conditions, UNLISTED, device, strerror(-error));
+	else
+		log_warn(UNLISTED, device, strerror(-error));
+}
+
+static void note_hidden_qps(struct rows *rows, const struct rt_process_usage *use)
+{
+	if (rt_usage_hides_qps(use) && is_chosen(rows->options, use))
+		fail_if_note_gap(&rows->conditions,
+				 "%s may have queue pairs on %s that the kernel does not list",
+				 use->owner->comm[0] ? use->owner->comm : "a hidden process",
+				 use->device);
+}
+
 static int query_and_put(struct rows *rows, struct rt_host *host)
 {
 	const struct options *options = rows->options;
@@ -118,7 +147,7 @@ static int query_and_put(struct rows *rows, struct rt_host *host)
 	const struct ps_options *own = options->own;
 	bool qps = own->qps;
 	struct rt_resource_query query;
-	int err = rt_resource_query_begin(&query, host, &selection);
+	int err = rt_resource_query_begin_for(&query, host, &selection, (int64_t)options->pid);
 
 	if (!err)
 		err = rt_resource_query_end(&query, rt_now() + options->timeout);
@@ -132,13 +161,16 @@ static int query_and_put(struct rows *rows, struct rt_host *host)
 			conditions_undecided(&rows->conditions, "cannot tell who uses %s: %s", name,
 					     error == -ENODEV ? "netlink does not show it here" :
 								strerror(-error));
+		else if (query.devices[i].resources.qp_error)
+			note_unlisted(rows, name, query.devices[i].resources.qp_error);
 		else if (GIVEN(options, VERBOSE))
 			log_info("%s: %zu resources from netlink", name,
 				 query.devices[i].resources.count);
 	}
+	for (size_t i = 0; !err && qps && i < query.n_usages; i++)
+		note_hidden_qps(rows, &query.usages[i]);
 	for (size_t i = 0; !err && i < (qps ? query.n_qps : query.n_usages); i++)
-		if (!options->pid ||
-		    (qps ? query.qps : query.usages)[i].owner->pid == (int64_t)options->pid)
+		if (is_chosen(options, &(qps ? query.qps : query.usages)[i]))
 			put_use(rows, &(qps ? query.qps : query.usages)[i], wall_ns);
 	if (rt_resource_query_free(&query))
 		process_note_stuck();

@@ -233,8 +233,8 @@ static int put_processes(const struct rt_resource_query *query, const struct rt_
 		else
 			put(A_BOLD, " %lld %s (%s)", (long long)usage->owner->pid,
 			    PRINTABLE(usage->owner->comm), PRINTABLE(usage->owner->user));
-		put(A_NORMAL, "  %llu QPs, %s registered", (unsigned long long)usage->qps,
-		    HUMAN((double)usage->mr_bytes, UNIT_BYTES));
+		put(A_NORMAL, "  %llu%s QPs, %s registered", (unsigned long long)usage->qps,
+		    usage->more_qps ? " or more" : "", HUMAN((double)usage->mr_bytes, UNIT_BYTES));
 	}
 	return row;
 }

@@ -8,11 +8,12 @@ static void read_device(struct rt_thread *thread)
 {
 	struct rt_device_query *device = rt_container_of(thread, struct rt_device_query, thread);
 
-	device->thread_result = rt_resources_read(&device->resources, device->dev_index);
+	device->thread_result =
+		rt_resources_read(&device->resources, device->dev_index, device->pid);
 }
 
 static int add_device(struct rt_resource_query *query, struct rt_host *host,
-		      const struct rt_port_addr *addrs, size_t count)
+		      const struct rt_port_addr *addrs, size_t count, int64_t pid)
 {
 	struct rt_device_query *device = &query->devices[query->n_devices];
 	int64_t index = rt_host_index(host, addrs->device.name, NULL);
@@ -25,6 +26,7 @@ static int add_device(struct rt_resource_query *query, struct rt_host *host,
 		return 0;
 	query->n_devices++;
 	*device = (struct rt_device_query){ .dev_index = (uint32_t)index,
+					    .pid = pid,
 					    .addrs = addrs,
 					    .n_addrs = count,
 					    .error = index < 0 ? -ENODEV : -ETIMEDOUT };
@@ -35,6 +37,12 @@ static int add_device(struct rt_resource_query *query, struct rt_host *host,
 
 int rt_resource_query_begin(struct rt_resource_query *query, struct rt_host *host,
 			    const struct rt_selection *selection)
+{
+	return rt_resource_query_begin_for(query, host, selection, 0);
+}
+
+int rt_resource_query_begin_for(struct rt_resource_query *query, struct rt_host *host,
+				const struct rt_selection *selection, int64_t pid)
 {
 	const struct rt_port_addrs *all = &query->addrs;
 	int err;
@@ -49,7 +57,7 @@ int rt_resource_query_begin(struct rt_resource_query *query, struct rt_host *hos
 	for (size_t start = 0, end = 1; !err && start < all->count; start = end++) {
 		while (end < all->count && !all->addrs[end].first)
 			end++;
-		err = add_device(query, host, &all->addrs[start], end - start);
+		err = add_device(query, host, &all->addrs[start], end - start, pid);
 	}
 	return err;
 }
@@ -139,6 +147,17 @@ static struct rt_process_usage *sum_for(struct rt_resource_query *query,
 	return &query->usages[query->n_usages++];
 }
 
+/* Adds to the usage that has the owner's MRs. A PD alone makes no usage. */
+static void count_pd(struct rt_resource_query *query, const struct rt_process_usage *usage,
+		     const struct rt_resource *pd)
+{
+	int64_t key[3];
+	ssize_t at = find_usage(query, usage, ANY_PORT, key);
+
+	if (at >= 0 && !pd->kernel[0])
+		query->usages[at].pd_users += (uint64_t)MAX(pd->users, 0);
+}
+
 static int count_resource(struct rt_resource_query *query, const struct rt_device_query *device,
 			  const struct rt_resource *resource)
 {
@@ -148,9 +167,13 @@ static int count_resource(struct rt_resource_query *query, const struct rt_devic
 		.qp = resource->kind == RT_QP ? resource : NULL,
 	};
 
-	if (resource->kind == RT_PD || resource->kind == RT_CM_ID)
+	if (resource->kind == RT_CM_ID)
 		return 0;
 	usage.owner = owner_of(query, device, resource);
+	if (resource->kind == RT_PD) {
+		count_pd(query, &usage, resource);
+		return 0;
+	}
 	for (size_t i = 0; i < device->n_addrs; i++)
 		if (device->addrs[i].number == usage.port &&
 		    !rt_selects(&query->selection, &device->addrs[i]))
@@ -160,6 +183,7 @@ static int count_resource(struct rt_resource_query *query, const struct rt_devic
 		return -ENOMEM;
 	if (usage.qp)
 		query->qps[query->n_qps++] = usage;
+	sum->more_qps = device->resources.qp_error;
 	sum->qps += resource->kind == RT_QP;
 	sum->cqs += resource->kind == RT_CQ;
 	sum->mrs += resource->kind == RT_MR;
@@ -195,6 +219,8 @@ int rt_resource_query_end(struct rt_resource_query *query, uint64_t deadline)
 		for (size_t at = device->resources.count; !err && !device->error && at--;)
 			err = count_resource(query, device, &device->resources.all[at]);
 	}
+	for (size_t i = 0; i < query->n_usages; i++)
+		query->usages[i].more_qps |= rt_usage_hides_qps(&query->usages[i]);
 	if (query->n_usages)
 		qsort(query->usages, query->n_usages, sizeof(*query->usages), compare_usages);
 	if (query->n_qps)

@@ -18,12 +18,21 @@ struct rt_process_usage {
 	const char *device;
 	int64_t port; /* -1 if the device has several ports, and no resource names one */
 	uint64_t qps, cqs, mrs, mr_bytes;
+	bool more_qps;		      /* there may be queue pairs that the kernel does not list */
+	uint64_t pd_users;	      /* what its PDs say they hold */
 	const struct rt_resource *qp; /* set only in rt_resource_query.qps */
 };
+
+/* mlx5 never lists a DC target. So if the PDs hold more than MRs, a count of 0 may be wrong. */
+static inline bool rt_usage_hides_qps(const struct rt_process_usage *usage)
+{
+	return !usage->qps && usage->pd_users > usage->mrs;
+}
 
 struct rt_device_query {
 	struct rt_thread thread;
 	uint32_t dev_index;
+	int64_t pid;
 	const struct rt_port_addr *addrs;
 	size_t n_addrs;
 	struct rt_resources resources;
@@ -47,6 +56,9 @@ struct rt_resource_query {
 /* Reads each device on a thread of its own. Call rt_resource_query_free() even on failure. */
 int rt_resource_query_begin(struct rt_resource_query *query, struct rt_host *host,
 			    const struct rt_selection *selection);
+/* Likewise, but only the usages of `pid` are sure to be whole, which spares the cards. 0 is all. */
+int rt_resource_query_begin_for(struct rt_resource_query *query, struct rt_host *host,
+				const struct rt_selection *selection, int64_t pid);
 bool rt_resource_query_ready(const struct rt_resource_query *query);
 /* Sums up the devices that have answered by `deadline`. */
 int rt_resource_query_end(struct rt_resource_query *query, uint64_t deadline);

@@ -1,7 +1,13 @@
 #include "libcore/owner/resources.h"
 
+#include <stdio.h>
+#include <unistd.h>
+
 /* An entry that fits in no datagram makes the kernel repeat empty tables without end. */
 #define MAX_EMPTY_REPLIES 64
+/* RDMA_NLDEV_ATTR_DRIVER_DETAILS and _RES_SUBTYPE, which the headers have from Linux 6.10. */
+#define ATTR_DRIVER_DETAILS 97
+#define ATTR_SUBTYPE 98
 
 static const struct {
 	int command, table, id;
@@ -47,6 +53,15 @@ static void inherit(const struct rt_resources *resources, struct rt_resource *re
 		RT_COPY(resource->peer, connection->peer);
 }
 
+static void take_subtype(struct rt_resource *resource, const struct nlattr *entry)
+{
+	const struct nlattr *attr;
+
+	rt_attr_for_each_in(attr, entry)
+		if (mnl_attr_get_type(attr) == ATTR_SUBTYPE && rt_attr_text(attr))
+			RT_COPY(resource->subtype, rt_attr_text(attr));
+}
+
 static int add(struct dump *dump, const struct nlattr *entry)
 {
 	struct rt_resources *resources = dump->resources;
@@ -67,6 +82,8 @@ static int add(struct dump *dump, const struct nlattr *entry)
 	resource.type = NUMBER(RES_TYPE);
 	resource.state = NUMBER(RES_STATE);
 	resource.peer_qpn = NUMBER(RES_RQPN);
+	resource.users = NUMBER(RES_USECNT);
+	take_subtype(&resource, entry);
 	kernel = rt_attr_text(attrs.of[RDMA_NLDEV_ATTR_RES_KERN_NAME]);
 	RT_COPY(resource.kernel, kernel ? kernel : "");
 	address = attrs.of[RDMA_NLDEV_ATTR_RES_DST_ADDR];
@@ -109,19 +126,48 @@ static int take_reply(const struct nlmsghdr *reply, void *context)
 	return 0;
 }
 
-int rt_resources_read(struct rt_resources *resources, uint32_t dev_index)
+static int read_kind(struct rt_resources *resources, struct rt_netlink *netlink, uint32_t dev_index,
+		     enum rt_resource_kind kind)
+{
+	struct nlmsghdr *request = rt_netlink_begin(netlink, kinds[kind].command, NLM_F_DUMP);
+	int err;
+
+	mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, dev_index);
+	/* Otherwise the kernel hides mlx5's DC initiators and EFA's SRD. Older ones ignore this. */
+	if (kind == RT_QP)
+		mnl_attr_put_u8(request, ATTR_DRIVER_DETAILS, 1);
+	err = rt_netlink_run(netlink, take_reply, &(struct dump){ resources, kind });
+	return kind == RT_CONTEXT && err == -EINVAL ? 0 : err; /* before Linux 5.13 */
+}
+
+/* Whoever has a queue pair has one of these too. One whose thread has ended may be anybody's. */
+static bool may_have_qps(const struct rt_resources *resources, int64_t pid)
+{
+	for (size_t i = 0; i < resources->count; i++) {
+		const struct rt_resource *resource = &resources->all[i];
+		char path[64];
+
+		if (resource->kernel[0] || resource->kind == RT_MR)
+			continue;
+		snprintf(path, sizeof(path), "/proc/%lld/task/%lld", (long long)pid,
+			 (long long)resource->tid);
+		if (resource->tid < 0 || access(path, F_OK) == 0)
+			return true;
+	}
+	return false;
+}
+
+int rt_resources_read(struct rt_resources *resources, uint32_t dev_index, int64_t pid)
 {
 	struct rt_netlink *netlink = NULL;
 	int err = rt_netlink_open(&netlink);
 
 	*resources = (struct rt_resources){ 0 };
-	for (int kind = 0; !err && kind < RT_RESOURCE_KINDS; kind++) {
-		mnl_attr_put_u32(rt_netlink_begin(netlink, kinds[kind].command, NLM_F_DUMP),
-				 RDMA_NLDEV_ATTR_DEV_INDEX, dev_index);
-		err = rt_netlink_run(netlink, take_reply, &(struct dump){ resources, kind });
-		if (kind == RT_CONTEXT && err == -EINVAL) /* before Linux 5.13 */
-			err = 0;
-	}
+	for (enum rt_resource_kind kind = 0; !err && kind < RT_QP; kind++)
+		err = read_kind(resources, netlink, dev_index, kind);
+	/* The dump ends at the first one that the driver cannot query, and mana can query none. */
+	if (!err && (!pid || may_have_qps(resources, pid)))
+		resources->qp_error = read_kind(resources, netlink, dev_index, RT_QP);
 	rt_netlink_close(netlink);
 	return err;
 }
