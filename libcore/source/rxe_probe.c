@@ -68,12 +68,20 @@ int rt_rxe_probe_add(struct rt_rxe_probe *probe, uint32_t dev_index)
 
 void rt_rxe_probe_remove(struct rt_rxe_probe *probe, uint32_t dev_index)
 {
+	uint64_t effective = rt_capabilities_raise();
+
 	bpf_map_delete_elem(probe->map, &dev_index);
+	rt_capabilities_set(effective);
 	if (!--probe->devices)
 		rt_links_destroy(probe->links, RT_COUNT(probe->links));
 }
 
 int rt_rxe_probe_read(const struct rt_rxe_probe *probe, uint32_t dev_index, struct rxe_bytes *bytes)
 {
-	return bpf_map_lookup_elem(probe->map, &dev_index, bytes);
+	/* Before Linux 5.19, every bpf() call may need privilege. */
+	uint64_t effective = rt_capabilities_raise();
+	int err = bpf_map_lookup_elem(probe->map, &dev_index, bytes);
+
+	rt_capabilities_set(effective);
+	return err;
 }
