@@ -15,7 +15,8 @@ enum trace_kind {
 	TRACE_MR_DEREG,
 	TRACE_CM,
 	TRACE_ASYNC,
-	TRACE_LOST, /* made in user space; `bytes` is how many */
+	TRACE_LOST,	 /* made in user space; `bytes` is how many */
+	TRACE_CQ_CREATE, /* only if it fails */
 };
 
 /* Numbers are 0 where there is none, unless 0 is a value; then they are TRACE_UNKNOWN. */
@@ -25,6 +26,7 @@ struct trace_event {
 	__s32 error; /* -errno; for a connection event, its status */
 	__u32 code;  /* a queue pair's type, an event's number, or 1 for memory in a dmabuf */
 	char comm[16], device[64];
+	bool of_kernel; /* `comm` is the name of a module */
 	union {
 		struct {
 			__u32 from, to, peer_qpn, peer_lid;
@@ -39,13 +41,14 @@ struct trace_port {
 	__u32 dev_index, port;
 };
 
-/* A call that has not yet returned. */
+/* A call that has not yet returned. It has a `depth` if a driver made it within one of its kind. */
 struct trace_call_key {
-	__u32 tid, kind;
+	__u32 tid, kind, depth;
 };
 
 struct trace_call {
 	struct trace_event event;
-	__u64 qp;
+	__u64 qp, stack;
+	__u32 depth;
 	bool wanted;
 };

@@ -78,6 +78,9 @@ static void put_event(void *context, const struct trace_event *event)
 	cells[COMM] = cell_text(event->comm);
 	cells[QPN] = event->qpn == TRACE_UNKNOWN ? ABSENT_CELL : cell_uint(event->qpn);
 	cells[BYTES] = lost ? ABSENT_CELL : unless_zero(event->bytes);
+	/* The driver pinned the memory by a function that has no probe. */
+	if (event->kind == TRACE_MR_REG && !event->bytes && !error)
+		cells[BYTES] = UNKNOWN_CELL;
 	cells[LATENCY] = unless_zero(event->latency_ns);
 	cells[ERROR] = error ? cell_text(errno_name(error, name, sizeof(name))) : ABSENT_CELL;
 	cells[DETAIL] = cell_text(detail);
@@ -107,7 +110,8 @@ static pid_t find_holder(void *context)
 	if (!err)
 		err = rt_resource_query_end(&query, rt_now() + QUERY_TIMEOUT_NS);
 	for (size_t i = 0; !err && !holder && i < query.n_usages; i++)
-		if (query.usages[i].qps && orphans_include((pid_t)query.usages[i].owner->pid))
+		if ((query.usages[i].qps || query.usages[i].more_qps) &&
+		    orphans_include((pid_t)query.usages[i].owner->pid))
 			holder = (pid_t)query.usages[i].owner->pid;
 	if (rt_resource_query_free(&query))
 		process_note_stuck();

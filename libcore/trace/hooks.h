@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libcore/bpf/loader.h"
+#include "libcore/trace/layout.h"
 #include "libcore/trace/tracer.h"
 
 #define RT_MAX_HOOKS 32
@@ -12,5 +13,5 @@ struct rt_hooks {
 
 /* Fails only if no verb can be traced, or if config->children is set and forks cannot be. */
 int rt_hooks_attach(struct rt_hooks *hooks, const struct bpf_object *object,
-		    const struct rt_tracer_config *config);
+		    const struct rt_layout *layout, const struct rt_tracer_config *config);
 void rt_hooks_detach(struct rt_hooks *hooks);

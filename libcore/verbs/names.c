@@ -5,6 +5,10 @@
 #include <rdma/rdma_cma.h>
 #include <stdio.h>
 
+/* The kernel's types for queue pairs that a driver makes for itself. */
+#define FIRST_RESERVED_TYPE 0x1000
+#define LAST_RESERVED_TYPE 0x1009
+
 const char *rt_qp_state_name(uint64_t state)
 {
 	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
@@ -18,13 +22,16 @@ const char *rt_qp_type_name(uint64_t type)
 					     "UC",	"UD",	  [8] = "RAW_PACKET",
 					     "XRC_INI", "XRC_TGT" };
 
-	return type == IBV_QPT_DRIVER ? "DRIVER" : RT_NAME_OF(names, type);
+	if (type == IBV_QPT_DRIVER || (type >= FIRST_RESERVED_TYPE && type <= LAST_RESERVED_TYPE))
+		return "DRIVER";
+	return RT_NAME_OF(names, type);
 }
 
 const char *rt_event_name(uint64_t kind)
 {
-	static const char *const names[] = { "qp_create", "qp_modify", "qp_destroy", "mr_reg",
-					     "mr_dereg",  "cm",	       "async",	     "lost" };
+	static const char *const names[] = { "qp_create", "qp_modify", "qp_destroy",
+					     "mr_reg",	  "mr_dereg",  "cm",
+					     "async",	  "lost",      "cq_create" };
 
 	return RT_NAME_OF(names, kind);
 }

@@ -18,6 +18,9 @@ control_path() {
 	rping -c -I 192.0.2.2 -a 192.0.2.1 -C 1
 	wait $!
 	run ! "${NOBODY[@]}" prlimit --memlock=65536 verbs_user storm 1
+	ip address add 192.0.2.77/32 dev lab1
+	eventually grep -q GID_CHANGE "$OUT"
+	ip address delete 192.0.2.77/32 dev lab1
 	ip link set cable0 down
 	ip link set cable0 up
 	eventually grep -q PORT_ACTIVE "$OUT"
@@ -31,10 +34,12 @@ control_path() {
 			any(.event == "cm" and .comm == "rping" and (.detail | startswith($name) and contains("192.0.2.1:7174")))] | every(.)) and
 		any(.event == "mr_reg" and .error == "ENOMEM" and .bytes == 65536) and
 		any(.event == "async" and .device == "rxe0" and .port == 1 and .detail == "PORT_ERR (port error)")' "$OUT"
+	holds 'map(select(.event == "async") | [.device, .port, .detail]) |
+		.[0] == ["rxe1", 1, "GID_CHANGE (GID table change)"] and (map(select(.[2] | startswith("PORT_ERR"))) | length == 1)' "$OUT"
 }
 
-@test "queue pairs, connections, a refused registration and a pulled cable, by ringbuf" { control_path ringbuf; }
-@test "queue pairs, connections, a refused registration and a pulled cable, by perf" { control_path perf; }
+@test "queue pairs, connections, a refused registration, a new GID and a pulled cable, by ringbuf" { control_path ringbuf; }
+@test "queue pairs, connections, a refused registration, a new GID and a pulled cable, by perf" { control_path perf; }
 
 @test "--failed shows only the refused registration, and with its errno" {
 	for transport in ringbuf perf; do
@@ -89,9 +94,14 @@ control_path() {
 	[[ $output == *root*CAP_BPF*CAP_PERFMON* ]]
 	refused "no error 'ENOMEN'" trace --fail-if 'error==enomen'
 	rmmod rdma_ucm rdma_cm
-	run rdmatop trace --json -- verbs_user storm 1
-	modprobe rdma_ucm
-	[[ $status == 0 && $output == *'not tracing cm'*qp_create* ]]
+	run rdmatop trace --json --fail-if 'errno>0' -- verbs_user storm 1
+	absent=$status said=$output
+	run -123 rdmatop trace -q -p 'rxe*' --fail-if 'errno>0' -- sh -c 'modprobe rdma_ucm && rdma link add rxe9 type rxe netdev cable0'
+	rdma link delete rxe9
+	[[ $output == *'the first events: rxe9: the device came after'* ]]
+	[[ $output == *'rdma_cm: the module was loaded after the trace began'* ]]
+	[ "$absent" = 0 ]
+	[[ $said == *'not tracing cm'*qp_create* ]]
 }
 
 @test "ps agrees with rdma resource, for threads, pid namespaces and the kernel" {
