@@ -281,9 +281,12 @@ static int record_main(const struct options *options)
 				 .own = options->own,
 				 .ports = RT_PORT_TABLE(struct followed),
 				 .to_rows = !options->output || options_format(options) };
-	struct live_request request = {
-		.want = want, .context = &record, .full_ends = true, .with_optional_counters = true
-	};
+	struct live_request request = { .want = want,
+					.context = &record,
+					.full_ends = true,
+					.wishes.optional = true,
+					.conditions = &record.rows.conditions,
+					.fields = TABLE(snapshot_columns) };
 	int status = rows_open(&record.rows, options, true);
 
 	if (!options->command)

@@ -137,7 +137,7 @@ static double stroke_gbps(const struct rt_summary *summary, size_t stroke)
 
 static bool doubtful(const struct rt_summary *summary)
 {
-	for (int each = RT_CLASS_ERRORS; each < RT_CLASSES; each++)
+	for (int each = RT_CLASS_ERRORS; rt_class_has_sum(each); each++)
 		if (summary->classes[each].members && !summary->classes[each].exact)
 			return true;
 	return is_lossy(&summary->flows[0]) || is_lossy(&summary->flows[1]);
@@ -164,7 +164,7 @@ static void put_port(struct rows *rows, const struct rt_reported_port *reported,
 	cells[BURSTS] = summary->judged_ns ? cell_uint(summary->bursts) : ABSENT_CELL;
 	cells[SLOW] = slow_cell(reported->rail.pace);
 	cells[ERRORS] = sum_cell(&summary->classes[RT_CLASS_ERRORS]);
-	for (int each = RT_CLASS_APP_ERRORS; each < RT_CLASSES; each++)
+	for (int each = RT_CLASS_APP_ERRORS; rt_class_has_sum(each); each++)
 		cells[OTHER_SUMS + each - RT_CLASS_APP_ERRORS] = sum_cell(&summary->classes[each]);
 	/* A port that never gave two samples was stuck, and nothing about it can be ruled out. */
 	for (int column = FLOWS; summary->samples < 2 && column < PICTURE; column++)

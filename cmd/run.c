@@ -286,7 +286,10 @@ static int read_ports(struct rt_snapshot *snapshot, const struct options *option
 	int status;
 
 	log_mute_warnings(true);
-	status = snapshot_take(snapshot, options, &ignored, allow_no_match);
+	status =
+		snapshot_take(snapshot, options,
+			      (struct snapshot_request){ &ignored, .allow_no_match = allow_no_match,
+							 .traffic_only = true });
 	log_mute_warnings(GIVEN(options, NO_WARN));
 	conditions_free(&ignored);
 	return status;

@@ -65,8 +65,10 @@ static int watch_main(const struct options *options)
 		.context = &watch.rates,
 		.timeout_ns = LAST_READ_TIMEOUT,
 		.full_ends = options->fail_if.count,
-		.with_optional_counters = options->counters || options->fail_if.count ||
-					  options->where.count || options->fields,
+		.conditions = &watch.rates.rows.conditions,
+		.fields = TABLE(rate_columns),
+		.wishes.optional = options->counters || options->fail_if.count ||
+				   options->where.count || options->fields,
 	};
 	int status = rates_open(&watch.rates, options);
 

@@ -92,10 +92,19 @@ bool conditions_names(const struct conditions *conditions, const char *name)
 bool conditions_needs(const struct conditions *conditions, const struct rt_counter *counter)
 {
 	return conditions_names(conditions, counter->name) ||
+	       conditions_names(conditions, rt_base_name(counter->name)) ||
 	       (rt_class_has_sum(counter->class) &&
 		conditions_names(conditions, rt_class_name(counter->class))) ||
 	       (rt_witnesses_link(counter->name) &&
 		conditions_names(conditions, rt_class_name(RT_CLASS_LINK_CHANGES)));
+}
+
+void conditions_write_names(const struct conditions *conditions, FILE *out)
+{
+	const struct term *term;
+
+	for (size_t i = 0; (term = term_at(conditions, i)); i++)
+		fprintf(out, "%s,", strcmp(term->name, "counter") == 0 ? term->value : term->name);
 }
 
 bool conditions_tests_counters(const struct conditions *conditions, struct table fields)
@@ -124,7 +133,7 @@ int *conditions_bind(const struct conditions *conditions, const struct rt_port *
 	const struct term *term;
 
 	for (size_t i = 0; (term = term_at(conditions, i)); i++) {
-		int id = rt_port_find(port, term->base);
+		int id = rt_port_find_any_leg(port, term->base);
 
 		/* One that the port seems to lack may be among those that could not be listed. */
 		if (term->kind == TERM_COUNTER || term->kind == TERM_GAUGE)
@@ -296,6 +305,8 @@ void port_counts_add(struct port_counts *port_counts, const struct rt_meter *met
 {
 	uint64_t state;
 
+	if (meter->port->type == RT_TYPE_MANAGEMENT && meter->port->role[RT_LINK_STATE] < 0)
+		return;
 	port_counts->ports++;
 	if (!rt_meter_level(meter, RT_LINK_STATE, &state))
 		port_counts->unknown++;

@@ -61,6 +61,8 @@ void conditions_free(struct conditions *conditions);
 bool conditions_names(const struct conditions *conditions, const char *name);
 /* Whether a term is that counter, or a class that it has a part in. */
 bool conditions_needs(const struct conditions *conditions, const struct rt_counter *counter);
+/* Writes whatever may be the name of a counter, each with a comma after it. */
+void conditions_write_names(const struct conditions *conditions, FILE *out);
 /* Whether a gate names anything but these fields and the counts of ports, and so a counter. */
 bool conditions_tests_counters(const struct conditions *conditions, struct table fields);
 /* Whether some gate is of one of these scopes. */

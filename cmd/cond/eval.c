@@ -21,6 +21,8 @@ static struct range exactly(long double value)
 
 static struct range range_of_cell(const struct column *column, const struct cell *cell)
 {
+	if (cell->state == CELL_UNKNOWN && cell->is_real)
+		return (struct range){ CELL_UNKNOWN, 0, cell->real };
 	if (cell->state != CELL_KNOWN)
 		return (struct range){ cell->state,
 				       column->type == COL_UINT && cell->uint ?
@@ -41,7 +43,8 @@ static bool concerns(const struct term *term, const struct eval_input *eval_inpu
 {
 	return term->kind == TERM_CLASS ?
 		       rt_class_includes(eval_input->meter->port, (enum rt_class)term->index, id) :
-		       eval_input->ids[term->index] == (int)id;
+		       rt_name_includes(eval_input->meter->port, term->base,
+					eval_input->ids[term->index], id);
 }
 
 static struct range range_of_rise(const struct term *term, const struct eval_input *eval_input)
@@ -53,8 +56,9 @@ static struct range range_of_rise(const struct term *term, const struct eval_inp
 
 	if (!meter)
 		return (struct range){ CELL_ABSENT };
-	sum = term->kind == TERM_CLASS ? rt_class_sum(meter, (enum rt_class)term->index) :
-					 rt_counter_sum(meter, eval_input->ids[term->index]);
+	sum = term->kind == TERM_CLASS ?
+		      rt_class_sum(meter, (enum rt_class)term->index) :
+		      rt_counter_sum(meter, term->base, eval_input->ids[term->index]);
 	for (size_t id = 0; eval_input->unknown_reason && id < meter->port->n_counters; id++)
 		missing |= concerns(term, eval_input, id);
 	if (!sum.members && !missing)
@@ -67,15 +71,34 @@ static struct range range_of_rise(const struct term *term, const struct eval_inp
 	return range;
 }
 
+/* A bond's gauge is that of the leg which comes nearest to making the term hold. */
 static struct range range_of_gauge(const struct term *term, const struct eval_input *eval_input)
 {
-	int id = eval_input->meter ? eval_input->ids[term->index] : RT_NO_COUNTER;
-	struct cell cell = id == RT_NO_COUNTER ? ABSENT_CELL : UNKNOWN_CELL;
-	uint64_t raw;
+	const struct rt_meter *meter = eval_input->meter;
+	struct range range = { CELL_ABSENT };
 
-	if (id >= 0 && !eval_input->unknown_reason && rt_meter_gauge(eval_input->meter, id, &raw))
-		cell = cell_of_raw(&eval_input->meter->port->counters[id], raw);
-	return range_of_cell(&(struct column){ .type = COL_UINT }, &cell);
+	for (size_t id = 0; meter && id < meter->port->n_counters; id++) {
+		struct cell cell = UNKNOWN_CELL;
+		struct range own;
+		uint64_t raw;
+
+		if (!concerns(term, eval_input, id))
+			continue;
+		if (!eval_input->unknown_reason && rt_meter_gauge(meter, (int)id, &raw))
+			cell = cell_of_raw(&meter->port->counters[id], raw);
+		own = range_of_cell(&(struct column){ .type = COL_UINT }, &cell);
+		if (range.state == CELL_ABSENT)
+			range = own;
+		else if (term->comparison <= CMP_LE)
+			range = (struct range){ MIN(range.state, own.state),
+						MIN(range.least, own.least),
+						MIN(range.most, own.most) };
+		else
+			range = (struct range){ MIN(range.state, own.state),
+						MAX(range.least, own.least),
+						MAX(range.most, own.most) };
+	}
+	return range;
 }
 
 static struct range range_of(const struct term *term, const struct eval_input *eval_input)
@@ -176,6 +199,12 @@ static bool is_behind(const struct term *term, const struct eval_input *eval_inp
 	return is_rise(term) && concerns(term, eval_input, id);
 }
 
+static bool is_uncounted(const struct term *term, const struct eval_input *eval_input)
+{
+	return term->kind == TERM_CLASS && eval_input->meter &&
+	       rt_class_is_uncounted(eval_input->meter, (enum rt_class)term->index);
+}
+
 unsigned condition_losses(const struct condition *condition, const struct eval_input *eval_input)
 {
 	unsigned losses =
@@ -188,6 +217,9 @@ unsigned condition_losses(const struct condition *condition, const struct eval_i
 			if (is_behind(&condition->terms[i], eval_input, id))
 				losses |= 1U << delta->status;
 	}
+	for (size_t i = 0; i < condition->n_terms; i++)
+		if (is_uncounted(&condition->terms[i], eval_input))
+			losses |= 1U << RT_STATUS_UNREAD;
 	return losses;
 }
 
@@ -224,7 +256,7 @@ static void explain_counters(const struct term *term, const struct eval_input *e
 		if (meter->port->role[RT_UNREAD] == (int)id)
 			fputs("could not be listed", out);
 		else if (!delta)
-			fputs(counter->lane == RT_LANE_SLOW ? "not read" : "unreadable", out);
+			fputs(counter->lane >= RT_LANE_SLOW ? "not read" : "unreadable", out);
 		else if (!delta->value)
 			fputs(rt_status_name(delta->status), out);
 		else if (rt_is_level(counter))
@@ -244,7 +276,9 @@ static bool explain_term(const struct term *term, const struct eval_input *eval_
 	struct range range = range_of(term, eval_input);
 
 	fprintf(out, "%s is ", term->name);
-	if (range.state != CELL_KNOWN && !(range.least > 0))
+	if (range.state == CELL_UNKNOWN && term->column && range.most < INFINITY)
+		fprintf(out, "at most %.2Lg", range.most);
+	else if (range.state != CELL_KNOWN && !(range.least > 0))
 		fputs("unknown", out);
 	else if (term->column && term->column->type == COL_BOOL)
 		fputs(range.least > 0 ? "true" : "false", out);
@@ -255,6 +289,8 @@ static bool explain_term(const struct term *term, const struct eval_input *eval_
 			range.state == CELL_KNOWN ? "" : "at least ", range.least);
 	if (eval_input->meter && !eval_input->unknown_reason && is_rise(term))
 		explain_counters(term, eval_input, range.least > 0, out);
+	if (is_uncounted(term, eval_input))
+		fputs(" (the card does not count those of GPU-initiated queue pairs)", out);
 	return range.state == CELL_KNOWN;
 }
 

@@ -10,6 +10,10 @@ enum {
 	DELTA,
 	PER_SEC,
 	STATUS,
+	CHANGED,
+	BEFORE_TEXT,
+	AFTER_TEXT,
+	CHANGE,
 	COLUMNS
 };
 
@@ -28,7 +32,13 @@ static const struct column columns[COLUMNS] = {
 	{ "delta", "DELTA", COL_UINT },
 	{ "per_sec", "PER SEC", COL_REAL, UNIT_COUNT },
 	{ "status", "STATUS", COL_TEXT, UNIT_PLAIN, row_status_name },
+	{ "changed", NULL, COL_BOOL },
+	{ "before_text", NULL, COL_TEXT },
+	{ "after_text", NULL, COL_TEXT },
+	{ "change", "CHANGE", COL_TEXT },
 };
+
+const struct table changes_fields = { columns, COLUMNS };
 
 struct changes {
 	struct rows *rows;
@@ -71,7 +81,71 @@ static bool fill_counter(struct cell *cells, const struct rt_comparison *compari
 	cells[STATUS] = delta->status && delta->status != RT_STATUS_UNREAD ?
 				cell_text(rt_status_name(delta->status)) :
 				nothing;
+	cells[CHANGED] = delta->value || (rt_is_level(counter) && comparison->answered &&
+					  !entries[0] != !entries[1]) ?
+				 cell_uint(true) :
+			 rt_delta_exact(delta) ? cell_uint(false) :
+						 nothing;
 	return !refused && (delta->value || delta->status != RT_STATUS_OK);
+}
+
+/* Whether it differs only since one side was not asked for it, or lacks the whole port. */
+static bool is_noise(const struct rt_comparison *comparison, size_t id)
+{
+	const struct rt_counter *counter = &comparison->port.counters[id];
+
+	if (counter->class == RT_CLASS_INFO)
+		return !comparison->has_info;
+	return (counter->class == RT_CLASS_QUALITY || counter->kind == RT_KIND_REAL) &&
+	       !comparison->entries[id][0] != !comparison->entries[id][1];
+}
+
+static bool has_item(const char *list, const char *item, size_t length)
+{
+	for (const char *at = list; (at = memmem(at, strlen(at), item, length)); at++)
+		if ((at == list || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+			return true;
+	return false;
+}
+
+/* Of a table such as that of the GIDs, only the items that `other` lacks. */
+static void write_own_items(FILE *out, const char *text, const char *other)
+{
+	const char *space = "";
+
+	for (size_t length; *text; text += length + (text[length] != '\0')) {
+		length = strcspn(text, " ");
+		if (memchr(text, '=', length) && has_item(other, text, length))
+			continue;
+		fprintf(out, "%s%.*s", space, (int)length, text);
+		space = " ";
+	}
+	fputs(*space ? "" : "nothing", out);
+}
+
+/* Returns the text of the field `change`, which the caller frees; or NULL. */
+static char *fill_texts(struct cell *cells, const struct changes *changes, size_t id)
+{
+	const struct rt_entry *const *entries = changes->comparison.entries[id];
+	const char *old = rt_snapshot_text(changes->before.snapshot, entries[0]);
+	const char *new = rt_snapshot_text(changes->after.snapshot, entries[1]);
+	char *change = NULL;
+	size_t length;
+
+	cells[BEFORE_TEXT] = cell_text(old);
+	cells[AFTER_TEXT] = cell_text(new);
+	if (old || new)
+		cells[BEFORE] = cells[AFTER] = ABSENT_CELL;
+	if ((old || new) && cells[CHANGED].uint) {
+		FILE *out = xcheck(open_memstream(&change, &length));
+
+		write_own_items(out, old ? old : "", new ? new : "");
+		fputs(" -> ", out);
+		write_own_items(out, new ? new : "", old ? old : "");
+		die_on_oom(fclose(out));
+	}
+	cells[CHANGE] = cell_text(change);
+	return change;
 }
 
 static const char *unknown_reason_of(const struct rt_comparison *comparison)
@@ -109,12 +183,15 @@ static void put_port(struct changes *changes, const struct rt_pair *pair,
 	if (comparison->port.role[RT_UNREAD] >= 0)
 		snapshot_note_unread(conditions, &comparison->port);
 	for (size_t id = 0; id < comparison->port.n_counters; id++) {
-		bool shown = fill_counter(cells, comparison, id) || changes->all;
+		bool shown = (fill_counter(cells, comparison, id) && !is_noise(comparison, id)) ||
+			     changes->all;
+		char *change = fill_texts(cells, changes, id);
 
 		if (conditions->n_gates)
 			conditions_test(conditions, &eval_input, SCOPE_ROW, NULL);
 		if (shown)
 			rows_print(changes->rows, &eval_input);
+		free(change);
 	}
 	if (changes->carry)
 		die_on_oom(rt_carry_over(comparison, pair, changes->carry));
@@ -129,6 +206,21 @@ static bool selected(const struct changes *changes, const struct rt_snapshot_por
 		return false;
 	addr = rt_port_addr_of(&stored->port);
 	return rt_selects(&changes->selection, &addr);
+}
+
+/* Whether there is nothing to judge: the port is a management port, or is in a pod on one side. */
+static bool is_passed_over(const struct changes *changes, const struct rt_pair *pair)
+{
+	const struct rt_port *port = pair->after ? &pair->after->port : &pair->before->port;
+	struct rt_port_addr addr = rt_port_addr_of(port);
+
+	if (rt_selection_names(&changes->selection, &addr))
+		return false;
+	if (rt_snapshot_left_alone(changes->before.snapshot, pair->before) ||
+	    rt_snapshot_left_alone(changes->after.snapshot, pair->after))
+		return true;
+	return port->type == RT_TYPE_VIRTUAL &&
+	       rt_pair_has_moved(pair, &changes->before, &changes->after);
 }
 
 /* The ports that one side lacks may have come or gone, and so be on neither. */
@@ -163,6 +255,8 @@ static int put_host(struct changes *changes)
 			continue;
 		if (pair->after && !pair->after->vanished)
 			snapshot_count(&port_counts, after->snapshot, pair->after);
+		if (is_passed_over(changes, pair))
+			continue;
 		if (pair->before && pair->after && pair->after->mono_ns < pair->before->mono_ns &&
 		    strcmp(pair->before->port.boot_id, pair->after->port.boot_id) == 0)
 			status = EXIT_ERROR;

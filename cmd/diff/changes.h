@@ -3,6 +3,8 @@
 
 #include "cmd/stream/snapshots.h"
 
+extern const struct table changes_fields;
+
 /* Checks the names in the options against the counters of `snapshots`, which ends in NULL. */
 int changes_begin(struct rows *rows, const struct rt_snapshot *const *snapshots);
 struct changes_config {

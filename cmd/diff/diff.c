@@ -29,6 +29,13 @@ struct diff {
 	bool recording; /* the last file was one */
 };
 
+static int take(struct diff *diff, struct rt_snapshot *snapshot, bool allow_no_match)
+{
+	return snapshot_take(snapshot, diff->options,
+			     (struct snapshot_request){ &diff->rows.conditions, changes_fields,
+							allow_no_match });
+}
+
 static int replay(struct diff *diff, struct rt_snapshot_builder builder, const char *path,
 		  struct rt_input_buffer *input)
 {
@@ -112,37 +119,16 @@ static int compare(struct diff *diff)
 							     .carry = diff->own->update });
 }
 
-static int keep_own_host(struct diff *diff, const char *path)
-{
-	struct rt_snapshot *snapshot = &diff->before;
-	const char *own = own_host_name(), *other = NULL;
-	bool found = !snapshot->n_ports;
-
-	for (size_t i = 0; i < snapshot->n_ports; i++) {
-		struct rt_snapshot_port *stored = snapshot->ports[i];
-
-		stored->gone = strcmp(stored->port.host, own) != 0;
-		other = stored->gone ? stored->port.host : other;
-		found |= !stored->gone;
-	}
-	if (!found)
-		return fail(
-			"%s is a snapshot of %s, and this is %s; give two files to compare those, "
-			"or set RDMATOP_HOST",
-			path, other, own);
-	if (other && diff->own->update)
-		return fail("%s also holds %s, which --update would lose", path, other);
-	rt_snapshot_finish(snapshot);
-	return EXIT_OK;
-}
-
 static int compare_with_now(struct diff *diff, const char *path)
 {
-	int status = keep_own_host(diff, path);
+	bool other;
+	int status = snapshot_keep_own_host(&diff->before, path, &other);
 
+	if (!status && other && diff->own->update)
+		return fail("%s also holds other hosts, which --update would lose", path);
 	diff->same_hosts = true;
 	if (!status)
-		status = snapshot_take(&diff->after, diff->options, &diff->rows.conditions, true);
+		status = take(diff, &diff->after, true);
 	if (!status && !diff->after.n_ports && !diff->before.n_ports)
 		log_warn("there is no RDMA device; " NO_DEVICE_HELP);
 	return status ? status : compare(diff);
@@ -179,7 +165,7 @@ static int update_locked(struct diff *diff, const char *pattern)
 
 	if (first) {
 		diff->rows.conditions.empty_is_fine = true;
-		status = snapshot_take(&diff->after, diff->options, &diff->rows.conditions, false);
+		status = take(diff, &diff->after, false);
 		if (!status)
 			status = changes_begin(
 				&diff->rows, (const struct rt_snapshot *[]){ &diff->after, NULL });
@@ -214,7 +200,7 @@ static int update(struct diff *diff, const char *pattern)
 static int around_command(struct diff *diff)
 {
 	const struct options *options = diff->options;
-	int status = snapshot_take(&diff->before, options, &diff->rows.conditions, false);
+	int status = take(diff, &diff->before, false);
 
 	if (!status)
 		status = changes_begin(&diff->rows,
@@ -224,7 +210,7 @@ static int around_command(struct diff *diff)
 	child_release();
 	child_wait();
 	log_mute_warnings(true); /* they would be the same again */
-	status = snapshot_take(&diff->after, options, &diff->rows.conditions, true);
+	status = take(diff, &diff->after, true);
 	log_mute_warnings(GIVEN(options, NO_WARN));
 	return status ? status :
 			changes_put(&diff->rows, &diff->before, &diff->after,

@@ -152,7 +152,7 @@ static void add_port(struct perfetto *perfetto, struct tracked_port *tracked,
 		if (!rt_is_level(&port->counters[id]) && (int)id != port->role[RT_RX_DROPS] &&
 		    counter_filter_matches(perfetto->counters, &port->counters[id]))
 			add_track(tracked, (int)id, false, port->counters[id].name, RATE_SUFFIX);
-	for (int each = RT_CLASS_ERRORS; each < RT_CLASSES; each++)
+	for (int each = RT_CLASS_ERRORS; rt_class_has_sum(each); each++)
 		if (rt_list_has(perfetto->counters, rt_class_name(each)))
 			add_track(tracked, RT_NO_COUNTER, false, rt_class_name(each), RATE_SUFFIX)
 				->class

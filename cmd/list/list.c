@@ -1,9 +1,11 @@
 #include "cmd/commands.h"
 #include "cmd/list/prometheus.h"
 #include "cmd/stream/snapshots.h"
+#include "libcore/device/facts.h"
+#include "libcore/util/name_list.h"
 
 struct list_options {
-	bool counters, prometheus;
+	bool counters, prometheus, quality;
 };
 
 #define AT(member) offsetof(struct list_options, member)
@@ -12,6 +14,8 @@ static const struct option_spec own_options[] = {
 	{ 0, "counters", NULL, "a snapshot: a row for every counter", OPTION_FLAG, AT(counters) },
 	{ 0, "prometheus", NULL, "the snapshot, for node_exporter's textfile collector",
 	  OPTION_FLAG, AT(prometheus) },
+	{ 0, "quality", NULL, "the snapshot, with all that 'rdmatop quality' reads", OPTION_FLAG,
+	  AT(quality) },
 };
 
 enum {
@@ -24,13 +28,6 @@ enum {
 	FIRMWARE,
 	GUID,
 	LID,
-	PCI,
-	NUMA_NODE,
-	PCIE_GTS,
-	PCIE_WIDTH,
-	PCIE_GTS_MAX,
-	PCIE_WIDTH_MAX,
-	COLUMNS,
 };
 
 static const char *link_layer_name(uint64_t number)
@@ -40,7 +37,8 @@ static const char *link_layer_name(uint64_t number)
 	return RT_NAME_OF(names, number);
 }
 
-static const struct column columns[COLUMNS] = {
+/* The columns after `lid` are filled in by name, from the port's facts or counters. */
+static const struct column columns[] = {
 	COMMON_COLUMNS_TITLED(NULL, NULL),
 	{ "state", "STATE", COL_TEXT, UNIT_PLAIN, rt_state_name },
 	{ "phys_state", NULL, COL_TEXT, UNIT_PLAIN, rt_phys_state_name },
@@ -51,34 +49,59 @@ static const struct column columns[COLUMNS] = {
 	{ "firmware", "FIRMWARE", COL_TEXT },
 	{ "guid", NULL, COL_TEXT },
 	{ "lid", NULL, COL_UINT },
-	{ "pci", "PCI", COL_TEXT },
+	{ "pci", NULL, COL_TEXT },
 	{ "numa_node", NULL, COL_UINT },
 	{ "pcie_gts", NULL, COL_REAL },
 	{ "pcie_width", NULL, COL_UINT },
 	{ "pcie_gts_max", NULL, COL_REAL },
 	{ "pcie_width_max", NULL, COL_UINT },
+	{ "type", "TYPE", COL_TEXT, UNIT_PLAIN, rt_type_name },
+	{ "parent_pci", NULL, COL_TEXT },
+	{ "board_id", NULL, COL_TEXT },
+	{ "hca_type", NULL, COL_TEXT },
+	{ "lanes", NULL, COL_UINT },
+	{ "mtu", NULL, COL_UINT },
+	{ "sm_lid", NULL, COL_UINT },
+	{ "gids", NULL, COL_TEXT },
+	{ "pkeys", NULL, COL_TEXT },
+	{ "netdev_state", NULL, COL_TEXT },
+	{ "netdev_mtu", NULL, COL_UINT },
+	{ "links", NULL, COL_TEXT },
+	{ "links_down", NULL, COL_UINT },
+	{ "down_reason", NULL, COL_TEXT },
 };
+
+#define COLUMNS RT_COUNT(columns)
 
 struct listed {
 	struct rt_meter meter;
+	const char *const *texts;
 	uint64_t wall_ns;
 	bool late;
 };
+
+static bool needs(const struct rows *rows, int column)
+{
+	return column >= 0 && rows_need(rows, columns[column].name, columns[column].title);
+}
 
 /* Each of these is a query to the card, so only those that are shown or tested are made. */
 static enum rt_cadence want(void *rows, const struct rt_counter *counter)
 {
 	static const int column_of[RT_ROLES + 1] = {
-		[RT_LINK_STATE] = STATE,
 		[RT_LINK_RATE] = RATE,
 		[RT_LINK_PHYS_STATE] = PHYS_STATE,
 		[RT_LINK_LID] = LID,
 	};
-	int at = column_of[rt_role_of(counter->name)];
+	enum rt_role role = rt_role_of(counter->name);
+	bool wanted = role == RT_LINK_STATE || (column_of[role] && needs(rows, column_of[role]));
 
-	return at == STATE || (at && rows_need(rows, columns[at].name, columns[at].title)) ?
-		       RT_READ_TICK :
-		       RT_READ_NEVER;
+	if (role == RT_LINK_RATE)
+		wanted |= needs(rows, table_find(TABLE(columns), "lanes"));
+	/* The facts are read apart, so that even a stuck card has them. */
+	if (counter->class == RT_CLASS_INFO && !rt_list_has(RT_FACT_NAMES, counter->name))
+		wanted = needs(rows, table_find(TABLE(columns), rt_base_name(counter->name)));
+	return wanted ? RT_READ_TICK : RT_READ_NEVER;
 }
 
 static struct cell level_cell(const struct rt_meter *meter, enum rt_role role)
@@ -95,9 +118,47 @@ static struct cell level_cell(const struct rt_meter *meter, enum rt_role role)
 						       rt_phys_state_name(level));
 }
 
-static struct cell speed_cell(int64_t mts)
+struct row {
+	struct cell cells[COLUMNS];
+	char *texts[COLUMNS];
+};
+
+static void take_fact(void *context, const char *name, const char *text, double number)
 {
-	return mts < 0 ? ABSENT_CELL : cell_real((double)mts / 1000);
+	int at = table_find(TABLE(columns), name);
+	struct row *row = context;
+
+	if (at >= 0 && text)
+		row->cells[at] = cell_text(row->texts[at] = xcheck(strdup(text)));
+	else if (at >= 0)
+		row->cells[at] = columns[at].type == COL_REAL ? cell_real(number) :
+								cell_uint((uint64_t)number);
+}
+
+static void fill_facts(struct row *row, const struct live *live, const struct rt_port *port)
+{
+	const struct rt_inventory *inventory = rt_sampler_inventory(live->sampler, port);
+	int device = rt_dir_open(live->host.root.fd, RT_CLASS_DIR "/%s", port->device);
+
+	if (!inventory->addr.error)
+		rt_facts_read(&(struct rt_fact_request){ &live->host.root, device, &inventory->addr,
+							 port->link_layer, inventory->driver,
+							 take_fact, row });
+	rt_close(&device);
+}
+
+static struct cell info_cell(const struct listed *listed, const char *name)
+{
+	const struct rt_meter *meter = &listed->meter;
+	int id = rt_port_find_any_leg(meter->port, name);
+
+	if (id < 0 || !meter->readings[id].seen)
+		return id >= 0 && (rt_meter_silent(meter) || !meter->port->counters[id].optional) ?
+			       UNKNOWN_CELL :
+			       ABSENT_CELL;
+	if (meter->port->counters[id].kind == RT_KIND_TEXT)
+		return cell_text(listed->texts[id]);
+	return meter->readings[id].raw ? cell_uint(meter->readings[id].raw) : ABSENT_CELL;
 }
 
 static void put_port(struct rows *rows, struct live *live, const struct listed *listed,
@@ -105,28 +166,21 @@ static void put_port(struct rows *rows, struct live *live, const struct listed *
 {
 	const struct rt_meter *meter = &listed->meter;
 	const struct rt_port *port = meter->port;
-	struct cell cells[COLUMNS];
-	struct rt_card card;
+	struct row row = { 0 };
+	struct cell *cells = row.cells;
 
-	rt_host_card(&live->host, port->device, port->dev_index, &card);
+	for (size_t column = LID + 1; column < COLUMNS; column++)
+		cells[column] = info_cell(listed, columns[column].name);
+	fill_facts(&row, live, port);
 	cells_of_port(cells, port, listed->wall_ns);
 	cells[STATE] = level_cell(meter, RT_LINK_STATE);
 	cells[PHYS_STATE] = level_cell(meter, RT_LINK_PHYS_STATE);
-	cells[LINK_LAYER] = cell_text(port->link_layer);
 	cells[RATE] = level_cell(meter, RT_LINK_RATE);
 	cells[NETDEV] = cell_text(port->netdev);
-	cells[DRIVER] = cell_text(card.driver);
-	cells[FIRMWARE] = cell_text(card.firmware);
 	cells[GUID] = cell_text(port->guid);
 	cells[LID] = level_cell(meter, RT_LINK_LID);
-	cells[PCI] = cell_text(card.pci);
-	cells[NUMA_NODE] = cell_maybe(card.numa_node);
-	cells[PCIE_GTS] = speed_cell(card.pcie_mts);
-	cells[PCIE_WIDTH] = cell_maybe(card.pcie_width);
-	cells[PCIE_GTS_MAX] = speed_cell(card.pcie_mts_max);
-	cells[PCIE_WIDTH_MAX] = cell_maybe(card.pcie_width_max);
 	/* What a port that cannot be listed seems to lack is unknown. */
-	for (int column = STATE; column < COLUMNS; column++)
+	for (size_t column = STATE; column < COLUMNS; column++)
 		if (port->role[RT_UNREAD] >= 0 && rt_meter_silent(meter) &&
 		    cells[column].state == CELL_ABSENT)
 			cells[column] = UNKNOWN_CELL;
@@ -134,10 +188,13 @@ static void put_port(struct rows *rows, struct live *live, const struct listed *
 		conditions_undecided(&rows->conditions, "%s/%u " TIMED_OUT, port->device,
 				     port->number);
 	rows_put(rows, &(struct eval_input){ .cells = cells, .port_counts = port_counts });
+	for (size_t column = 0; column < COLUMNS; column++)
+		free(row.texts[column]);
 }
 
 struct listing {
 	struct listed *ports;
+	size_t count;
 	struct port_counts counts;
 };
 
@@ -148,11 +205,12 @@ static void take(void *context, const struct rt_item *item)
 
 	if (item->type != RT_ITEM_SAMPLE)
 		return;
-	XGROW(listing->ports, listing->counts.ports);
-	listed = &listing->ports[listing->counts.ports];
+	XGROW(listing->ports, listing->count);
+	listed = &listing->ports[listing->count++];
 	die_on_oom(rt_meter_init(&listed->meter, item->port));
 	rt_meter_update(&listed->meter, &item->sample);
 	listed->wall_ns = item->sample.wall_ns;
+	listed->texts = item->sample.texts;
 	listed->late = item->sample.late;
 	port_counts_add(&listing->counts, &listed->meter);
 }
@@ -162,7 +220,7 @@ static int list_ports(struct rows *rows, struct live *live)
 	struct listing listing = { 0 };
 	int status = live_follow(live, &(struct live_consumer){ take, .context = &listing });
 
-	for (size_t i = 0; i < listing.counts.ports; i++) {
+	for (size_t i = 0; i < listing.count; i++) {
 		put_port(rows, live, &listing.ports[i], listing.counts);
 		rt_meter_free(&listing.ports[i].meter);
 	}
@@ -214,7 +272,10 @@ static int list_counters(const struct options *options)
 	if (!status && own->prometheus && options->given & (OPT(JSON) | OPT(TSV) | OPT(FIELDS)))
 		status = fail("--prometheus excludes --json, --tsv and --fields");
 	if (!status)
-		status = snapshot_take(&snapshot, options, &rows.conditions, false);
+		status = snapshot_take(&snapshot, options,
+				       (struct snapshot_request){ &rows.conditions,
+								  TABLE(snapshot_columns),
+								  .quality = own->quality });
 	if (!status)
 		status = rows_begin(
 			&rows, &(struct name_scope){ TABLE(snapshot_columns), .port_counts = true,
@@ -237,9 +298,11 @@ static int list_links(const struct options *options)
 		status = rows_begin(&rows,
 				    &(struct name_scope){ TABLE(columns), .port_counts = true });
 	if (!status)
-		status = live_open(
-			&live, options,
-			&(struct live_request){ .want = want, .context = &rows, .once = true });
+		status = live_open(&live, options,
+				   &(struct live_request){ .want = want,
+							   .context = &rows,
+							   .once = true,
+							   .wishes.info = true });
 	live.quiet = true;
 	if (!status)
 		status = list_ports(&rows, &live);
@@ -252,7 +315,8 @@ static int list_main(const struct options *options)
 {
 	const struct list_options *own = options->own;
 
-	return own->counters || own->prometheus ? list_counters(options) : list_links(options);
+	return own->counters || own->prometheus || own->quality ? list_counters(options) :
+								  list_links(options);
 }
 
 const struct command list_command = {

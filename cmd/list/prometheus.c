@@ -1,6 +1,13 @@
 #include "cmd/list/prometheus.h"
 
 #include "cmd/stream/snapshots.h"
+#include "libcore/util/name_list.h"
+
+#define LABEL_MAX 256
+#define MAX_LABELS 16
+/* These texts are labels of port_info. The GIDs are left out, as too long and too changeable. */
+#define PORT_LABELS "type,driver,firmware,board_id,hca_type,pci"
+#define WITHOUT_SAMPLE PORT_LABELS ",link_layer,gids,vfs_elsewhere"
 
 enum family {
 	TX_BYTES, /* the first seven are those of the roles */
@@ -12,6 +19,7 @@ enum family {
 	LINK_RATE,
 	EVENTS,
 	LEVEL,
+	TEXT,
 	SATURATED,
 	UNREADABLE,
 	FAMILIES,
@@ -30,6 +38,7 @@ static const struct {
 	{ "events_total",
 	  "A native counter. With part_of, that counter has counted the same events." },
 	{ "level", "A native gauge or setting." },
+	{ "text", "A setting that is a text, which is in the label; always 1." },
 	{ "saturated", "1 if the counter has stopped at its top, and so has no other sample." },
 	{ "unreadable", "1 if the counter could not be read, and so has no other sample." },
 };
@@ -42,9 +51,10 @@ static void put_heading(struct output *out, const char *name, const char *help)
 
 static char *put_label(char *to, const char *name, const char *value)
 {
-	char text[RT_NAME_MAX * ESCAPE_GROWTH];
+	char cut[LABEL_MAX], text[LABEL_MAX * ESCAPE_GROWTH];
 
-	*put_text(text, value) = '\0';
+	RT_COPY(cut, value ? value : "");
+	*put_text(text, cut) = '\0';
 	to = stpcpy(stpcpy(to, name), "=\"");
 	for (const char *at = text; *at; *to++ = *at++)
 		if (*at == '"' || *at == '\\')
@@ -55,7 +65,7 @@ static char *put_label(char *to, const char *name, const char *value)
 /* Returns the place for more labels, each of which ends in a comma. */
 static char *begin_sample(struct output *out, const char *name, const struct rt_port *port)
 {
-	char *at = output_room(out, 8 * RT_NAME_MAX * 2 * ESCAPE_GROWTH);
+	char *at = output_room(out, MAX_LABELS * LABEL_MAX * 2 * ESCAPE_GROWTH);
 
 	at = put_label(stpcpy(stpcpy(stpcpy(at, "rdmatop_"), name), "{"), "device", port->device);
 	return stpcpy(put_uint(stpcpy(at, "port=\""), port->number), "\",");
@@ -75,6 +85,8 @@ static enum family family_of(const struct rt_counter *counter)
 
 	if (role < EVENTS)
 		return role;
+	if (counter->kind == RT_KIND_TEXT)
+		return rt_list_has(WITHOUT_SAMPLE, counter->name) ? FAMILIES : TEXT;
 	return rt_is_level(counter) ? LEVEL : EVENTS;
 }
 
@@ -126,6 +138,9 @@ static void put_family(struct output *out, const struct rt_snapshot *snapshot, c
 			if (family >= EVENTS)
 				at = put_label(put_label(at, "counter", counter->name), "class",
 					       rt_class_name(counter->class));
+			if (family == TEXT)
+				at = put_label(at, "text",
+					       rt_snapshot_text(snapshot, &stored->entries[i]));
 			if (family == EVENTS &&
 			    rt_catalogue_parent(counter->name, has_counter,
 						&(struct stored_port){ snapshot, stored }, parent))
@@ -135,23 +150,41 @@ static void put_family(struct output *out, const struct rt_snapshot *snapshot, c
 	}
 }
 
+static void put_port_info(struct output *out, const struct rt_snapshot *snapshot,
+			  const struct rt_snapshot_port *stored)
+{
+	const struct rt_port *port = &stored->port;
+	char *at = put_label(begin_sample(out, "port_info", port), "guid", port->guid);
+	const char *list = PORT_LABELS;
+	char name[RT_NAME_MAX];
+
+	at = put_label(put_label(at, "link_layer", port->link_layer), "netdev", port->netdev);
+	while (rt_list_next(&list, name, sizeof(name)))
+		at = put_label(at, name, rt_snapshot_fact(snapshot, stored, name));
+	end_sample(out, at, cell_uint(1));
+}
+
 void prometheus_write(struct output *out, const struct rt_snapshot *snapshot, const bool *keep)
 {
+	struct port_counts counts = { 0 };
+	size_t physical = 0;
+
 	put_heading(out, "snapshot_timestamp_seconds", "When these values were read.");
 	output_printf(out, "rdmatop_snapshot_timestamp_seconds %llu\n",
 		      (unsigned long long)(rt_clock(CLOCK_REALTIME) / RT_SEC));
 	put_heading(out, "ports", "Selected RDMA ports.");
-	output_printf(out, "rdmatop_ports %zu\n", snapshot->n_ports);
-	put_heading(out, "port_info", "What the port is; always 1.");
 	for (size_t i = 0; i < snapshot->n_ports; i++) {
-		const struct rt_port *port = &snapshot->ports[i]->port;
-		char *at = put_label(begin_sample(out, "port_info", port), "guid", port->guid);
+		enum rt_port_type type = snapshot->ports[i]->port.type;
 
-		end_sample(out,
-			   put_label(put_label(at, "link_layer", port->link_layer), "netdev",
-				     port->netdev),
-			   cell_uint(1));
+		snapshot_count(&counts, snapshot, snapshot->ports[i]);
+		physical += type == RT_TYPE_PHYSICAL || type == RT_TYPE_SOFTWARE;
 	}
+	output_printf(out, "rdmatop_ports %zu\n", counts.ports);
+	put_heading(out, "physical_ports", "Those that are no virtual function or representor.");
+	output_printf(out, "rdmatop_physical_ports %zu\n", physical);
+	put_heading(out, "port_info", "What the port is; always 1.");
+	for (size_t i = 0; i < snapshot->n_ports; i++)
+		put_port_info(out, snapshot, snapshot->ports[i]);
 	put_heading(out, "port_answered",
 		    "0 if the port did not answer, so that its values are missing.");
 	for (size_t i = 0; i < snapshot->n_ports; i++)

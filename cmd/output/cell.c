@@ -41,6 +41,8 @@ char *put_cell(char *to, const struct column *column, const struct cell *cell, e
 {
 	bool human = format == FORMAT_TABLE;
 
+	if (rt_unlikely(cell->state == CELL_UNKNOWN && cell->is_real && human))
+		return put_human(stpcpy(to, "<"), cell->real, column->unit);
 	if (cell->state != CELL_KNOWN)
 		return format == FORMAT_JSON ? stpcpy(to, "null") : stpcpy(to, "-");
 	switch (column->type) {
@@ -57,6 +59,8 @@ char *put_cell(char *to, const struct column *column, const struct cell *cell, e
 		return human && column->unit ? put_human(to, (double)cell->uint, column->unit) :
 					       put_uint(to, cell->uint);
 	case COL_REAL:
+		if (rt_unlikely(column->unit == UNIT_RATIO && !human))
+			return to + snprintf(to, NUMBER_MAX, "%.6g", cell->real);
 		return human ? put_human(to, cell->real, column->unit) : put_real(to, cell->real);
 	case COL_TIME:
 		return human ? put_time_of_day(to, cell->uint) : put_seconds(to, cell->uint);

@@ -90,6 +90,12 @@ static inline struct cell cell_at_least(uint64_t least)
 	return (struct cell){ CELL_UNKNOWN, .uint = least };
 }
 
+/* For a rate of events of which none was seen. Only a table shows the bound. */
+static inline struct cell cell_at_most(double most)
+{
+	return (struct cell){ CELL_UNKNOWN, true, .real = most };
+}
+
 /* For figures that are negative where there is none. */
 static inline struct cell cell_maybe(int64_t value)
 {
@@ -101,11 +107,13 @@ static inline struct cell cell_real(double value)
 	return (struct cell){ CELL_KNOWN, true, .real = value };
 }
 
-/* A counter's value, in its own unit. */
+/* A counter's value, in its own unit. That of a text is 1. */
 static inline struct cell cell_of_raw(const struct rt_counter *counter, uint64_t raw)
 {
 	if (counter->kind == RT_KIND_REAL)
 		return cell_real(rt_real_of(raw));
+	if (counter->kind == RT_KIND_TEXT)
+		return cell_uint(1);
 	return __builtin_mul_overflow(raw, counter->scale, &raw) ? UNKNOWN_CELL : cell_uint(raw);
 }
 

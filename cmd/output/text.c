@@ -104,6 +104,8 @@ char *put_human(char *to, double value, enum unit unit)
 
 	if (unit == UNIT_PLAIN || value >= 1e20)
 		return put_real(to, value);
+	if (unit == UNIT_RATIO)
+		return to + snprintf(to, NUMBER_MAX - 1, "%.1e", value);
 	if (value > 0 && value < 0.005)
 		return stpcpy(to, "<0.01");
 	if (unit == UNIT_DECIMAL)

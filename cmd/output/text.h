@@ -11,7 +11,8 @@ enum unit {
 	UNIT_DECIMAL,
 	UNIT_COUNT,
 	UNIT_BYTES,
-	UNIT_NS
+	UNIT_NS,
+	UNIT_RATIO
 };
 
 char *put_uint(char *to, uint64_t value);

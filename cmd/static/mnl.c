@@ -56,6 +56,12 @@ struct nlmsghdr *mnl_nlmsg_put_header(void *buf)
 	return buf;
 }
 
+void *mnl_nlmsg_put_extra_header(struct nlmsghdr *nlh, size_t size)
+{
+	nlh->nlmsg_len += (uint32_t)NLMSG_ALIGN(size);
+	return (char *)nlh + nlh->nlmsg_len - NLMSG_ALIGN(size);
+}
+
 bool mnl_nlmsg_ok(const struct nlmsghdr *nlh, int len)
 {
 	return len >= NLMSG_HDRLEN && nlh->nlmsg_len >= NLMSG_HDRLEN &&
@@ -122,6 +128,19 @@ void mnl_attr_put_strz(struct nlmsghdr *nlh, uint16_t type, const char *data)
 	mnl_attr_put(nlh, type, strlen(data) + 1, data);
 }
 
+struct nlattr *mnl_attr_nest_start(struct nlmsghdr *nlh, uint16_t type)
+{
+	struct nlattr *nest = mnl_nlmsg_put_extra_header(nlh, sizeof(*nest));
+
+	nest->nla_type = type | NLA_F_NESTED;
+	return nest;
+}
+
+void mnl_attr_nest_end(struct nlmsghdr *nlh, struct nlattr *start)
+{
+	start->nla_len = (uint16_t)((char *)nlh + nlh->nlmsg_len - (char *)start);
+}
+
 #define GETTER(name, type)                               \
 	type name(const struct nlattr *attr)             \
 	{                                                \
@@ -132,5 +151,6 @@ void mnl_attr_put_strz(struct nlmsghdr *nlh, uint16_t type, const char *data)
 	}
 
 GETTER(mnl_attr_get_u8, uint8_t)
+GETTER(mnl_attr_get_u16, uint16_t)
 GETTER(mnl_attr_get_u32, uint32_t)
 GETTER(mnl_attr_get_u64, uint64_t)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/cli/options.h"
+#include "cmd/cond/conditions.h"
 
 /* The distinct counters that have been on offer, in the order in which they came. */
 struct available_counters {
@@ -18,3 +19,9 @@ void available_counters_add(struct available_counters *available_counters,
 const struct rt_counter *available_counters_find(const void *available_counters, const char *name);
 /* Reports an item of the list that matches nothing on offer and is no name that we know. */
 int counter_filter_check(const char *list, const struct available_counters *available_counters);
+/*
+ * For rt_wishes.names: what the options name that is none of `fields`, and that a port does not
+ * offer unasked. NULL if there is nothing; else the caller frees it. `conditions` may be NULL.
+ */
+char *counter_filter_wishes(const struct options *options, const struct conditions *conditions,
+			    struct table fields);

@@ -4,7 +4,9 @@
 
 #include "cmd/cli/log.h"
 #include "cmd/proc/process.h"
+#include "cmd/stream/counter_filter.h"
 #include "config.h"
+#include "libcore/util/name_list.h"
 
 #define MORE_DESCRIPTORS "raise ulimit -n, or select fewer ports"
 #define MIN_REMAINDER_NS (50 * RT_MS) /* of -d, to be worth a last, shorter tick */
@@ -122,10 +124,15 @@ int live_open(struct live *live, const struct options *options, const struct liv
 		.want = want,
 		.context = live,
 		.timeout_ns = request->timeout_ns ? request->timeout_ns : options->timeout,
-		.with_optional_counters = request->with_optional_counters,
+		.wishes = request->wishes,
 		.wait_for_baseline = request->full_ends,
 		.bpf = !GIVEN(options, NO_BPF),
 	};
+	if (request->wishes.optional)
+		live->config.wishes.names = live->wished_names =
+			counter_filter_wishes(options, request->conditions, request->fields);
+	live->config.wishes.quality |=
+		rt_list_has(options->counters, rt_class_name(RT_CLASS_QUALITY));
 	choose_schedule(live);
 	err = rt_sampler_open(&live->sampler, &live->host, &live->config);
 	if (err)
@@ -143,8 +150,9 @@ static const char *cause_of(int err)
 
 static void warn_unlisted(const struct live *live, const struct rt_port *port)
 {
-	const char *what;
-	int err = rt_sampler_unlisted(live->sampler, port, &what);
+	const struct rt_inventory *inventory = rt_sampler_inventory(live->sampler, port);
+	const char *what = inventory->unlisted;
+	int err = inventory->error;
 
 	if (err == -ETIMEDOUT)
 		fail_if_note_gap(live->conditions,
@@ -214,6 +222,9 @@ static void warn_of_item(const struct live *live, const struct rt_item *item)
 		warn_of_lack(live, port);
 	} else if (item->type == RT_ITEM_RENAMED) {
 		log_warn("%s/%u is now %s/%u", item->text, port->number, port->device,
+			 port->number);
+	} else if (item->type == RT_ITEM_REMOVED && item->end == RT_END_MOVED) {
+		log_warn("%s/%u has moved to or from another network namespace", port->device,
 			 port->number);
 	} else if (item->type == RT_ITEM_REMOVED) {
 		fail_if_note_gap(live->conditions, "%s/%u %s", port->device, port->number,
@@ -325,5 +336,6 @@ void live_close(struct live *live)
 			     name_stuck, NULL))
 		process_note_stuck();
 	rt_host_close(&live->host);
+	free(live->wished_names);
 	*live = (struct live){ 0 };
 }

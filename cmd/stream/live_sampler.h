@@ -15,8 +15,10 @@ struct live_request {
 	void *context;
 	uint64_t timeout_ns; /* 0 for that of --timeout */
 	bool once;
-	bool full_ends; /* the first and the last sample must have every counter */
-	bool with_optional_counters;
+	bool full_ends;		 /* the first and the last sample must have every counter */
+	struct rt_wishes wishes; /* its `names` are worked out from the next two and the options */
+	const struct conditions *conditions;
+	struct table fields;
 };
 
 struct live {
@@ -26,6 +28,7 @@ struct live {
 	struct rt_sampler *sampler;
 	struct live_request request;
 	struct rt_sampler_config config;
+	char *wished_names;
 	bool has_traffic;	/* some port offers one of the five totals */
 	bool allow_no_match;	/* set before live_open(): a name may match nothing */
 	size_t host_ports;	/* selected or not */

@@ -67,6 +67,7 @@ static bool is_named(const struct rates *rates, const struct rt_counter *counter
 	if (conditions_needs(&rates->rows.conditions, counter) ||
 	    (counter->class == RT_CLASS_GAUGE && rt_list_has(options->fields, counter->name)) ||
 	    field_names(options, counter->name) ||
+	    field_names(options, rt_base_name(counter->name)) ||
 	    field_names(options, rt_class_name(counter->class)) ||
 	    (rt_witnesses_link(counter->name) &&
 	     (field_names(options, flaps) || rt_list_has(options->counters, flaps))))
@@ -86,7 +87,8 @@ static bool shows_clears(const struct rt_counter *counter)
 	if (field)
 		return !field->wide_offset;
 	return !rt_is_level(counter) && counter->class != RT_CLASS_OTHER &&
-	       counter->class != RT_CLASS_LINK && counter->cost != RT_COST_HOST_LOCK;
+	       counter->class != RT_CLASS_LINK && counter->class != RT_CLASS_QUALITY &&
+	       counter->cost != RT_COST_HOST_LOCK;
 }
 
 enum rt_cadence rates_want(void *context, const struct rt_counter *counter)
@@ -104,7 +106,10 @@ enum rt_cadence rates_want(void *context, const struct rt_counter *counter)
 	if (role == RT_LINK_STATE && (needs(rates, RATE_STATE) || rates->rows.conditions.n_gates ||
 				      conditions_names(&rates->rows.conditions, "active_ports")))
 		return RT_READ_SLOW;
-	if (role == RT_LINK_RATE && (needs(rates, RATE_TX_UTIL) || needs(rates, RATE_RX_UTIL)))
+	if ((role == RT_LINK_RATE || role == RT_LINK_STATE) &&
+	    (needs(rates, RATE_TX_UTIL) || needs(rates, RATE_RX_UTIL)))
+		return RT_READ_SLOW;
+	if (role == RT_UNCOUNTED)
 		return RT_READ_SLOW;
 	if (shows_clears(counter) &&
 	    conditions_tests_counters(&rates->rows.conditions, TABLE(rate_columns)))
@@ -206,10 +211,8 @@ static struct cell rate_cell(const struct rt_meter *meter, int id, bool gbps)
 		       ABSENT_CELL;
 }
 
-static struct cell sum_cell(const struct rt_meter *meter, enum rt_class class)
+static struct cell sum_cell(struct rt_sum sum)
 {
-	struct rt_sum sum = rt_class_sum(meter, class);
-
 	if (rt_sum_has_rate(&sum))
 		return cell_real(sum.per_sec);
 	return sum.exact && !sum.staggered ? ABSENT_CELL : UNKNOWN_CELL;
@@ -219,7 +222,7 @@ static struct cell sum_cell(const struct rt_meter *meter, enum rt_class class)
 static struct cell interval_cell(const struct rt_meter *meter)
 {
 	rt_bits_for_each(id, meter->fresh, meter->port->n_counters)
-		if (meter->port->counters[id].lane != RT_LANE_SLOW &&
+		if (meter->port->counters[id].lane < RT_LANE_SLOW &&
 		    rt_meter_delta(meter, (int)id) && meter->readings[id].delta.dt_ns)
 			return cell_uint(meter->readings[id].delta.dt_ns);
 	return meter->dt_ns ? cell_uint(meter->dt_ns) : UNKNOWN_CELL;
@@ -256,7 +259,11 @@ static struct cell extra_cell(const struct extra *extra, const struct rt_meter *
 	uint64_t raw;
 
 	if (extra->class >= 0)
-		return sum_cell(meter, (enum rt_class)extra->class);
+		return sum_cell(rt_class_sum(meter, (enum rt_class)extra->class));
+	/* The rates of a bond's legs add up, and their gauges do not. */
+	if (id >= 0 && !rt_same(meter->port->counters[id].name, extra->base))
+		return extra->gauge ? ABSENT_CELL :
+				      sum_cell(rt_counter_sum(meter, extra->base, id));
 	if (!extra->gauge)
 		return rate_cell(meter, id, false);
 	if (rt_meter_gauge(meter, id, &raw))
@@ -317,7 +324,7 @@ static void bind_port(struct rates *rates, struct rated_port *rated, const struc
 	rated->term_ids = conditions_bind(&rates->rows.conditions, port);
 	rated->extra_ids = xcalloc(rates->n_extras, sizeof(*rated->extra_ids));
 	for (size_t i = 0; i < rates->n_extras; i++)
-		rated->extra_ids[i] = rt_port_find(port, rates->extras[i].base);
+		rated->extra_ids[i] = rt_port_find_any_leg(port, rates->extras[i].base);
 	rated->key = ++rates->ports_added;
 }
 

@@ -12,12 +12,21 @@ extern const struct column snapshot_columns[SNAP_COLUMNS];
 const char *counter_class_name(uint64_t class);
 /* How often a recording reads it, if `named` is the list from --counters. */
 enum rt_cadence recording_cadence(const char *named, const struct rt_counter *counter);
-/*
- * Reads every counter of the selected ports. `conditions` hears of those that did not answer.
- * If `allow_no_match`, a name in the selection may match nothing.
- */
+
+struct snapshot_request {
+	struct conditions *conditions; /* name further counters, and hear of silent ports */
+	struct table fields;	       /* of the command's rows */
+	bool allow_no_match;	       /* a name in the selection may match nothing */
+	bool quality;		       /* as in struct rt_wishes */
+	bool traffic_only;	       /* leave out whatever is dear to find */
+};
+
+/* Reads every counter of the selected ports. */
 int snapshot_take(struct rt_snapshot *snapshot, const struct options *options,
-		  struct conditions *conditions, bool allow_no_match);
+		  struct snapshot_request asked);
+/* Drops the other hosts from the snapshot in the file `path`. It is an error if ours is not there.
+ */
+int snapshot_keep_own_host(struct rt_snapshot *snapshot, const char *path, bool *had_others);
 /* In the shape of name_scope.find_counter, for a list of snapshots that ends in NULL. */
 const struct rt_counter *snapshots_find(const void *context, const char *name);
 

@@ -101,7 +101,9 @@ static void step_port(struct shown_port *shown)
 	meter.fresh = recent;
 	for (size_t id = 0; id < shown->port.n_counters; id++) {
 		const struct rt_reading *reading = &meter.readings[id];
-		bool stands = !shown->vanished && reading->stamp + RT_SLOW_MAX_AGE_NS >= meter.now;
+		bool stands =
+			!shown->vanished &&
+			reading->stamp + rt_max_age_ns(&shown->port.counters[id]) >= meter.now;
 
 		if (stands)
 			rt_bits_set(recent, id);

@@ -58,7 +58,7 @@ static enum rt_cadence want(void *context, const struct rt_counter *counter)
 
 static int go_live(struct top *top)
 {
-	struct live_request request = { .want = want, .with_optional_counters = true };
+	struct live_request request = { .want = want, .wishes.optional = true };
 
 	if (live_open(&top->live, &top->options, &request))
 		return EXIT_ERROR;

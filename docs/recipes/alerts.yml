@@ -2,12 +2,16 @@ groups:
   - name: rdma
     rules:
       - alert: RdmaPortDown
-        expr: rdmatop_link_state != 4
+        expr: >-
+          rdmatop_link_state != 4
+          unless ignoring (guid, link_layer, netdev, type, driver, firmware, board_id, hca_type, pci)
+          rdmatop_port_info{type=~"virtual|representor"}
         for: 2m
         annotations:
           summary: "{{ $labels.device }}/{{ $labels.port }} is not active"
       - alert: RdmaPortGone
-        expr: rdmatop_ports < max_over_time(rdmatop_ports[1d])
+        # Virtual functions come and go with the pods.
+        expr: rdmatop_physical_ports < max_over_time(rdmatop_physical_ports[1d])
         annotations:
           summary: "there are fewer RDMA ports than there were"
       - alert: RdmaErrors

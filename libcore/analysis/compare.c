@@ -1,5 +1,6 @@
 #include "libcore/analysis/compare.h"
 
+#include "libcore/counter/catalogue.h"
 #include "libcore/counter/identity.h"
 
 /* A port that one side lacks did not exist if that side is whole, or its host had fewer ports. */
@@ -9,6 +10,26 @@ static bool truly_absent(const struct rt_side *lacking, const struct rt_side *ha
 		return lacking->complete;
 	return !rt_side_is_partial(lacking) ||
 	       rt_side_host_ports(lacking) < rt_side_host_ports(having);
+}
+
+bool rt_pair_has_moved(const struct rt_pair *pair, const struct rt_side *before,
+		       const struct rt_side *after)
+{
+	const struct rt_side *having = pair->before ? before : after;
+	const struct rt_side *lacking = pair->before ? after : before;
+	const char *address = NULL;
+
+	if (!pair->before != !pair->after)
+		address = rt_snapshot_fact(having->snapshot,
+					   pair->before ? pair->before : pair->after, "pci");
+	for (size_t i = 0; address && i < lacking->count; i++) {
+		const char *list =
+			rt_snapshot_fact(lacking->snapshot, lacking->ports[i], "vfs_elsewhere");
+
+		if (list && strstr(list, address))
+			return true;
+	}
+	return false;
 }
 
 static bool differ(const char *a, const char *b)
@@ -41,11 +62,59 @@ static bool place(struct rt_comparison *comparison, size_t id, const struct rt_c
 {
 	struct rt_counter *own = &comparison->port.counters[id];
 	bool other = strcmp(own->name, counter->name) != 0;
-	int16_t parent = own->parent;
+	struct rt_counter last = *own;
 
+	other |= own->class != counter->class;
 	*own = *counter;
-	own->parent = parent;
+	own->parent = last.parent;
+	own->has_parts = last.has_parts;
 	return other;
+}
+
+/*
+ * Whether the counter's absence from one side says nothing about the port: it depends on the
+ * release, or on what was asked for, or on where the port's netdev is.
+ */
+static bool may_be_one_sided(const struct rt_comparison *comparison, const struct rt_pair *pair,
+			     const struct rt_counter *counter, bool in_after)
+{
+	const struct rt_class_entry *entry = rt_catalogue_entry(counter->name);
+	enum rt_role role = rt_role_of(counter->name);
+
+	if (!pair->before || !pair->after)
+		return false;
+	if (counter->class == RT_CLASS_INFO)
+		return !comparison->has_info;
+	if (role == RT_LINK_PHYS_STATE || role == RT_LINK_LID ||
+	    (role == RT_CARRIER_DOWNS && pair->after->port.type == RT_TYPE_VIRTUAL))
+		return true;
+	if (!pair->before->port.old_format || pair->after->port.old_format)
+		return false;
+	return comparison->was_switchdev ||
+	       (in_after && (counter->kind == RT_KIND_REAL || (entry && entry->in_format_2) ||
+			     rt_base_name(counter->name) != counter->name));
+}
+
+/* Takes such counters off the list. Returns whether there was any. */
+static bool drop_one_sided(struct rt_comparison *comparison, const struct rt_pair *pair,
+			   size_t *count)
+{
+	size_t kept = 0, all = *count;
+
+	for (size_t id = 0; id < all; id++) {
+		const struct rt_entry **entries = comparison->entries[id];
+
+		if (!entries[0] != !entries[1] &&
+		    may_be_one_sided(comparison, pair, &comparison->port.counters[id], entries[1]))
+			continue;
+		if (kept != id) {
+			comparison->port.counters[kept] = comparison->port.counters[id];
+			memcpy(comparison->entries[kept], entries, sizeof(*comparison->entries));
+		}
+		kept++;
+	}
+	*count = kept;
+	return kept != all;
 }
 
 static void merge_counters(struct rt_comparison *comparison, const struct rt_pair *pair,
@@ -80,6 +149,7 @@ static void merge_counters(struct rt_comparison *comparison, const struct rt_pai
 		}
 		comparison->entries[id][0] = entry;
 	}
+	other |= drop_one_sided(comparison, pair, &count);
 	other |= count != port->n_counters || !count;
 	port->n_counters = count;
 	if (other)
@@ -204,6 +274,21 @@ static void apply_history(struct rt_comparison *comparison, const struct rt_pair
 			MAX(comparison->meter.departures, history->departures);
 }
 
+static bool has(const struct rt_side *side, const struct rt_snapshot_port *stored, const char *name)
+{
+	return stored && rt_snapshot_entry(side->snapshot, stored, name);
+}
+
+/* Format 1 has the driver's word for an Ethernet link's rate. Its carrier still shows a change. */
+static void forgive_old_rate(struct rt_comparison *comparison, const struct rt_pair *pair)
+{
+	const int16_t *role = comparison->port.role;
+
+	if (pair->before && pair->after && pair->before->port.old_format &&
+	    !pair->after->port.old_format && role[RT_LINK_RATE] >= 0 && role[RT_CARRIER_DOWNS] >= 0)
+		comparison->meter.readings[role[RT_LINK_RATE]].delta.value = 0;
+}
+
 int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
 	       const struct rt_side *before, const struct rt_side *after)
 {
@@ -227,10 +312,15 @@ int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
 	comparison->answered =
 		(!pair->before || rt_snapshot_answered(before->snapshot, pair->before)) &&
 		(!pair->after || rt_snapshot_answered(after->snapshot, pair->after));
+	comparison->has_info = has(before, pair->before, "type") && has(after, pair->after, "type");
+	/* Format 1 has a switchdev device's counters on its first port, and not on its uplink. */
+	comparison->was_switchdev = pair->before && pair->before->port.old_format &&
+				    has(before, pair->before, "vport_rx_write_requests");
 	merge_counters(comparison, pair, before, after);
 	measure(comparison, newest->mono_ns);
 	for (size_t id = 0; id < port->n_counters; id++)
 		settle(comparison, id);
+	forgive_old_rate(comparison, pair);
 	/* A device that registered anew has been away in between. */
 	comparison->meter.departures =
 		comparison->change == RT_PORT_VANISHED || comparison->change == RT_PORT_RELOADED;
@@ -245,28 +335,34 @@ int rt_carry_over(const struct rt_comparison *comparison, const struct rt_pair *
 	const struct rt_port *port = &comparison->port;
 	struct rt_snapshot_port *stored = pair->after;
 	int unread = port->role[RT_UNREAD], err = 0;
-	size_t own = stored ? stored->n_entries : 0;
 	bool newly_unread = unread >= 0 && !comparison->entries[unread][0];
+	ptrdiff_t marker;
 
 	if (comparison->change != RT_PORT_KEPT || !stored)
 		return 0;
-	for (size_t id = 0; !err && id < (newly_unread ? port->n_counters : own); id++) {
-		const struct rt_entry *old = comparison->entries[id][0];
-		ssize_t counter = old ? rt_snapshot_counter(after, &port->counters[id]) : 0;
+	marker = newly_unread ? comparison->entries[unread][1] - stored->entries : 0;
+	for (size_t id = 0; !err && id < port->n_counters; id++) {
+		const struct rt_entry *old = comparison->entries[id][0],
+				      *new = comparison->entries[id][1];
+		struct rt_entry carried;
+		ssize_t counter;
 
+		if (!old || port->counters[id].kind == RT_KIND_TEXT ||
+		    (new ? new->known || !old->known : !newly_unread))
+			continue;
+		counter = rt_snapshot_counter(after, &port->counters[id]);
+		carried =
+			(struct rt_entry){ old->raw, old->mono_ns, (uint32_t)counter, old->known };
 		if (counter < 0)
 			err = (int)counter;
-		else if (old && id >= own)
-			err = rt_snapshot_port_append(
-				stored, &(struct rt_entry){ old->raw, old->mono_ns,
-							    (uint32_t)counter, old->known });
-		else if (old && old->known && !stored->entries[id].known)
-			stored->entries[id] = (struct rt_entry){ old->raw, old->mono_ns,
-								 (uint32_t)counter, true };
+		else if (new) /* these all come before the first append, which moves the entries */
+			stored->entries[new - stored->entries] = carried;
+		else
+			err = rt_snapshot_port_append(stored, &carried);
 	}
 	/* Its list of counters is whole again, and is that of the earlier registration. */
 	if (newly_unread) {
-		stored->entries[unread] = stored->entries[--stored->n_entries];
+		stored->entries[marker] = stored->entries[--stored->n_entries];
 		stored->port = pair->before->port;
 	}
 	return err;

@@ -21,8 +21,13 @@ struct rt_comparison {
 	const struct rt_entry *(*entries)[2];
 	enum rt_port_change change;
 	bool answered; /* both times */
+	bool has_info; /* likewise */
+	bool was_switchdev;
 };
 
+/* Whether it is a virtual function that one side lacks because it was in another namespace. */
+bool rt_pair_has_moved(const struct rt_pair *pair, const struct rt_side *before,
+		       const struct rt_side *after);
 /* `comparison` starts as zeros, and is reused. */
 int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
 	       const struct rt_side *before, const struct rt_side *after);

@@ -111,6 +111,16 @@ static void keep_last(struct rt_snapshot_port *stored, const struct rt_item *ite
 		stored->entries[id] = entry_of(&stored->entries[id], item, id);
 }
 
+static int keep_texts(struct rt_snapshot *snapshot, const struct rt_item *item)
+{
+	int err = 0;
+
+	rt_bits_for_each(id, item->sample.present, item->port->n_counters)
+		if (!err && item->sample.texts[id])
+			err = rt_snapshot_add_text(snapshot, item->sample.texts[id]);
+	return err;
+}
+
 /* In a forged file, another port of the same name may have taken its place. */
 static struct rt_snapshot_port *stored_of(const struct built_port *built, enum side side)
 {
@@ -135,12 +145,14 @@ static int add_sample(struct rt_snapshot_builder *builder, struct built_port *bu
 			continue;
 		memcpy(stored->port.registration, item->port->registration,
 		       sizeof(stored->port.registration));
+		stored->port.type = item->port->type;
+		stored->port.old_format = item->port->old_format;
 		if (side == FIRST)
 			keep_first(stored, item, &built->meter);
 		else
 			keep_last(stored, item);
 	}
-	return 0;
+	return item->sample.texts ? keep_texts(builder->last, item) : 0;
 }
 
 static int add_rise(struct rt_history *history, uint32_t counter, size_t guess,

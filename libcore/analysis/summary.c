@@ -102,7 +102,7 @@ void rt_segment_end(struct rt_summary_segment *segment, enum rt_end end)
 		if (id >= 0)
 			rt_delta_add(&summary->flows[side].total, &meter->readings[id].delta);
 	}
-	for (int each = RT_CLASS_ERRORS; each < RT_CLASSES; each++)
+	for (int each = RT_CLASS_ERRORS; rt_class_has_sum(each); each++)
 		add_class(segment, each);
 	summary->missed += segment->unanswered;
 	summary->departures += meter->departures;

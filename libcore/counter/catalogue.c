@@ -82,16 +82,16 @@ static const struct rt_class_entry *look_up(const char *name)
 
 /*
  * In switchdev mode mlx5 puts "vport_" before its names. We put "device_" before a device's counter
- * whose name its first port has too.
+ * whose name its first port has too, and a netdev's name before a counter of a bond's leg.
  */
 static size_t prefix_length(const char *name)
 {
 	static const char *const prefixes[] = { VPORT_PREFIX, DEVICE_PREFIX };
 
-	for (size_t i = 0; i < RT_COUNT(prefixes); i++)
+	for (size_t i = 0; rt_base_name(name) == name && i < RT_COUNT(prefixes); i++)
 		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
 			return strlen(prefixes[i]);
-	return 0;
+	return (size_t)(rt_base_name(name) - name);
 }
 
 void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt_width width)
@@ -100,12 +100,14 @@ void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt
 	const char *comma = strrchr(name, ',');
 	const struct rt_pma_field *field = width == RT_WIDTH_PMA ? rt_pma_field(name) : NULL;
 
-	*counter = (struct rt_counter){ .bits = 64, .scale = 1, .parent = RT_NO_COUNTER };
-	RT_COPY(counter->name, name);
+	*counter = rt_plain_counter(name);
 	counter->class = (uint8_t)(entry ? entry->class : RT_CLASS_OTHER);
 
-	if (counter->class == RT_CLASS_GAUGE ||
-	    (counter->class == RT_CLASS_LINK && rt_role_of(name) != RT_CARRIER_DOWNS)) {
+	if (entry && entry->kind) {
+		counter->kind = entry->kind;
+	} else if (counter->class == RT_CLASS_GAUGE || counter->class == RT_CLASS_INFO ||
+		   (counter->class == RT_CLASS_LINK &&
+		    rt_role_of(rt_base_name(name)) != RT_CARRIER_DOWNS)) {
 		counter->kind = RT_KIND_LEVEL;
 	} else if (field && field->bits < 64) {
 		counter->kind = RT_KIND_SATURATES;
@@ -117,13 +119,14 @@ void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt
 	}
 }
 
-bool rt_catalogue_knows(const char *name)
+const struct rt_class_entry *rt_catalogue_entry(const char *name)
 {
-	return look_up(name + prefix_length(name)) != NULL;
+	return look_up(name + prefix_length(name));
 }
 
 static const char *join(char *to, const char *prefix, size_t length, const char *name)
 {
+	length = MIN(length, RT_NAME_MAX - 1);
 	rt_copy(mempcpy(to, prefix, length), RT_NAME_MAX - length, name);
 	return to;
 }
@@ -133,20 +136,37 @@ static bool has_parts(const char *name)
 	const struct rt_class_entry *entry;
 
 	rt_drivers_for_each(entry, classes)
-		if (entry->parent && rt_same(entry->parent, name))
-			return true;
+		for (size_t i = 0; i < RT_COUNT(entry->parents) && entry->parents[i]; i++)
+			if (rt_same(entry->parents[i], name))
+				return true;
 	return false;
+}
+
+/* A '*' in a parent's name stands for the number that the part's name has in the same place. */
+static const char *fill_in(char *parent, size_t prefix, const char *name)
+{
+	char *star = strchr(parent + prefix, '*');
+
+	if (star && strlen(name) > (size_t)(star - parent))
+		*star = name[star - parent];
+	return parent;
 }
 
 bool rt_catalogue_parent(const char *name, rt_has_counter_fn *has, const void *port, char *parent)
 {
 	size_t prefix = prefix_length(name);
 	const struct rt_class_entry *entry = look_up(name + prefix);
+	bool of_leg = rt_base_name(name) != name;
 
 	if (!entry || !rt_class_has_sum(entry->class))
 		return false;
-	if (entry->parent && has(port, join(parent, name, prefix, entry->parent)))
-		return true;
+	for (size_t i = 0; i < RT_COUNT(entry->parents) && entry->parents[i]; i++) {
+		join(parent, name, prefix, entry->parents[i]);
+		/* A leg's counter can be a part of one that the whole port has. */
+		if (has(port, fill_in(parent, prefix, name)) ||
+		    (of_leg && has(port, join(parent, "", 0, entry->parents[i]))))
+			return true;
+	}
 	/*
 	 * A device's counter includes its port's, as on mlx4. But a parent's parts are added up, so
 	 * the port's counter cannot be a part of a device's counter that has parts of its own.
@@ -156,15 +176,18 @@ bool rt_catalogue_parent(const char *name, rt_has_counter_fn *has, const void *p
 }
 
 static const char *const class_names[RT_CLASSES] = {
-	"other",      "traffic",     "link",	   "gauge",	   "errors",
-	"app_errors", "retransmits", "congestion", "link_changes",
+	"other",       "traffic",    "link",	     "gauge",	"errors", "app_errors",
+	"retransmits", "congestion", "link_changes", "quality", "info",
 };
-static const char *const kind_names[RT_KINDS] = { "counts", "wraps", "saturates", "level", "real" };
+static const char *const kind_names[RT_KINDS] = { "counts", "wraps", "saturates",
+						  "level",  "real",  "text" };
+static const char *const type_names[RT_TYPES] = { "physical", "virtual", "representor",
+						  "management", "software" };
 
 static const char *const role_names[RT_ROLES] = {
-	"tx_bytes", "rx_bytes",	   "tx_packets",	 "rx_packets",
-	"rx_drops", "link_state",  "link_rate_mbps",	 "link_phys_state",
-	"link_lid", "link_downed", "carrier_down_count", "unread_counters",
+	"tx_bytes",	      "rx_bytes",	 "tx_packets",		"rx_packets", "rx_drops",
+	"link_state",	      "link_rate_mbps",	 "link_phys_state",	"link_lid",   "link_downed",
+	"carrier_down_count", "unread_counters", "uncounted_processes",
 };
 
 static int position(const char *const *names, size_t count, const char *name)
@@ -193,6 +216,16 @@ const char *rt_kind_name(uint64_t kind)
 int rt_kind_parse(const char *name)
 {
 	return position(kind_names, RT_KINDS, name);
+}
+
+const char *rt_type_name(uint64_t type)
+{
+	return RT_NAME_OF(type_names, type);
+}
+
+int rt_type_parse(const char *name)
+{
+	return position(type_names, RT_TYPES, name);
 }
 
 const char *rt_role_name(enum rt_role role)

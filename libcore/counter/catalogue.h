@@ -10,9 +10,24 @@ enum rt_width {
 	RT_WIDTH_PMA,	 /* the width of the counter's field in PortCounters */
 };
 
-/* Fills in a counter from its name. An unknown name is a 64-bit count of class other. */
+/* A 64-bit count of class other. */
+static inline struct rt_counter rt_plain_counter(const char *name)
+{
+	struct rt_counter counter = { .bits = 64, .scale = 1, .parent = RT_NO_COUNTER };
+
+	RT_COPY(counter.name, name);
+	return counter;
+}
+
+/* Fills in a counter from its name. One of an unknown name is plain. */
 void rt_catalogue_describe(struct rt_counter *counter, const char *name, enum rt_width width);
-bool rt_catalogue_knows(const char *name);
+/* The line of a driver's table that has this name, or NULL. */
+const struct rt_class_entry *rt_catalogue_entry(const char *name);
+
+static inline bool rt_catalogue_knows(const char *name)
+{
+	return rt_catalogue_entry(name);
+}
 
 typedef bool rt_has_counter_fn(const void *port, const char *name);
 /* Finds the port's counter that also counts the events of `name`. `parent` has RT_NAME_MAX bytes.
@@ -35,9 +50,11 @@ static inline struct rt_counter rt_unread_counter(void)
 enum rt_role rt_role_of(const char *name);
 const char *rt_class_name(enum rt_class class);
 const char *rt_kind_name(uint64_t kind);
-/* These two return -ENOENT for an unknown name. */
+const char *rt_type_name(uint64_t type);
+/* These three return -ENOENT for an unknown name. */
 int rt_class_parse(const char *name);
 int rt_kind_parse(const char *name);
+int rt_type_parse(const char *name);
 const char *rt_state_name(uint64_t state);
 const char *rt_phys_state_name(uint64_t state);
 /* For a counter of RT_KIND_REAL whose file counts in thousandths, as hwmon's do. */

@@ -9,7 +9,7 @@
 enum {
 	BLOCK_PMA = 1,	  /* counters/ and counters_ext/ */
 	BLOCK_DRIVER = 2, /* hw_counters and ethtool */
-	BLOCK_NETDEV = 4,
+	BLOCK_KERNEL = 4, /* what the kernel itself counts of a netdev or a PCI device */
 };
 
 static bool is_total(const struct rt_port *port, size_t id)
@@ -26,8 +26,8 @@ static rt_blocks block_of(const struct rt_port *port, size_t id)
 	const char *name = port->counters[id].name;
 	int bytes = MAX(port->role[RT_TX_BYTES], port->role[RT_RX_BYTES]);
 
-	if (port->role[RT_CARRIER_DOWNS] == (int)id)
-		return BLOCK_NETDEV;
+	if (rt_role_of(rt_base_name(name)) == RT_CARRIER_DOWNS || strstr(name, "pcie_aer_"))
+		return BLOCK_KERNEL;
 	/* Only the PMA counts traffic in words. */
 	if (is_total(port, id))
 		return bytes >= 0 && port->counters[bytes].scale == 4 ? BLOCK_PMA : BLOCK_DRIVER;

@@ -33,7 +33,8 @@ static enum rt_status first_status(const struct rt_meter *meter, const struct rt
 	/* A counter that is still 0 has counted nothing. Any other may have risen before now. */
 	if (!sample->values[id])
 		return RT_STATUS_UNKNOWN;
-	if (meter->port->joined)
+	/* What a virtual function has counted elsewhere is not of this window. */
+	if (meter->port->joined && (meter->port->type != RT_TYPE_VIRTUAL || meter->samples))
 		return RT_STATUS_ADDED;
 	return meter->samples ? RT_STATUS_UNREAD : RT_STATUS_UNKNOWN;
 }
@@ -122,8 +123,9 @@ bool rt_meter_stands_at_end(const struct rt_meter *meter, size_t id, enum rt_end
 	if (end == RT_END_WHOLE)
 		return rt_bits_test(meter->fresh, id);
 	/* A stream that was cut ends, for each counter, at that counter's last turn. */
-	return end == RT_END_CUT && !meter->late &&
-	       meter->now <= meter->readings[id].stamp + 2 * RT_SLOW_MAX_AGE_NS;
+	return (end == RT_END_CUT || end == RT_END_MOVED) && !meter->late &&
+	       meter->now <= meter->readings[id].stamp + RT_SLOW_MAX_AGE_NS +
+				     rt_max_age_ns(&meter->port->counters[id]);
 }
 
 static enum rt_status final_status(const struct rt_meter *meter, size_t id, enum rt_end end,
@@ -132,6 +134,8 @@ static enum rt_status final_status(const struct rt_meter *meter, size_t id, enum
 	enum rt_status lost = end == RT_END_VANISHED ? RT_STATUS_REMOVED : RT_STATUS_UNREAD;
 	const struct rt_port *port = meter->port;
 
+	if (end == RT_END_MOVED)
+		return meter->readings[id].seen ? RT_STATUS_OK : RT_STATUS_UNKNOWN;
 	if (silent || port->role[RT_UNREAD] == (int)id)
 		return lost;
 	/* A link that is down has no rate, so of the levels only the state must be there. */

@@ -8,8 +8,15 @@
 
 /* Slow counters are read once a second. An older reading than this says nothing of now. */
 #define RT_SLOW_MAX_AGE_NS (1600 * RT_MS)
+/* The side lane is read every second if a user has asked for it, and otherwise this often. */
+#define RT_SIDE_PERIOD_NS (5 * RT_SEC)
 /* A port that gives its first sample later than this has missed the start of the window. */
 #define RT_MAX_BASELINE_NS (1600 * RT_MS)
+
+static inline uint64_t rt_max_age_ns(const struct rt_counter *counter)
+{
+	return RT_SLOW_MAX_AGE_NS + (counter->lane == RT_LANE_SIDE ? RT_SIDE_PERIOD_NS : 0);
+}
 
 struct rt_reading {
 	uint64_t raw, stamp;
@@ -89,8 +96,10 @@ static inline bool rt_meter_gauge(const struct rt_meter *meter, int id, uint64_t
 /* The link's state or rate, which is read once a second and stands until the next is due. */
 static inline bool rt_meter_level(const struct rt_meter *meter, enum rt_role role, uint64_t *level)
 {
-	int id = meter->port->role[role];
+	int id = meter->port->role[role], state = meter->port->role[RT_LINK_STATE];
 
+	if (role == RT_LINK_RATE && state >= 0 && meter->readings[state].raw == RT_STATE_DOWN)
+		return false;
 	if (id < 0 || !meter->readings[id].seen ||
 	    meter->now > meter->readings[id].stamp + RT_SLOW_MAX_AGE_NS)
 		return false;

@@ -8,6 +8,16 @@ int rt_port_find(const struct rt_port *port, const char *name)
 	return RT_NO_COUNTER;
 }
 
+int rt_port_find_any_leg(const struct rt_port *port, const char *name)
+{
+	int found = rt_port_find(port, name);
+
+	for (size_t id = 0; found < 0 && id < port->n_counters; id++)
+		if (rt_same(rt_base_name(port->counters[id].name), name))
+			found = (int)id;
+	return found;
+}
+
 static bool has_counter(const void *port, const char *name)
 {
 	return rt_port_find(port, name) != RT_NO_COUNTER;
@@ -17,13 +27,21 @@ void rt_port_index(struct rt_port *port)
 {
 	for (int role = 0; role < RT_ROLES; role++)
 		port->role[role] = (int16_t)rt_port_find(port, rt_role_name(role));
+	for (size_t id = 0; id < port->n_counters; id++)
+		port->counters[id].has_parts = false;
 	for (size_t id = 0; id < port->n_counters; id++) {
 		struct rt_counter *counter = &port->counters[id];
-		char parent[RT_NAME_MAX];
+		char name[RT_NAME_MAX];
+		int parent = rt_catalogue_parent(counter->name, has_counter, port, name) ?
+				     rt_port_find(port, name) :
+				     RT_NO_COUNTER;
 
-		counter->parent = RT_NO_COUNTER;
-		if (rt_catalogue_parent(counter->name, has_counter, port, parent))
-			counter->parent = (int16_t)rt_port_find(port, parent);
+		/* A stored file has the classes of the release that wrote it. */
+		if (parent >= 0 && port->counters[parent].class != counter->class)
+			parent = RT_NO_COUNTER;
+		counter->parent = (int16_t)parent;
+		if (parent >= 0)
+			port->counters[parent].has_parts = true;
 	}
 }
 

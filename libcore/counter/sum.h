@@ -14,8 +14,14 @@ struct rt_sum {
 
 /* No event counts twice. */
 struct rt_sum rt_class_sum(const struct rt_meter *meter, enum rt_class class);
-/* `id` may be RT_NO_COUNTER. */
-struct rt_sum rt_counter_sum(const struct rt_meter *meter, int id);
+/*
+ * `first` is what rt_port_find_any_leg() gives for `name`. On a bond, a name without a leg stands
+ * for that counter of all the legs.
+ */
+struct rt_sum rt_counter_sum(const struct rt_meter *meter, const char *name, int first);
+bool rt_name_includes(const struct rt_port *port, const char *name, int first, size_t id);
+/* Whether the card does not count the class for some process that has used the port. */
+bool rt_class_is_uncounted(const struct rt_meter *meter, enum rt_class class);
 /* Whether link_changes looks at the counter of this name. */
 bool rt_witnesses_link(const char *name);
 /* Whether counter `id` has a part in the class's sum. */

@@ -51,37 +51,14 @@ int64_t rt_host_index(const struct rt_host *host, const char *device, const char
 	return -1;
 }
 
-/* Virtual functions report "Unknown" speeds and widths of 0 or 255. */
-static int64_t read_figure(int dir, const char *path, int (*parse)(const char *, uint64_t *),
-			   uint64_t least, uint64_t most)
+void rt_host_driver(const struct rt_host *host, int dir, int64_t index, char driver[RT_NAME_MAX])
 {
-	uint64_t value;
-	char text[64];
+	const char *name = index >= 0 && host->netlink ?
+				   rt_netlink_driver(host->netlink, (uint32_t)index) :
+				   NULL;
 
-	if (rt_read_text(dir, path, text, sizeof(text)) || parse(text, &value))
-		return -1;
-	return value >= least && value <= most ? (int64_t)value : -1;
-}
-
-void rt_host_card(struct rt_host *host, const char *device, int64_t index, struct rt_card *card)
-{
-	int dir = rt_dir_open(host->root.fd, RT_CLASS_DIR "/%s", device);
-	const char *driver = NULL;
-
-	rt_read_text(dir, "fw_ver", card->firmware, sizeof(card->firmware));
-	if (index >= 0 && host->netlink)
-		driver = rt_netlink_driver(host->netlink, (uint32_t)index);
-	if (driver)
-		RT_COPY(card->driver, driver);
+	if (name)
+		rt_copy(driver, RT_NAME_MAX, name);
 	else
-		rt_read_link_name(dir, "device/driver", card->driver, sizeof(card->driver));
-	rt_read_link_name(dir, "device", card->pci, sizeof(card->pci));
-	if (!strchr(card->pci, ':'))
-		card->pci[0] = '\0';
-	card->numa_node = read_figure(dir, "device/numa_node", rt_parse_number, 0, INT_MAX);
-	card->pcie_mts = read_figure(dir, "device/current_link_speed", rt_parse_milli, 1, INT_MAX);
-	card->pcie_mts_max = read_figure(dir, "device/max_link_speed", rt_parse_milli, 1, INT_MAX);
-	card->pcie_width = read_figure(dir, "device/current_link_width", rt_parse_number, 1, 32);
-	card->pcie_width_max = read_figure(dir, "device/max_link_width", rt_parse_number, 1, 32);
-	rt_close(&dir);
+		rt_read_link_name(dir, "device/driver", driver, RT_NAME_MAX);
 }

@@ -12,13 +12,6 @@ struct rt_host {
 	size_t n_devices;
 };
 
-/* What `list` shows of a device. Strings are empty and numbers negative where there is none. */
-struct rt_card {
-	char driver[RT_NAME_MAX], firmware[128], pci[RT_NAME_MAX];
-	int64_t numa_node;
-	int64_t pcie_mts, pcie_mts_max, pcie_width, pcie_width_max;
-};
-
 /* `sysfs` may be NULL for /sys. */
 int rt_host_open(struct rt_host *host, const char *sysfs, const char *name);
 void rt_host_close(struct rt_host *host);
@@ -26,4 +19,5 @@ void rt_host_close(struct rt_host *host);
 void rt_host_refresh(struct rt_host *host);
 /* The kernel's index of the device with this name and GUID (or NULL) in sysfs; or -1. */
 int64_t rt_host_index(const struct rt_host *host, const char *device, const char *guid);
-void rt_host_card(struct rt_host *host, const char *device, int64_t index, struct rt_card *card);
+/* The name of the RDMA driver, or else of the PCI one. `dir` is the device's folder. */
+void rt_host_driver(const struct rt_host *host, int dir, int64_t index, char driver[RT_NAME_MAX]);

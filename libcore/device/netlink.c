@@ -1,16 +1,18 @@
 #include "libcore/device/netlink.h"
 
+#include <linux/genetlink.h>
 #include <stdalign.h>
 #include <sys/socket.h>
 
 struct rt_netlink {
 	struct mnl_socket *socket;
 	uint32_t sequence;
+	uint16_t family; /* of a generic netlink socket */
 	alignas(8) char request[256];
 	alignas(8) char reply[32768]; /* the most that a dump puts in one datagram */
 };
 
-int rt_netlink_open(struct rt_netlink **out)
+static int open_bus(struct rt_netlink **out, int bus)
 {
 	struct rt_netlink *netlink = malloc(sizeof(*netlink));
 	int err;
@@ -18,7 +20,7 @@ int rt_netlink_open(struct rt_netlink **out)
 	if (!netlink)
 		return -ENOMEM;
 	netlink->sequence = 0;
-	netlink->socket = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC);
+	netlink->socket = mnl_socket_open2(bus, SOCK_CLOEXEC);
 	if (!netlink->socket || mnl_socket_bind(netlink->socket, 0, MNL_SOCKET_AUTOPID)) {
 		err = rt_errno();
 		rt_netlink_close(netlink);
@@ -28,6 +30,11 @@ int rt_netlink_open(struct rt_netlink **out)
 	return 0;
 }
 
+int rt_netlink_open(struct rt_netlink **netlink)
+{
+	return open_bus(netlink, NETLINK_RDMA);
+}
+
 void rt_netlink_close(struct rt_netlink *netlink)
 {
 	if (netlink && netlink->socket)
@@ -35,15 +42,67 @@ void rt_netlink_close(struct rt_netlink *netlink)
 	free(netlink);
 }
 
-struct nlmsghdr *rt_netlink_begin(struct rt_netlink *netlink, int command, uint16_t flags)
+static struct nlmsghdr *begin(struct rt_netlink *netlink, uint16_t type, uint16_t flags)
 {
 	struct nlmsghdr *request =
 		mnl_nlmsg_put_header(memset(netlink->request, 0, sizeof(netlink->request)));
 
-	request->nlmsg_type = (uint16_t)RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command);
+	request->nlmsg_type = type;
 	request->nlmsg_flags = NLM_F_REQUEST | flags;
 	request->nlmsg_seq = ++netlink->sequence;
 	return request;
+}
+
+struct nlmsghdr *rt_netlink_begin(struct rt_netlink *netlink, int command, uint16_t flags)
+{
+	return begin(netlink, (uint16_t)RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), flags);
+}
+
+struct nlmsghdr *rt_netlink_begin_generic(struct rt_netlink *netlink, uint8_t command)
+{
+	struct nlmsghdr *request = begin(netlink, netlink->family, 0);
+
+	*(struct genlmsghdr *)mnl_nlmsg_put_extra_header(request, GENL_HDRLEN) =
+		(struct genlmsghdr){ .cmd = command, .version = 1 };
+	return request;
+}
+
+const struct nlattr *rt_generic_attr(const struct nlmsghdr *reply, uint16_t type)
+{
+	size_t length = mnl_nlmsg_get_payload_len(reply);
+	const struct nlattr *attr;
+
+	rt_attr_for_each(attr, (const void *)((char *)mnl_nlmsg_get_payload(reply) + GENL_HDRLEN),
+			 length - MIN(length, GENL_HDRLEN))
+		if (mnl_attr_get_type(attr) == type)
+			return attr;
+	return NULL;
+}
+
+static int take_family(const struct nlmsghdr *reply, void *netlink)
+{
+	int64_t id = rt_attr_int(rt_generic_attr(reply, CTRL_ATTR_FAMILY_ID), 0);
+
+	((struct rt_netlink *)netlink)->family = (uint16_t)id;
+	return id ? 0 : -EPROTO;
+}
+
+int rt_netlink_open_generic(struct rt_netlink **out, const char *family)
+{
+	struct rt_netlink *netlink;
+	int err = open_bus(&netlink, NETLINK_GENERIC);
+
+	if (err)
+		return err;
+	netlink->family = GENL_ID_CTRL;
+	mnl_attr_put_strz(rt_netlink_begin_generic(netlink, CTRL_CMD_GETFAMILY),
+			  CTRL_ATTR_FAMILY_NAME, family);
+	err = rt_netlink_run(netlink, take_family, netlink);
+	if (err)
+		rt_netlink_close(netlink);
+	else
+		*out = netlink;
+	return err;
 }
 
 /* NLMSG_ERROR and NLMSG_DONE both begin with an int that is 0 or -errno. */
@@ -108,6 +167,8 @@ int64_t rt_attr_int(const struct nlattr *attr, int64_t otherwise)
 	switch (attr ? mnl_attr_get_payload_len(attr) : 0) {
 	case 1:
 		return mnl_attr_get_u8(attr);
+	case 2:
+		return mnl_attr_get_u16(attr);
 	case 4:
 		return mnl_attr_get_u32(attr);
 	case 8:

@@ -1,4 +1,4 @@
-/* RDMA netlink: one request at a time, through libmnl. */
+/* RDMA netlink, and generic netlink: one request at a time, through libmnl. */
 #pragma once
 
 #include <libmnl/libmnl.h>
@@ -35,6 +35,12 @@ void rt_netlink_close(struct rt_netlink *netlink);
 /* Starts a request, to which the caller adds attributes. `flags` is NLM_F_DUMP or 0. */
 struct nlmsghdr *rt_netlink_begin(struct rt_netlink *netlink, int command, uint16_t flags);
 int rt_netlink_run(struct rt_netlink *netlink, rt_netlink_fn *fn, void *context);
+
+/* The same for a family of generic netlink, such as "ethtool". */
+int rt_netlink_open_generic(struct rt_netlink **netlink, const char *family);
+struct nlmsghdr *rt_netlink_begin_generic(struct rt_netlink *netlink, uint8_t command);
+/* The first attribute of that type at the top of a generic reply, or NULL. */
+const struct nlattr *rt_generic_attr(const struct nlmsghdr *reply, uint16_t type);
 
 void rt_attrs_of_message(struct rt_attrs *attrs, const struct nlmsghdr *message);
 void rt_attrs_of_nest(struct rt_attrs *attrs, const struct nlattr *nest);

@@ -30,35 +30,6 @@ int rt_scan_devices(const struct rt_root *root, struct rt_device **devices, size
 	return err;
 }
 
-/* IPoIB and iWARP show their netdevs only on the bus device, where dev_port counts from 0. */
-static void find_bus_netdev(int dir, struct rt_port_addr *addr)
-{
-	struct rt_names list;
-
-	rt_dir_list(&list, dir, "device/net");
-	for (size_t i = 0; i < list.count && !addr->netdev[0]; i++) {
-		char path[RT_NAME_MAX + 32];
-		uint64_t index;
-
-		snprintf(path, sizeof(path), "device/net/%s/dev_port", list.names[i]);
-		if (rt_read_number(dir, path, &index) == 0 && index + 1 == addr->number)
-			RT_COPY(addr->netdev, list.names[i]);
-	}
-	free(list.names);
-}
-
-static void find_netdev(int dir, struct rt_port_addr *addr)
-{
-	char path[64], name[RT_NAME_MAX];
-
-	snprintf(path, sizeof(path), "ports/%u/gid_attrs/ndevs/0", addr->number);
-	if (rt_read_text(dir, path, name, sizeof(name)) == 0 ||
-	    rt_read_text(dir, "parent", name, sizeof(name)) == 0)
-		RT_COPY(addr->netdev, name);
-	else
-		find_bus_netdev(dir, addr);
-}
-
 static int add_addr(struct rt_port_addrs *all, const struct rt_port_addr *addr)
 {
 	int err = all->count == RT_MAX_PORTS ? -E2BIG : RT_GROW(all->addrs, all->count);
@@ -88,9 +59,10 @@ int rt_scan_ports(const struct rt_root *root, const struct rt_device *device,
 		if (rt_parse_number(list.names[i], &number) || number > UINT32_MAX)
 			continue;
 		addr.number = (uint32_t)number;
-		find_netdev(dir, &addr);
 		err = add_addr(all, &addr);
 	}
+	if (!err && !unlisted && all->count > start)
+		rt_find_links(root, dir, all->addrs + start, all->count - start);
 	free(list.names);
 	rt_close(&dir);
 	return err;

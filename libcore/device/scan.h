@@ -1,10 +1,9 @@
 /* Finding devices and ports, and choosing among them. Nothing here waits for a device. */
 #pragma once
 
-#include <net/if.h>
 #include <sys/types.h>
 
-#include "libcore/device/sysfs.h"
+#include "libcore/device/links.h"
 
 /* The inode stays the same across a rename, and is new when a device of the same name returns. */
 struct rt_device {
@@ -16,7 +15,9 @@ struct rt_port_addr {
 	struct rt_device device;
 	uint32_t number;
 	bool first;		  /* of its device's ports */
-	char netdev[IF_NAMESIZE]; /* empty if it has none */
+	bool named;		  /* the sampler's selection has it by name */
+	char netdev[IF_NAMESIZE]; /* empty if it has none in this namespace */
+	struct rt_links links;
 	int error; /* why the device's ports could not be listed; this address then stands for them
 		    */
 };
@@ -47,6 +48,8 @@ int rt_scan_ports(const struct rt_root *root, const struct rt_device *device,
 int rt_scan(const struct rt_root *root, struct rt_port_addrs *all);
 
 bool rt_selects(const struct rt_selection *selection, const struct rt_port_addr *addr);
+/* Whether the selection has the port by name, and not just by a glob or by default. */
+bool rt_selection_names(const struct rt_selection *selection, const struct rt_port_addr *addr);
 /* The address of a stored port, so that a selection can be applied to it. */
 struct rt_port_addr rt_port_addr_of(const struct rt_port *port);
 bool rt_excludes(const struct rt_selection *selection, const struct rt_port_addr *addr);

@@ -59,6 +59,17 @@ bool rt_selects(const struct rt_selection *selection, const struct rt_port_addr 
 	       !rt_excludes(selection, addr);
 }
 
+bool rt_selection_names(const struct rt_selection *selection, const struct rt_port_addr *addr)
+{
+	const char *list = selection->ports;
+	char pattern[PATTERN_MAX];
+
+	while (rt_list_next(&list, pattern, sizeof(pattern)))
+		if (!strpbrk(pattern, "*?[") && matches(pattern, addr))
+			return true;
+	return false;
+}
+
 bool rt_selection_stray(const struct rt_selection *selection, const struct rt_port_addrs *all,
 			char *name, size_t size)
 {

@@ -27,9 +27,16 @@
 struct rt_class_entry {
 	enum rt_class class;
 	const char *names;  /* separated by '|'; a '*' stands for any text, and a plain name wins */
-	const char *parent; /* a counter that counts the same events, among others */
-	uint8_t bits;	    /* 32 if mlx4 or mlx5 wraps there */
+	/* Counters that count the same events, among others. The first that a port has applies. */
+	const char *parents[2];
+	uint8_t bits;	 /* 32 if mlx4 or mlx5 wraps there */
+	uint8_t kind;	 /* only for RT_KIND_REAL and RT_KIND_TEXT */
+	bool ethtool;	 /* these are statistics of the netdev's driver */
+	bool in_format_2; /* a file of format 1 lacks them, though the port had them */
 };
+
+#define RT_ETHTOOL .ethtool = true
+#define RT_NEW_ETHTOOL .ethtool = true, .in_format_2 = true
 
 /* Which of a driver's counters make up the five totals. */
 struct rt_mapping {
@@ -39,11 +46,12 @@ struct rt_mapping {
 	const char *totals[RT_TOTALS][RT_MAX_PARTS]; /* by role; the parts that exist are summed */
 	bool words;		 /* bytes are counted in words of four */
 	bool narrow;		 /* the driver is mlx5, so the `bits` of the classes apply */
+	bool pma_wraps;		 /* the error counters of counters/ wrap, and do not stop */
 	uint16_t refresh_ms;	 /* the values move only this often; 0 if they are always fresh */
 };
 
 struct rt_driver {
-	struct rt_class_entry classes[16];
+	struct rt_class_entry classes[32];
 	struct rt_mapping mappings[2];
 };
 

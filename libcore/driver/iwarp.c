@@ -5,12 +5,12 @@ const struct rt_driver rt_driver_iwarp = {
 	.classes = {
 		{ RT_CLASS_RETRANSMITS, "*RetransSegs|RNR sent|RNR received|Nak Sequence Error|"
 		  "Nak Sequence Error Implied|Rcvd Out of order packets" },
-		{ RT_CLASS_RETRANSMITS, "RTO", .parent = "RetransSegs" },
+		{ RT_CLASS_RETRANSMITS, "RTO", .parents = { "RetransSegs" } },
 		{ RT_CLASS_ERRORS, "*InOptErrors|*InProtoErrors|rxVlanErrors|ip*InTruncatedPkts|"
 		  "CRC errors" },
 		{ RT_CLASS_APP_ERRORS, "ip*OutRsts|ip*OutNoRoutes" },
 		{ RT_CLASS_CONGESTION, "RxECNMrkd|cnpHandled|cnpIgnored" },
-		{ RT_CLASS_CONGESTION, "cnpSent", .parent = "RxECNMrkd" },
+		{ RT_CLASS_CONGESTION, "cnpSent", .parents = { "RxECNMrkd" } },
 		{ RT_CLASS_TRAFFIC, "ip*Octets|ip*Pkts|ip*Segs|ip*InDiscards" },
 	},
 	.mappings[0] = { .rank = 50, .required = { "ip4OutOctets" },

@@ -6,7 +6,7 @@ const struct rt_driver rt_driver_rxe = {
 		  "rdma_recvs" },
 		{ RT_CLASS_RETRANSMITS, "completer_retry_err|out_of_seq_request|rcvd_rnr_err|"
 		  "send_rnr_err" },
-		{ RT_CLASS_RETRANSMITS, "rcvd_seq_err", .parent = "completer_retry_err" },
+		{ RT_CLASS_RETRANSMITS, "rcvd_seq_err", .parents = { "completer_retry_err" } },
 		{ RT_CLASS_APP_ERRORS, "retry_exceeded_err|retry_rnr_exceeded_err" },
 		{ RT_CLASS_ERRORS, "send_err" },
 		{ RT_CLASS_OTHER, "ack_deferred" },

@@ -12,9 +12,12 @@ struct rt_name_queries {
 	struct rt_name_query *first;
 };
 
+/* Asks, unless the same question is still open. `device` is the device's folder. */
+void rt_name_query_start(struct rt_name_queries *queries, struct rt_inventory *inventory,
+			 int device);
 /* Completes `inventory`, or else sets its `error`: -ETIMEDOUT if the answer is still to come. */
-void rt_name_query(struct rt_name_queries *queries, struct rt_inventory *inventory,
-		   uint64_t timeout_ns);
+void rt_name_query_finish(struct rt_name_queries *queries, struct rt_inventory *inventory,
+			  uint64_t deadline);
 /* Whether a query about this port, or about any if `addr` is NULL, is still waiting for its device.
  */
 bool rt_name_query_pending(const struct rt_name_queries *queries, const struct rt_port_addr *addr);

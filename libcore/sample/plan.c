@@ -1,6 +1,5 @@
 #include "libcore/sample/plan.h"
 
-#define FILES_A_THREAD 9
 #define BYTES_A_WORD 4
 
 static void describe(const struct rt_plan *plan, const struct rt_driver_counter *native,
@@ -13,7 +12,14 @@ static void describe(const struct rt_plan *plan, const struct rt_driver_counter 
 	rt_catalogue_describe(counter, native->name, wide ? RT_WIDTH_64 : RT_WIDTH_NARROW);
 	if (native->source->describe)
 		native->source->describe(&plan->inventory, native, counter);
+	if (plan->mapping && plan->mapping->pma_wraps && counter->kind == RT_KIND_SATURATES &&
+	    native->source == &rt_source_pma)
+		counter->kind = RT_KIND_WRAPS;
+	/* A driver's plain number may happen to have the name of one of our texts. */
+	if (native->file.parse == rt_parse_number && rt_is_level(counter))
+		counter->kind = RT_KIND_LEVEL;
 	counter->cost = (uint8_t)native->source->cost;
+	counter->optional = native->file.optional;
 }
 
 static enum rt_lane lane_for(const struct rt_plan *plan, const struct rt_source *source,
@@ -22,28 +28,21 @@ static enum rt_lane lane_for(const struct rt_plan *plan, const struct rt_source 
 	bool traffic =
 		source->gives_totals || (plan->mapping && rt_mapping_reads(plan->mapping, source));
 
+	if (source->cost == RT_COST_HOST_LOCK)
+		return RT_LANE_SIDE;
 	if (cadence == RT_READ_SLOW || (cadence == RT_READ_IF_FREE && !traffic))
 		return RT_LANE_SLOW;
 	return traffic ? RT_LANE_TRAFFIC : RT_LANE_EXTRA;
 }
 
-/* Counters that cost a command each are spread over the second, or over a snapshot's threads. */
-static size_t max_inputs(const struct rt_plan_options *options, enum rt_cost cost,
-			 enum rt_lane lane)
-{
-	if (cost != RT_COST_PER_COUNTER)
-		return SIZE_MAX;
-	if (lane == RT_LANE_SLOW)
-		return 1;
-	return options->sources->streaming ? SIZE_MAX : FILES_A_THREAD;
-}
-
 static struct rt_read_group *group_for(struct rt_plan *plan, struct rt_source_handle *handle,
-				       enum rt_lane lane, size_t most)
+				       enum rt_lane lane)
 {
-	for (size_t i = 0; i < plan->n_groups; i++)
-		if (plan->groups[i].handle == handle && plan->groups[i].lane == lane &&
-		    plan->groups[i].n_inputs < most)
+	/* Slow counters that cost a command each are spread over the second. */
+	bool alone = lane == RT_LANE_SLOW && handle->cost == RT_COST_PER_COUNTER;
+
+	for (size_t i = 0; !alone && i < plan->n_groups; i++)
+		if (plan->groups[i].handle == handle && plan->groups[i].lane == lane)
 			return &plan->groups[i];
 	if (RT_GROW(plan->groups, plan->n_groups))
 		return NULL;
@@ -73,8 +72,8 @@ static int add_counter(struct rt_plan *plan, const struct rt_plan_options *optio
 	if (!handle)
 		return 0;
 	counter->lane = (uint8_t)lane_for(plan, handle->source, cadence);
-	group = group_for(plan, handle, counter->lane,
-			  max_inputs(options, handle->cost, counter->lane));
+	plan->side_is_asked_for |= counter->lane == RT_LANE_SIDE && cadence == RT_READ_TICK;
+	group = group_for(plan, handle, counter->lane);
 	if (!group || RT_GROW(group->outputs, group->n_outputs) ||
 	    RT_GROW(port->counters, port->n_counters))
 		return -ENOMEM;
@@ -132,6 +131,7 @@ static void name_port(struct rt_port *port, const struct rt_inventory *inventory
 	RT_COPY(port->netdev, inventory->addr.netdev);
 	if (inventory->guid[strspn(inventory->guid, "0:")])
 		RT_COPY(port->guid, inventory->guid);
+	port->type = (uint8_t)inventory->addr.links.type;
 	port->number = inventory->addr.number;
 	port->dev_index = inventory->dev_index;
 	/* In a namespace that the device is only shared with, its folder has another inode. */
@@ -155,9 +155,11 @@ int rt_plan_make(struct rt_plan *plan, const struct rt_host *host,
 		plan->refresh_ns =
 			plan->inventory.stale_pma ? RT_SEC : plan->mapping->refresh_ms * RT_MS;
 	err = add_counters(plan, options);
-	if (!err)
-		rt_port_index(plan->port);
-	return err;
+	if (err)
+		return err;
+	rt_port_index(plan->port);
+	plan->texts = calloc(plan->port->n_counters + 1, sizeof(*plan->texts));
+	return plan->texts ? 0 : -ENOMEM;
 }
 
 void rt_plan_free(struct rt_plan *plan)
@@ -165,6 +167,7 @@ void rt_plan_free(struct rt_plan *plan)
 	for (size_t i = 0; i < plan->n_groups; i++)
 		rt_group_free(&plan->groups[i]);
 	free(plan->groups);
+	free(plan->texts);
 	rt_port_free(plan->port);
 	rt_inventory_free(&plan->inventory);
 	*plan = (struct rt_plan){ 0 };

@@ -19,7 +19,9 @@ struct rt_plan {
 	struct rt_port *port;
 	struct rt_read_group *groups;
 	size_t n_groups;
-	uint64_t refresh_ns; /* how often the traffic source moves; 0 if it is always fresh */
+	const char **texts;	/* as in struct rt_sample */
+	bool side_is_asked_for; /* some counter of the side lane is wanted at every tick */
+	uint64_t refresh_ns;	/* how often the traffic source moves; 0 if it is always fresh */
 };
 
 struct rt_plan_options {

@@ -1,8 +1,13 @@
 #include "libcore/sample/port_set.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include "config.h"
+#include "libcore/device/pci.h"
+
+/* Other devices may wait for a stuck device's locks, and our waits for them must not add up. */
+#define SHORT_WAIT_NS (50 * RT_MS)
 
 /* A device of the host, whether or not any of its ports is selected. */
 struct rt_known_device {
@@ -38,12 +43,24 @@ void rt_port_set_retire(struct rt_port_set *port_set, size_t index)
 		(--ports->count - index) * sizeof(*ports->all));
 }
 
-/* Starts the readers of new ports. A port whose reader cannot be started is dropped. */
-static int start_ports(struct rt_port_set *port_set)
+/* Plans and starts the readers of new ports. A port for which either fails is dropped. */
+static int start_ports(struct rt_port_set *port_set, uint64_t patience_ns)
 {
 	struct rt_sampled_ports *ports = &port_set->ports;
+	uint64_t deadline = rt_now() + patience_ns;
 	int first_error = 0;
 
+	for (size_t i = 0; i < ports->count;) {
+		int err = ports->all[i]->started ?
+				  0 :
+				  rt_sampled_port_plan(port_set, ports->all[i], deadline);
+
+		if (err)
+			rt_port_set_retire(port_set, i);
+		else
+			i++;
+		first_error = first_error ? first_error : err;
+	}
 	for (size_t i = ports->count; i--;) {
 		int err =
 			ports->all[i]->started ? 0 : rt_sampled_port_start(port_set, ports->all[i]);
@@ -74,9 +91,10 @@ static bool is_outdated(struct rt_port_set *port_set, const struct rt_sampled_po
 	struct rt_inventory inventory;
 	bool changed;
 
-	if (rt_inventory_take(&inventory, port_set->host, addr))
+	if (rt_inventory_take(&inventory, port_set->host, addr, &port_set->config.wishes))
 		return false;
 	changed = !inventory.error && (rt_inventory_digest(&inventory) != sampled->digest ||
+				       sampled->reader.sources.outdated ||
 				       (sampled->reader.plan.inventory.error &&
 					!rt_name_query_pending(&port_set->queries, addr)));
 	rt_inventory_free(&inventory);
@@ -91,12 +109,31 @@ static bool is_returning(const struct rt_port_set *port_set, const struct rt_por
 	return false;
 }
 
+/* A port that was asked for by name must be followed throughout, wherever it goes. */
+static bool may_move(struct rt_sampled_port *sampled)
+{
+	return addr_of(sampled)->links.shares_cable && !addr_of(sampled)->named;
+}
+
+static bool has_moved(const struct rt_port_set *port_set, struct rt_sampled_port *sampled)
+{
+	char function[2 * RT_NAME_MAX];
+
+	snprintf(function, sizeof(function), "bus/pci/devices/%s",
+		 addr_of(sampled)->links.function);
+	return may_move(sampled) && rt_pci_device_is_elsewhere(port_set->host->root.fd, function);
+}
+
 /* Removes the port, and notes that it stays selected even if it is renamed before it returns. */
-static int describe_anew(struct rt_port_set *port_set, struct rt_sampled_port *sampled)
+static int describe_anew(struct rt_port_set *port_set, struct rt_sampled_port *sampled,
+			 const struct rt_port_addr *now)
 {
 	struct rt_port_addrs *returning = &port_set->returning;
 
 	sampled->leaving = true;
+	/* Where RDMA devices are shared, only its netdev goes into the pod. */
+	if (may_move(sampled) && !now->netdev[0] != !addr_of(sampled)->netdev[0])
+		sampled->end = RT_END_MOVED;
 	if (is_returning(port_set, addr_of(sampled)))
 		return 0;
 	if (RT_GROW(returning->addrs, returning->count))
@@ -125,14 +162,19 @@ static int adopt(struct rt_port_set *port_set, struct rt_known_device *device)
 	bool again = false;
 
 	for (size_t i = 0; !err && i < ports.count; i++) {
-		const struct rt_port_addr *addr = &ports.addrs[i];
+		struct rt_port_addr *addr = &ports.addrs[i];
 		struct rt_sampled_port *sampled = port_at(port_set, addr);
 
+		addr->named =
+			sampled ? addr_of(sampled)->named : rt_selection_names(selection, addr);
+		if (addr->links.type == RT_TYPE_MANAGEMENT && !addr->named &&
+		    !port_set->config.wishes.info)
+			continue;
 		if (rt_excludes(selection, addr)) {
 			if (sampled)
 				sampled->leaving = true;
 		} else if (sampled && is_outdated(port_set, sampled, addr)) {
-			err = describe_anew(port_set, sampled);
+			err = describe_anew(port_set, sampled, addr);
 			again = true;
 		} else if (!sampled &&
 			   (rt_selects(selection, addr) || is_returning(port_set, addr))) {
@@ -197,7 +239,9 @@ static void mark_renamed_and_gone(struct rt_port_set *port_set)
 		struct rt_port *port = sampled->reader.plan.port;
 
 		if (!now) {
-			sampled->leaving = sampled->vanished = true;
+			sampled->leaving = true;
+			sampled->end =
+				has_moved(port_set, sampled) ? RT_END_MOVED : RT_END_VANISHED;
 		} else if (strcmp(now->device.name, port->device) != 0) {
 			RT_COPY(sampled->old_name, port->device);
 			RT_COPY(port->device, now->device.name);
@@ -208,7 +252,7 @@ static void mark_renamed_and_gone(struct rt_port_set *port_set)
 static int scan(struct rt_port_set *port_set, bool first)
 {
 	struct rt_known_device *table;
-	bool due = false;
+	bool due = false, stuck = rt_name_query_pending(&port_set->queries, NULL);
 	int err = list_devices(port_set, &due, &table), start_error;
 
 	if (err)
@@ -224,7 +268,8 @@ static int scan(struct rt_port_set *port_set, bool first)
 
 		err = err ? err : own;
 	}
-	start_error = start_ports(port_set);
+	start_error = start_ports(port_set, stuck ? SHORT_WAIT_NS :
+						    MIN(port_set->config.timeout_ns / 2, RT_SEC));
 	return err ? err : start_error;
 }
 
@@ -245,7 +290,8 @@ int rt_port_set_open(struct rt_port_set *port_set, struct rt_host *host,
 	*port_set = (struct rt_port_set){
 		.host = host,
 		.config = *config,
-		.schedule = { config->mode, config->interval_ns, config->last_tick },
+		.schedule = { config->mode, config->interval_ns, config->last_tick,
+			      config->timeout_ns, config->wait_for_baseline },
 	};
 	rt_probes_init(&port_set->probes, why_no_bpf(host, config));
 	/* The kernel has this many return probes, and more reads would only wait for a CPU. */

@@ -8,7 +8,8 @@
 struct rt_sampled_port {
 	struct rt_reader reader;
 	uint64_t digest; /* of its inventory */
-	bool started, leaving, vanished;
+	bool started, leaving;
+	enum rt_end end;	    /* why it is leaving */
 	char old_name[RT_NAME_MAX]; /* set until a rename has been announced */
 
 	/* The merger's own. */
@@ -60,6 +61,9 @@ int rt_port_set_close(struct rt_port_set *port_set, uint64_t deadline, rt_stuck_
 /* In sampled_port.c: one port's reader, from its inventory to its end. */
 int rt_sampled_port_create(struct rt_port_set *port_set, const struct rt_port_addr *addr,
 			   struct rt_sampled_port **sampled);
+/* Waits until `deadline` for the port to name its counters, and plans how to read them. */
+int rt_sampled_port_plan(struct rt_port_set *port_set, struct rt_sampled_port *sampled,
+			 uint64_t deadline);
 int rt_sampled_port_start(struct rt_port_set *port_set, struct rt_sampled_port *sampled);
 /* Gives up the port's share of the probes, and tells its reader to stop. */
 void rt_sampled_port_stop(struct rt_sampled_port *sampled);

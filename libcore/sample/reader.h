@@ -3,6 +3,7 @@
 
 #include "libcore/ring/spsc.h"
 #include "libcore/sample/sampler.h"
+#include "libcore/sample/side_reader.h"
 #include "libcore/sample/timing.h"
 #include "libcore/util/fifo_sem.h"
 #include "libcore/util/thread.h"
@@ -11,8 +12,10 @@
 struct rt_schedule {
 	enum rt_sampler_mode mode;
 	uint64_t interval, last_tick; /* as in rt_sampler_config */
-	_Atomic uint64_t origin;      /* the time of tick 0, modulo 2^64; a full sample moves it */
-	_Atomic uint64_t full_tick;   /* of the latest rt_sampler_full_sample(), or 0 */
+	uint64_t timeout;	      /* likewise */
+	bool wait_for_baseline;
+	_Atomic uint64_t origin;    /* the time of tick 0, modulo 2^64; a full sample moves it */
+	_Atomic uint64_t full_tick; /* of the latest rt_sampler_full_sample(), or 0 */
 	_Atomic enum rt_window_edge full_edge;
 	uint64_t finish_tick; /* valid from RT_CMD_FINISH on */
 };
@@ -86,6 +89,8 @@ struct rt_reader {
 	struct rt_refresh refresh;
 	uint64_t refresh_digest;
 	unsigned withheld; /* samples in a row, back to back */
+	bool has_side_lane, has_side_values;
+	struct rt_side_reader side;
 	struct rt_helper helpers[RT_HELPERS];
 };
 

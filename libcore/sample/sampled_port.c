@@ -36,6 +36,13 @@ void rt_card_sems_free(struct rt_port_set *port_set)
 	}
 }
 
+static bool needs_query(const struct rt_sampled_port *sampled)
+{
+	const struct rt_inventory *inventory = &sampled->reader.plan.inventory;
+
+	return inventory->needs_query || (inventory->has_optional && inventory->wishes.optional);
+}
+
 int rt_sampled_port_create(struct rt_port_set *port_set, const struct rt_port_addr *addr,
 			   struct rt_sampled_port **out)
 {
@@ -48,34 +55,43 @@ int rt_sampled_port_create(struct rt_port_set *port_set, const struct rt_port_ad
 
 	if (!sampled)
 		return -ENOMEM;
-	*sampled = (struct rt_sampled_port){ 0 };
+	*sampled = (struct rt_sampled_port){ .end = RT_END_DROPPED };
 	reader = &sampled->reader;
 	inventory = &reader->plan.inventory;
-	err = rt_inventory_take(inventory, port_set->host, addr);
+	err = rt_inventory_take(inventory, port_set->host, addr, &config->wishes);
 	if (err) {
 		free(sampled);
 		return err;
 	}
 	sampled->digest = rt_inventory_digest(inventory);
-	if (inventory->needs_query || (inventory->has_optional && config->with_optional_counters))
-		rt_name_query(&port_set->queries, inventory, MIN(config->timeout_ns / 2, RT_SEC));
 	reader->sources = (struct rt_sources){ .inventory = inventory,
 					       .root = &port_set->host->root,
 					       .probes = &port_set->probes,
 					       .streaming = config->mode != RT_MODE_ONCE,
 					       .extra_retries = config->extra_retries };
 	rt_sources_open(&reader->sources);
+	if (needs_query(sampled))
+		rt_name_query_start(&port_set->queries, inventory, reader->sources.device);
+	*out = sampled;
+	return 0;
+}
+
+int rt_sampled_port_plan(struct rt_port_set *port_set, struct rt_sampled_port *sampled,
+			 uint64_t deadline)
+{
+	const struct rt_sampler_config *config = &port_set->config;
+	struct rt_reader *reader = &sampled->reader;
+	int err;
+
+	if (needs_query(sampled))
+		rt_name_query_finish(&port_set->queries, &reader->plan.inventory, deadline);
 	err = rt_plan_make(
 		&reader->plan, port_set->host,
 		&(struct rt_plan_options){ config->want, config->context, &reader->sources });
-	if (err) {
-		rt_sources_stop(&reader->sources);
-		rt_sampled_port_destroy(sampled, 0);
+	if (err)
 		return err;
-	}
 	reader->schedule = &port_set->schedule;
 	reader->stagger = reader->plan.port->generation = port_set->generations++;
-	*out = sampled;
 	return 0;
 }
 

@@ -30,6 +30,7 @@ void rt_yield_sample(struct rt_sampler *sampler, struct rt_sampled_port *sampled
 	memcpy(sample->stamp, record->stamp, sizeof(sample->stamp));
 	sample->present = record->words;
 	sample->values = record->words + rt_bits_words(port->n_counters);
+	sample->texts = sampled->reader.plan.texts;
 	sample->missed = was_ticking ? record->tick - sampled->last_tick - 1 : 0;
 	sample->late = false;
 	sample->final_incomplete = record->final_incomplete;
@@ -80,7 +81,7 @@ static bool announce(struct rt_sampler *sampler, struct rt_item *item)
 			news.text = sampler->old_name;
 		} else if (sampled->leaving) {
 			news.type = RT_ITEM_REMOVED;
-			news.end = sampled->vanished ? RT_END_VANISHED : RT_END_DROPPED;
+			news.end = sampled->end;
 			news.sample.tick = sampler->tick;
 			news.sample.mono_ns = rt_now();
 			news.sample.wall_ns = news.sample.mono_ns + sampler->wall_offset;
@@ -353,6 +354,12 @@ struct rt_port *rt_sampler_port(const struct rt_sampler *sampler, size_t index)
 	return sampler->port_set.ports.all[index]->reader.plan.port;
 }
 
+const struct rt_inventory *rt_sampler_inventory(const struct rt_sampler *sampler,
+						const struct rt_port *port)
+{
+	return &rt_port_set_find(&sampler->port_set, port)->reader.plan.inventory;
+}
+
 enum rt_lack rt_sampler_lack(const struct rt_sampler *sampler, const struct rt_port *port)
 {
 	const struct rt_sampled_port *sampled = rt_port_set_find(&sampler->port_set, port);
@@ -363,16 +370,6 @@ enum rt_lack rt_sampler_lack(const struct rt_sampler *sampler, const struct rt_p
 		return RT_LACKS_FOLDERS;
 	return rt_sources_lack(&sampled->reader.sources, &rt_source_rxe) ? RT_LACKS_RXE_BYTES :
 									   RT_LACKS_NOTHING;
-}
-
-int rt_sampler_unlisted(const struct rt_sampler *sampler, const struct rt_port *port,
-			const char **what)
-{
-	const struct rt_inventory *inventory =
-		&rt_port_set_find(&sampler->port_set, port)->reader.plan.inventory;
-
-	*what = inventory->unlisted;
-	return inventory->error;
 }
 
 int rt_sampler_scan_error(const struct rt_sampler *sampler)

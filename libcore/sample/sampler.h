@@ -22,20 +22,20 @@ struct rt_sampler_config {
 	uint64_t last_tick;	/* it reads every counter and ends the stream; 0 for no end */
 	uint64_t timeout_ns;	/* how long a device may take over the last tick, or the only one */
 	unsigned extra_retries; /* more failures in a row than usual before backing off */
-	bool with_optional_counters; /* also look for pause and optional counters, which is slow */
-	bool wait_for_baseline;	     /* give slow ports RT_MAX_BASELINE_NS to answer tick 0 */
+	struct rt_wishes wishes; /* with `info`, management ports are listed too, but not read */
+	bool wait_for_baseline;	 /* give slow ports RT_MAX_BASELINE_NS to answer tick 0 */
 	bool bpf;
 };
 
 /* Why a port lacks something that it could have. */
 enum rt_lack {
 	RT_LACKS_NOTHING,
-	RT_LACKS_NAMES,	    /* not all its counters could be listed; see rt_sampler_unlisted() */
+	RT_LACKS_NAMES,	    /* not all its counters could be listed; see its inventory's `error` */
 	RT_LACKS_FOLDERS,   /* the device is only shared with this network namespace */
 	RT_LACKS_RXE_BYTES, /* Soft-RoCE, without BPF */
 };
 
-/* `host` and the selection's strings must outlive the sampler. Reading starts with next(). */
+/* `host` and the strings of `config` must outlive the sampler. Reading starts with next(). */
 int rt_sampler_open(struct rt_sampler **sampler, struct rt_host *host,
 		    const struct rt_sampler_config *config);
 struct rt_stream *rt_sampler_stream(struct rt_sampler *sampler);
@@ -61,9 +61,8 @@ void rt_sampler_finish(struct rt_sampler *sampler);
 size_t rt_sampler_ports(const struct rt_sampler *sampler);
 struct rt_port *rt_sampler_port(const struct rt_sampler *sampler, size_t index);
 enum rt_lack rt_sampler_lack(const struct rt_sampler *sampler, const struct rt_port *port);
-/* Why a port lacks names. `what` gets the folder that could not be listed, or NULL. */
-int rt_sampler_unlisted(const struct rt_sampler *sampler, const struct rt_port *port,
-			const char **what);
+const struct rt_inventory *rt_sampler_inventory(const struct rt_sampler *sampler,
+						const struct rt_port *port);
 /* Why ports that came in mid-run may have been missed, or 0. */
 int rt_sampler_scan_error(const struct rt_sampler *sampler);
 /* Says which source served the port's latest sample, and why. */

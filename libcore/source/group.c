@@ -27,8 +27,10 @@ int rt_group_input(struct rt_read_group *group, const struct rt_driver_counter *
 
 void rt_group_free(struct rt_read_group *group)
 {
-	for (size_t i = 0; i < group->n_inputs; i++)
+	for (size_t i = 0; i < group->n_inputs; i++) {
 		rt_close(&group->inputs[i].fd);
+		free(group->inputs[i].text);
+	}
 	free(group->inputs);
 	free(group->outputs);
 	free(group->order);
@@ -73,6 +75,30 @@ void rt_input_set(struct rt_input *input, uint64_t value)
 	input->starved = false;
 }
 
+void rt_input_set_text(struct rt_input *input, const char *text)
+{
+	free(input->text);
+	input->text = strdup(text);
+	if (input->text)
+		rt_input_set(input, rt_text_raw(text));
+	else
+		input->starved = true;
+}
+
+void rt_input_withdraw(struct rt_input *input)
+{
+	input->ok = input->ever_ok = false;
+	input->tried = true;
+}
+
+struct rt_input *rt_group_find(struct rt_read_group *group, const char *key)
+{
+	for (size_t i = 0; i < group->n_inputs; i++)
+		if (rt_same(group->inputs[i].native->key, key))
+			return &group->inputs[i];
+	return NULL;
+}
+
 /* Files stay open only while that leaves plenty of descriptors for everything else. */
 static bool can_spare(int fd)
 {
@@ -114,8 +140,9 @@ void rt_input_read_file(const struct rt_read_group *group, struct rt_input *inpu
 	uint64_t value, now = group->started;
 	int err;
 
-	if (input->ok || now < input->retry.at || !input->native->file.parse)
+	if (input->ok || input->tried || now < input->retry.at || !input->native->file.parse)
 		return;
+	input->tried = true;
 	err = fetch_text(input, group->handle->dir,
 			 keeps_files_open(sources) && group->lane != RT_LANE_SLOW, text,
 			 sizeof(text));
@@ -167,7 +194,7 @@ void rt_group_read(struct rt_read_group *group)
 	int result;
 
 	for (size_t i = 0; i < group->n_inputs; i++)
-		group->inputs[i].ok = false;
+		group->inputs[i].ok = group->inputs[i].tried = false;
 	group->stamp = group->n_matched = 0;
 	result = call_source(group, start);
 	/* Even a call that works may leave out the odd counter, such as `lifespan`. */

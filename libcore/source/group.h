@@ -19,6 +19,8 @@ struct rt_input {
 	int fd; /* stays open for the files of every tick */
 	uint64_t value;
 	bool ok, ever_ok; /* in the latest read, and in any */
+	bool tried;	  /* in the latest read */
+	char *text;	  /* of a counter of RT_KIND_TEXT */
 	bool starved;	  /* the latest try failed for want of descriptors or memory */
 	struct rt_retry retry;
 	_Atomic int error; /* the first error, which the sampler reports */
@@ -57,8 +59,14 @@ uint64_t rt_group_cache_ns(const struct rt_read_group *group);
 /* How long to wait before the next try. Each failure may write to the kernel's log. */
 uint64_t rt_back_off_ns(unsigned failures);
 
-/* These three are for a source's `read`. */
+/* These are for a source's `read`. */
 void rt_input_set(struct rt_input *input, uint64_t value);
 /* Sets the input whose `key` this is, if there is one. */
 void rt_group_set(struct rt_read_group *group, const char *key, uint64_t value);
 void rt_input_read_file(const struct rt_read_group *group, struct rt_input *input);
+/* The input whose `key` this is, or NULL. */
+struct rt_input *rt_group_find(struct rt_read_group *group, const char *key);
+/* Only for a single read, since the sample points to the text. */
+void rt_input_set_text(struct rt_input *input, const char *text);
+/* The counter has no value at present, and that is no fault. */
+void rt_input_withdraw(struct rt_input *input);

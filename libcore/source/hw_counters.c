@@ -6,9 +6,12 @@
 
 static int discover(struct rt_inventory *inventory, const struct rt_discovery *at)
 {
+	/* An uplink's own counters are always 0, and the true ones are the device's. */
+	if (inventory->addr.links.uplink)
+		return 0;
 	if (inventory->dev_index >= 0) {
 		inventory->needs_query |= !inventory->has_folders;
-		/* Only RoCE has optional counters, which sysfs does not show, and pause frames. */
+		/* Only RoCE has optional counters, which sysfs does not show. */
 		inventory->has_optional |= strcmp(inventory->link_layer, "Ethernet") == 0;
 	}
 	return rt_inventory_add_folder(inventory, at->port, "hw_counters", &rt_source_hw_counters);
@@ -24,8 +27,11 @@ static int query(struct rt_inventory *inventory)
 {
 	uint32_t index = (uint32_t)inventory->dev_index, port = inventory->addr.number;
 	struct rt_netlink *netlink = NULL;
-	int err = rt_netlink_open(&netlink);
+	int err;
 
+	if (inventory->addr.links.uplink)
+		return 0;
+	err = rt_netlink_open(&netlink);
 	/* Before Linux 5.16, the names come only with their values. */
 	if (!err &&
 	    rt_netlink_stats(netlink, RDMA_NLDEV_CMD_STAT_GET_STATUS, index, port, add_name,
@@ -47,19 +53,24 @@ static int set_value(void *group, const char *name, const struct nlattr *value)
 static int read_netlink(struct rt_source_handle *handle, struct rt_read_group *group)
 {
 	const struct rt_inventory *inventory = handle->port->inventory;
-	struct rt_netlink *netlink = handle->state;
-	int err;
+	struct rt_netlink *netlink = NULL;
+	int err = handle->why_files;
 
-	if (!netlink && !handle->why_files)
-		handle->why_files = inventory->dev_index < 0 ? -ENODEV : rt_netlink_open(&netlink);
-	if (handle->why_files)
+	if (!err || err == -EINVAL)
+		err = handle->why_files = rt_sources_netlink(handle->port, &netlink);
+	if (err)
 		return RT_USE_FILES;
-	handle->state = netlink;
 	err = rt_netlink_stats(netlink, RDMA_NLDEV_CMD_STAT_GET, (uint32_t)inventory->dev_index,
 			       inventory->addr.number, set_value, group);
-	/* With too many counters for one reply, or a kernel before 5.3, only sysfs will do. */
-	if (err == -EMSGSIZE || err == -EOPNOTSUPP || err == -EPERM || err == -EACCES)
-		handle->why_files = err;
+	/*
+	 * Only sysfs will do for more counters than fit in a reply, or on a kernel before 5.3. That
+	 * answers EINVAL, as a card does that fails for the moment, so netlink is tried again.
+	 */
+	handle->why_files = err == -EMSGSIZE || err == -EOPNOTSUPP || err == -EPERM ||
+					    err == -EACCES ||
+					    (err == -EINVAL && handle->method != RT_METHOD_OWN) ?
+				    err :
+				    0;
 	return handle->why_files ? RT_USE_FILES : err;
 }
 
@@ -74,11 +85,6 @@ static uint64_t cache_ns(const struct rt_source_handle *handle)
 	if (rt_read_number(handle->dir, path, &lifespan_ms))
 		lifespan_ms = DEFAULT_LIFESPAN_MS;
 	return 4 * (lifespan_ms * RT_MS + MAX_JIFFY_NS);
-}
-
-static void close_netlink(struct rt_source_handle *handle)
-{
-	rt_netlink_close(handle->state);
 }
 
 static void explain(const struct rt_source_handle *handle, enum rt_read_method method, FILE *out)
@@ -97,16 +103,17 @@ const struct rt_source rt_source_hw_counters = {
 	.query = query,
 	.read = read_netlink,
 	.cache_ns = cache_ns,
-	.close = close_netlink,
 	.explain = explain,
 };
 
-/* The first port has the device's counters. A name that the port has too gets a prefix. */
+/* One port has the device's counters. A name that the port has too gets a prefix. */
 static int discover_device(struct rt_inventory *inventory, const struct rt_discovery *at)
 {
 	int err = 0;
 
-	for (size_t i = 0; !err && inventory->addr.first && i < at->device_counters.count; i++) {
+	for (size_t i = 0;
+	     !err && inventory->addr.links.has_device_counters && i < at->device_counters.count;
+	     i++) {
 		struct rt_counter_file file = { at->device_counters.names[i], rt_parse_number };
 		char prefixed[RT_NAME_MAX];
 

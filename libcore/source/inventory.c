@@ -1,4 +1,7 @@
+#include <fnmatch.h>
+
 #include "libcore/source/source.h"
+#include "libcore/util/name_list.h"
 
 const struct rt_driver_counter *rt_inventory_find(const struct rt_inventory *inventory,
 						  const char *name)
@@ -21,7 +24,8 @@ int rt_inventory_add(struct rt_inventory *inventory, const struct rt_source *sou
 	stpcpy(stpcpy(native.name, prefix), name);
 	RT_COPY(native.key, key);
 	if (file)
-		native.file = (struct rt_counter_file){ NULL, file->parse, file->harmless_error };
+		native.file = (struct rt_counter_file){ NULL, file->parse, file->harmless_error,
+							file->optional };
 	if (rt_inventory_find(inventory, native.name))
 		return 0;
 	if (inventory->n_natives == RT_MAX_COUNTERS - RT_TOTALS - 1)
@@ -30,6 +34,27 @@ int rt_inventory_add(struct rt_inventory *inventory, const struct rt_source *sou
 		return -ENOMEM;
 	inventory->natives[inventory->n_natives++] = native;
 	return 0;
+}
+
+const char *rt_leg_name(const struct rt_inventory *inventory, size_t leg, const char *name,
+			char buffer[RT_NAME_MAX])
+{
+	if (inventory->addr.links.n_legs < 2)
+		return name;
+	snprintf(buffer, RT_NAME_MAX, "%.15s:%.47s", inventory->addr.links.legs[leg], name);
+	return buffer;
+}
+
+bool rt_inventory_wishes_for(const struct rt_inventory *inventory, size_t leg, const char *name)
+{
+	char pattern[2 * RT_NAME_MAX], buffer[RT_NAME_MAX];
+	const char *list = inventory->wishes.names;
+
+	while (rt_list_next(&list, pattern, sizeof(pattern)))
+		if (!fnmatch(pattern, name, 0) ||
+		    !fnmatch(pattern, rt_leg_name(inventory, leg, name, buffer), 0))
+			return true;
+	return false;
 }
 
 void rt_inventory_unlisted(struct rt_inventory *inventory, int err, const char *folder)
@@ -59,14 +84,17 @@ static void identify(struct rt_inventory *inventory, struct rt_discovery *at)
 	const char *name = inventory->addr.device.name;
 	char *card = inventory->card;
 
-	at->physical = rt_read_link_name(at->device, "device/physfn", card, RT_NAME_MAX) != 0;
-	if (at->physical && rt_read_link_name(at->device, "device", card, RT_NAME_MAX))
+	if (rt_read_link_name(at->device, "device/physfn", card, RT_NAME_MAX) &&
+	    rt_read_link_name(at->device, "device", card, RT_NAME_MAX))
 		rt_copy(card, RT_NAME_MAX, name);
 	else
 		*strchrnul(card, '.') = '\0';
 	rt_read_text(at->device, "node_guid", inventory->guid, sizeof(inventory->guid));
 	rt_read_link_name(at->device, "device/driver", at->driver, sizeof(at->driver));
+	inventory->mlx5 = strncmp(at->driver, "mlx5", strlen("mlx5")) == 0;
 	inventory->dev_index = rt_host_index(at->host, name, inventory->guid);
+	if (inventory->wishes.info)
+		rt_host_driver(at->host, at->device, inventory->dev_index, inventory->driver);
 	rt_read_text(at->port, "link_layer", inventory->link_layer, sizeof(inventory->link_layer));
 }
 
@@ -76,11 +104,14 @@ static int discover(struct rt_inventory *inventory, struct rt_discovery *at)
 	int err = 0;
 
 	identify(inventory, at);
+	/* Reading such a port fails, and floods the kernel's log. */
+	if (inventory->addr.links.type == RT_TYPE_MANAGEMENT && !inventory->addr.named) {
+		inventory->has_folders = true;
+		return rt_source_facts.discover(inventory, at);
+	}
 	rt_inventory_unlisted(inventory, rt_dir_list(entries, at->port, "."), "folder");
 	rt_inventory_unlisted(inventory, rt_dir_list(own, at->device, "hw_counters"),
 			      "device's hw_counters");
-	/* In switchdev mode mlx5 moves its own counters to the device. */
-	at->representor = !inventory->addr.first && rt_names_have(own, "rx_write_requests");
 	inventory->has_folders = rt_names_have(entries, "counters") ||
 				 rt_names_have(entries, "hw_counters") ||
 				 rt_names_have(entries, "counters_ext") || own->count;
@@ -93,12 +124,12 @@ static int discover(struct rt_inventory *inventory, struct rt_discovery *at)
 }
 
 int rt_inventory_take(struct rt_inventory *inventory, struct rt_host *host,
-		      const struct rt_port_addr *addr)
+		      const struct rt_port_addr *addr, const struct rt_wishes *wishes)
 {
 	struct rt_discovery at = { .host = host };
 	int err;
 
-	*inventory = (struct rt_inventory){ .addr = *addr, .dev_index = -1 };
+	*inventory = (struct rt_inventory){ *wishes, *addr, .dev_index = -1 };
 	snprintf(inventory->folder, sizeof(inventory->folder), "ports/%u/", addr->number);
 	at.device = rt_dir_open(host->root.fd, RT_CLASS_DIR "/%s", addr->device.name);
 	at.port = at.device < 0 ? at.device : rt_dir_open(at.device, "%s", inventory->folder);
@@ -115,15 +146,30 @@ int rt_inventory_take(struct rt_inventory *inventory, struct rt_host *host,
 	return err;
 }
 
-void rt_inventory_complete(struct rt_inventory *inventory)
+int rt_inventory_ask_state(const struct rt_inventory *inventory, int device, uint64_t *state)
 {
-	int err = 0;
+	char path[sizeof(inventory->folder) + sizeof("state")], text[64];
+	int err;
 
-	for (size_t i = 0; !rt_is_shortage(err) && i < RT_COUNT(rt_all_sources); i++)
-		if (rt_all_sources[i]->query)
-			err = rt_all_sources[i]->query(inventory);
+	stpcpy(stpcpy(path, inventory->folder), "state");
+	err = rt_read_text(device, path, text, sizeof(text));
+	return err ? err : rt_parse_state(text, state);
+}
+
+void rt_inventory_complete(struct rt_inventory *inventory, int device)
+{
+	int err = 0, silence = 0;
+
+	if (inventory->ifindex[0])
+		silence = rt_inventory_ask_state(inventory, device, &(uint64_t){ 0 });
+	for (size_t i = 0; !rt_is_shortage(err) && i < RT_COUNT(rt_all_sources); i++) {
+		const struct rt_source *source = rt_all_sources[i];
+
+		if (source->query && (source->cost != RT_COST_HOST_LOCK || !silence))
+			err = source->query(inventory);
+	}
 	/* Any other error says that the kernel or the driver has no such counters. */
-	rt_inventory_unlisted(inventory, rt_is_shortage(err) ? err : 0, NULL);
+	rt_inventory_unlisted(inventory, rt_is_shortage(err) ? err : silence, NULL);
 }
 
 int rt_inventory_copy(struct rt_inventory *copy, const struct rt_inventory *inventory)
@@ -149,8 +195,8 @@ void rt_inventory_free(struct rt_inventory *inventory)
 
 uint64_t rt_inventory_digest(const struct rt_inventory *inventory)
 {
-	uint64_t digest =
-		RT_HASH_START ^ inventory->ifindex ^ (uint64_t)(inventory->error != 0) << 32;
+	uint64_t digest = rt_hash(RT_HASH_START ^ (inventory->error != 0), inventory->ifindex,
+				  sizeof(inventory->ifindex));
 
 	for (size_t i = 0; i < inventory->n_natives; i++)
 		digest = rt_hash(digest, inventory->natives[i].name,

@@ -15,7 +15,7 @@ static int discover(struct rt_inventory *inventory, const struct rt_discovery *a
 
 	inventory->stale_pma = strcmp(at->driver, "be2net") == 0;
 	inventory->flits = strcmp(at->driver, "hfi1") == 0;
-	if (at->representor)
+	if (!inventory->addr.links.has_traffic)
 		return 0;
 	err = rt_inventory_add_folder(inventory, at->port, "counters", &rt_source_pma);
 	/* Most cards keep their traffic in a block of its own, PortCountersExtended. */
@@ -135,7 +135,7 @@ const struct rt_source rt_source_pma_traffic = {
 
 static int discover_ext(struct rt_inventory *inventory, const struct rt_discovery *at)
 {
-	if (at->representor || !rt_names_have(&at->port_entries, "counters_ext"))
+	if (!inventory->addr.links.has_traffic || !rt_names_have(&at->port_entries, "counters_ext"))
 		return 0;
 	return rt_inventory_add_folder(inventory, at->port, "counters_ext",
 				       &rt_source_counters_ext);

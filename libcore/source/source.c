@@ -25,6 +25,16 @@ struct rt_source_handle *rt_sources_use(struct rt_sources *sources, const struct
 	return handle->open_error ? NULL : handle;
 }
 
+int rt_sources_netlink(struct rt_sources *sources, struct rt_netlink **netlink)
+{
+	int err = sources->inventory->dev_index < 0 ? -ENODEV : 0;
+
+	if (!err && !sources->netlink)
+		err = rt_netlink_open(&sources->netlink);
+	*netlink = sources->netlink;
+	return err;
+}
+
 bool rt_sources_lack(const struct rt_sources *sources, const struct rt_source *source)
 {
 	for (size_t i = 0; i < sources->n_handles; i++)
@@ -52,6 +62,7 @@ void rt_sources_close(struct rt_sources *sources)
 	for (size_t i = 0; i < sources->n_handles; i++)
 		if (!sources->handles[i].open_error && sources->handles[i].source->close)
 			sources->handles[i].source->close(&sources->handles[i]);
+	rt_netlink_close(sources->netlink);
 	rt_close(&sources->device);
 }
 

@@ -9,13 +9,20 @@
 /* In the order of discovery, which is the order of a port's counters. */
 #define RT_SOURCES(X)      \
 	X(link)            \
+	X(facts)           \
 	X(pma)             \
 	X(pma_traffic)     \
 	X(hw_counters)     \
 	X(device_counters) \
 	X(counters_ext)    \
+	X(uncounted)       \
+	X(hwmon)           \
+	X(aer)             \
 	X(netdev)          \
 	X(ethtool)         \
+	X(fec)             \
+	X(down_reason)     \
+	X(module)          \
 	X(rxe)
 
 /* How a source was last read: not at all, from sysfs files, or by its own `read`. */
@@ -109,13 +116,17 @@ struct rt_sources {
 	int device; /* its folder, which follows a rename; or -errno, which every read then gets */
 	struct rt_source_handle handles[RT_COUNT(rt_all_sources)];
 	size_t n_handles;
-	_Atomic uint32_t faults;  /* advances when an input first fails */
-	_Atomic uint32_t removed; /* the device has answered that it is gone */
+	struct rt_netlink *netlink; /* see rt_sources_netlink() */
+	_Atomic uint32_t faults;    /* advances when an input first fails */
+	_Atomic bool outdated;	    /* a source has found that the port has other counters now */
+	_Atomic uint32_t removed;   /* the device has answered that it is gone */
 };
 
 void rt_sources_open(struct rt_sources *sources);
 /* Opens `source` at first use. Returns NULL if that failed. */
 struct rt_source_handle *rt_sources_use(struct rt_sources *sources, const struct rt_source *source);
+/* The RDMA netlink socket that the reader thread's sources share. It is opened at first use. */
+int rt_sources_netlink(struct rt_sources *sources, struct rt_netlink **netlink);
 /* Whether `source` was wanted and could not be opened. */
 bool rt_sources_lack(const struct rt_sources *sources, const struct rt_source *source);
 void rt_sources_start(struct rt_sources *sources, struct rt_thread *reader);

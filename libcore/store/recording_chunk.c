@@ -194,7 +194,7 @@ int rt_chunk_get(struct rt_chunk *chunk, struct rt_input_buffer *input)
 			return recover(input, chunk->offset + sizeof(header) + length);
 		input->at += sizeof(header) + length;
 		chunk->type = le32toh(header.type);
-		if (chunk->type >= RT_CHUNK_PORTS && chunk->type <= RT_CHUNK_REGISTRATIONS)
+		if (chunk->type >= RT_CHUNK_PORTS && chunk->type <= RT_CHUNK_PORT_TYPES)
 			return unpack(chunk, input->at - length, length);
 	}
 }

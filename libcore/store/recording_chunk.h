@@ -6,8 +6,8 @@
 #include "libcore/store/recording.h"
 #include "libcore/util/bytes.h"
 
-#define RT_RECORDING_MAJOR 1
-#define RT_RECORDING_MINOR 1
+#define RT_RECORDING_MAJOR 2
+#define RT_RECORDING_MINOR 0
 #define RT_CHUNK_MAX ((size_t)16 << 20) /* bytes, both before and after compression */
 #define RT_CHUNK_PADDING 16 /* zeros after a payload, so that words can be loaded whole */
 
@@ -16,6 +16,7 @@ enum rt_chunk_type {
 	RT_CHUNK_SAMPLES,
 	RT_CHUNK_NOTES,
 	RT_CHUNK_REGISTRATIONS,
+	RT_CHUNK_PORT_TYPES,
 };
 
 void rt_chunk_put_file_header(struct rt_bytes *out);

@@ -9,7 +9,8 @@
 #define MAX_GOOD_RESIDUAL 4
 
 static_assert(RT_CLASS_TRAFFIC == 1 && RT_CLASS_GAUGE == 3 && RT_CLASS_CONGESTION == 7 &&
-		      RT_KIND_LEVEL == 3 && RT_LANES == 3 && RT_NOTE_SERIES == 2,
+		      RT_CLASS_QUALITY == 9 && RT_KIND_LEVEL == 3 && RT_KIND_REAL == 4 &&
+		      RT_LANE_SIDE == 3 && RT_NOTE_SERIES == 2,
 	      "recordings hold these numbers");
 
 void rt_put_preamble(struct rt_bytes *out, const struct rt_preamble *preamble)
@@ -60,6 +61,7 @@ struct rt_port *rt_get_port(struct rt_cursor *in, const char *host)
 	if (!port)
 		return NULL;
 	RT_COPY(port->host, host);
+	port->old_format = true; /* until its type follows */
 	port->generation = (uint32_t)rt_get_bounded(in, UINT32_MAX);
 	RT_GET_STRING(in, port->device);
 	RT_GET_STRING(in, port->boot_id);
@@ -76,9 +78,10 @@ struct rt_port *rt_get_port(struct rt_cursor *in, const char *host)
 
 		RT_GET_STRING(in, counter->name);
 		counter->class = (uint8_t)rt_get_bounded(in, UINT8_MAX);
-		if (counter->class > RT_CLASS_CONGESTION) /* of a later release */
+		if (counter->class > RT_CLASS_CONGESTION &&
+		    counter->class != RT_CLASS_QUALITY) /* of a later release */
 			counter->class = RT_CLASS_OTHER;
-		counter->kind = (uint8_t)rt_get_bounded(in, RT_KINDS - 1);
+		counter->kind = (uint8_t)rt_get_bounded(in, RT_KIND_REAL);
 		counter->lane = (uint8_t)rt_get_bounded(in, RT_LANES - 1);
 		counter->bits = (uint8_t)rt_get_bounded(in, 64);
 		counter->scale = (uint8_t)rt_get_bounded(in, UINT8_MAX);
@@ -125,6 +128,9 @@ int rt_predictor_init(struct rt_predictor *predictor, const struct rt_port *port
 							      sizeof(uint64_t)) };
 	if (!predictor->present)
 		return -ENOMEM;
+	predictor->lanes = RT_LANE_SIDE;
+	for (size_t id = 0; id < n_counters; id++)
+		predictor->lanes = MAX(predictor->lanes, port->counters[id].lane + 1U);
 	predictor->paired = n_counters > RT_RX_PACKETS;
 	for (int role = RT_TX_BYTES; role <= RT_RX_PACKETS; role++)
 		predictor->paired = predictor->paired &&
@@ -242,7 +248,7 @@ void rt_put_sample(struct rt_bytes *control, struct rt_residual_writer *residual
 	for (size_t word = 0; op & RT_OP_PRESENCE && word < rt_bits_words(port->n_counters); word++)
 		rt_put_varint(control, predictor->present[word] = sample->present[word]);
 	rt_residual_put(residuals, sample->mono_ns - predictor->mono_ns - predictor->dt_ns);
-	for (int lane = 0; op & RT_OP_STAMPS && lane < RT_LANES; lane++)
+	for (unsigned lane = 0; op & RT_OP_STAMPS && lane < predictor->lanes; lane++)
 		rt_residual_put(residuals,
 				lanes >> lane & 1 ? sample->stamp[lane] - sample->mono_ns : 0);
 	ratio = advance(predictor, sample->mono_ns);
@@ -293,7 +299,7 @@ void rt_get_sample(struct rt_cursor *control, struct rt_residual_reader *shared,
 	if (rt_unlikely(op & RT_OP_PRESENCE))
 		get_presence(control, predictor);
 	if (rt_unlikely(rt_residual_left(&residuals) <
-			(op & RT_OP_STAMPS ? 1U + RT_LANES : 1) +
+			(op & RT_OP_STAMPS ? 1 + predictor->lanes : 1) +
 				(op & RT_OP_STILL ? 0 : predictor->n_present))) {
 		control->failed = true;
 		return;
@@ -302,7 +308,7 @@ void rt_get_sample(struct rt_cursor *control, struct rt_residual_reader *shared,
 		predictor->mono_ns + predictor->dt_ns + rt_residual_get(&residuals);
 	for (int lane = 0; lane < RT_LANES; lane++)
 		sample->stamp[lane] = mono_ns;
-	for (int lane = 0; rt_unlikely(op & RT_OP_STAMPS) && lane < RT_LANES; lane++)
+	for (unsigned lane = 0; rt_unlikely(op & RT_OP_STAMPS) && lane < predictor->lanes; lane++)
 		sample->stamp[lane] += rt_residual_get(&residuals);
 	ratio = advance(predictor, mono_ns);
 	if (op & RT_OP_STILL) {
@@ -315,6 +321,7 @@ void rt_get_sample(struct rt_cursor *control, struct rt_residual_reader *shared,
 		rt_bits_for_each(id, predictor->present, predictor->n_counters)
 			get_value(predictor, &residuals, id, ratio);
 	}
+	sample->texts = NULL;
 	sample->present = predictor->present;
 	sample->values = predictor->values;
 	*shared = residuals;

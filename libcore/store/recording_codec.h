@@ -12,6 +12,7 @@ enum {
 	RT_OP_VANISHED,
 	RT_OP_MASK = 3,
 	RT_OP_END = RT_OP_TICK | 4, /* the recording is complete */
+	RT_OP_MOVED = RT_OP_VANISHED | 4,
 	RT_OP_LATE = 4,
 	RT_OP_PRESENCE = 8, /* the presence bits differ from the last sample's, and follow */
 	RT_OP_STILL = 16,   /* no value has changed */
@@ -37,6 +38,7 @@ struct rt_predictor {
 	uint64_t *present, *values, *rises;
 	uint64_t per_byte[2]; /* packets per byte, sent and received, in fixed point */
 	bool paired;	      /* the first four counters are the bytes and the packets */
+	unsigned lanes; /* that have a stamp; the side lane has one only if the port uses it */
 	size_t n_counters;
 	size_t n_present;  /* only the reader sets this and `traffic_only` */
 	bool traffic_only; /* the bytes and packets are present, and nothing else */

@@ -140,6 +140,20 @@ static int next_registration(struct rt_replay *replay, struct rt_item *item)
 	return 0;
 }
 
+static int next_type(struct rt_replay *replay, struct rt_item *item)
+{
+	struct replayed *replayed = find_port(replay, rt_get_varint(&replay->body));
+	uint64_t type = rt_get_varint(&replay->body);
+
+	if (replay->body.failed)
+		return malformed(replay, item);
+	if (replayed) {
+		replayed->port->type = type < RT_TYPES ? (uint8_t)type : RT_TYPE_PHYSICAL;
+		replayed->port->old_format = false;
+	}
+	return 0;
+}
+
 static int next_note(struct rt_replay *replay, struct rt_item *item)
 {
 	struct rt_note *note = &replay->note;
@@ -176,6 +190,8 @@ static inline int next_entry(struct rt_replay *replay, struct rt_item *item)
 	if (rt_unlikely((op & RT_OP_MASK) != RT_OP_SAMPLE)) {
 		replayed->mono_ns = rt_get_varint(&replay->body);
 		replayed->wall_ns = replayed->mono_ns + replay->wall_offset;
+		if (op == RT_OP_MOVED)
+			return remove_port(replay, replayed, RT_END_MOVED, item);
 		return remove_port(replay, replayed,
 				   op == RT_OP_VANISHED ? RT_END_VANISHED : RT_END_DROPPED, item);
 	}
@@ -254,6 +270,8 @@ static int step(struct rt_replay *replay, struct rt_item *item)
 		return next_entry(replay, item);
 	if (replay->chunk.type == RT_CHUNK_PORTS)
 		return next_description(replay, item);
+	if (replay->chunk.type == RT_CHUNK_PORT_TYPES)
+		return next_type(replay, item);
 	return replay->chunk.type == RT_CHUNK_NOTES ? next_note(replay, item) :
 						      next_registration(replay, item);
 }

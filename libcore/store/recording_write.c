@@ -19,7 +19,7 @@ struct rt_recorder {
 	struct rt_recorder_config config;
 	struct rt_preamble preamble;
 	struct rt_port_table ports; /* of struct recorded_port */
-	struct rt_bytes descriptions, registrations, control, notes, prefix, out;
+	struct rt_bytes descriptions, registrations, types, control, notes, prefix, out;
 	struct rt_residual_writer residuals;
 	uint64_t chunk, tick, first_tick, now, described_at;
 	ZSTD_CCtx *zstd;
@@ -82,13 +82,16 @@ static void pack_descriptions(struct rt_recorder *recorder)
 	for (int copy = 0; copy < DESCRIPTION_COPIES; copy++) {
 		pack(recorder, RT_CHUNK_PORTS, &recorder->descriptions);
 		pack(recorder, RT_CHUNK_REGISTRATIONS, &recorder->registrations);
+		pack(recorder, RT_CHUNK_PORT_TYPES, &recorder->types);
 	}
-	recorder->descriptions.used = recorder->registrations.used = 0;
+	recorder->descriptions.used = recorder->registrations.used = recorder->types.used = 0;
 }
 
 static void describe(struct rt_recorder *recorder, const struct rt_port *port)
 {
 	rt_put_port(&recorder->descriptions, port);
+	rt_put_varint(&recorder->types, port->generation);
+	rt_put_varint(&recorder->types, port->type);
 	if (port->registration[0]) {
 		rt_put_varint(&recorder->registrations, port->generation);
 		rt_put_string(&recorder->registrations, port->registration);
@@ -144,6 +147,13 @@ static void follow_clocks(struct rt_recorder *recorder, uint64_t mono_ns, uint64
 	recorder->now = MAX(recorder->now, mono_ns);
 }
 
+static unsigned op_of_end(enum rt_end end)
+{
+	if (end == RT_END_MOVED)
+		return RT_OP_MOVED;
+	return end == RT_END_VANISHED ? RT_OP_VANISHED : RT_OP_REMOVED;
+}
+
 static void put_port_item(struct rt_recorder *recorder, const struct rt_item *item)
 {
 	bool added = item->type == RT_ITEM_ADDED;
@@ -170,8 +180,7 @@ static void put_port_item(struct rt_recorder *recorder, const struct rt_item *it
 			      item->port, &item->sample);
 	} else if (item->type == RT_ITEM_REMOVED) {
 		follow_clocks(recorder, item->sample.mono_ns, item->sample.wall_ns);
-		rt_put_varint(&recorder->control,
-			      item->end == RT_END_VANISHED ? RT_OP_VANISHED : RT_OP_REMOVED);
+		rt_put_varint(&recorder->control, op_of_end(item->end));
 		rt_put_varint(&recorder->control, item->port->generation);
 		rt_put_varint(&recorder->control, item->sample.mono_ns);
 	}
@@ -205,6 +214,7 @@ void rt_recorder_close(struct rt_recorder *recorder)
 	rt_port_table_free(&recorder->ports);
 	free(recorder->descriptions.data);
 	free(recorder->registrations.data);
+	free(recorder->types.data);
 	free(recorder->control.data);
 	free(recorder->residuals.widths.data);
 	free(recorder->residuals.bits.data);

@@ -198,6 +198,14 @@ static bool take_header(struct rt_row_parser *parser, char **parts, size_t count
 	return known >= 3;
 }
 
+/* The last of the names is a text, in which a dash always stands alone. */
+static bool may_be_cut(const struct rt_row_parser *parser, int position, const char *value)
+{
+	if (position == (int)parser->n_names - 1)
+		return strcmp(value, "-") != 0;
+	return position < 0 || !(parser->fixed_width >> position & 1);
+}
+
 /* Returns 0 for a header. */
 static int text_row(struct rt_row_parser *parser)
 {
@@ -236,7 +244,7 @@ static int text_row(struct rt_row_parser *parser)
 		return complain(parser,
 				"the header has %zu fields and this line %zu: is it cut off?",
 				parser->n_columns, count);
-	if (!whole && parser->columns[count - 1] < (int)parser->n_names - 2)
+	if (!whole && may_be_cut(parser, parser->columns[count - 1], parts[count - 1]))
 		return complain(parser, "the last line has no end, and may be cut off");
 	for (size_t i = 0; i < count; i++) {
 		bool unknown = strcmp(parts[i], "-") == 0;

@@ -22,6 +22,7 @@ struct rt_row_parser {
 	struct rt_input_buffer *input;
 	const char *const *names;
 	size_t n_names;
+	uint64_t fixed_width; /* a bit for each of `names` in which a line may end without a LF */
 	struct rt_field values[RT_FIELDS_MAX]; /* by position in `names` */
 	uint64_t line;			       /* where the row began */
 	bool json;
@@ -36,7 +37,6 @@ struct rt_row_parser {
 	size_t lengths[RT_FIELDS_MAX]; /* of `names` */
 };
 
-/* The last two of `names` have values of fixed width, so a line may end in them without a LF. */
 void rt_row_parser_init(struct rt_row_parser *parser, struct rt_input_buffer *input,
 			const char *const *names, size_t n_names);
 /* 1 with a row, 0 at the end, or -errno; after -EBADMSG see input->problem. */

@@ -16,6 +16,10 @@ void rt_snapshot_free(struct rt_snapshot *snapshot)
 		free_port(snapshot->ports[i]);
 	free(snapshot->ports);
 	free(snapshot->counters);
+	for (size_t i = 0; i < snapshot->text_index.count; i++)
+		free(snapshot->texts[i]);
+	free(snapshot->texts);
+	rt_map_free(&snapshot->text_index);
 	rt_map_free(&snapshot->port_index);
 	rt_map_free(&snapshot->counter_index);
 	rt_map_free(&snapshot->host_sizes);
@@ -119,6 +123,46 @@ ssize_t rt_snapshot_counter(struct rt_snapshot *snapshot, const struct rt_counte
 	snapshot->counters[snapshot->n_counters] = *counter;
 	snapshot->counters[snapshot->n_counters].lane = RT_LANE_TRAFFIC;
 	return (ssize_t)snapshot->n_counters++;
+}
+
+int rt_snapshot_add_text(struct rt_snapshot *snapshot, const char *text)
+{
+	size_t count = snapshot->text_index.count;
+	uint64_t raw = rt_text_raw(text);
+	char *copy;
+
+	if (rt_map_get(&snapshot->text_index, &raw, sizeof(raw)) >= 0)
+		return 0;
+	copy = strdup(text);
+	if (!copy || RT_GROW(snapshot->texts, count) ||
+	    rt_map_put(&snapshot->text_index, &raw, sizeof(raw), count)) {
+		free(copy);
+		return -ENOMEM;
+	}
+	snapshot->texts[count] = copy;
+	return 0;
+}
+
+const char *rt_snapshot_text(const struct rt_snapshot *snapshot, const struct rt_entry *entry)
+{
+	ssize_t index = -ENOENT;
+
+	if (entry && entry->known && snapshot->counters[entry->counter].kind == RT_KIND_TEXT)
+		index = rt_map_get(&snapshot->text_index, &entry->raw, sizeof(entry->raw));
+	return index < 0 ? NULL : snapshot->texts[index];
+}
+
+const char *rt_snapshot_fact(const struct rt_snapshot *snapshot,
+			     const struct rt_snapshot_port *stored, const char *name)
+{
+	return rt_snapshot_text(snapshot, rt_snapshot_entry(snapshot, stored, name));
+}
+
+bool rt_snapshot_left_alone(const struct rt_snapshot *snapshot,
+			    const struct rt_snapshot_port *stored)
+{
+	return stored && stored->port.type == RT_TYPE_MANAGEMENT &&
+	       !rt_snapshot_entry(snapshot, stored, rt_role_name(RT_LINK_STATE));
 }
 
 void rt_snapshot_port_set_time(struct rt_snapshot_port *stored, uint64_t mono_ns, uint64_t wall_ns)
@@ -239,13 +283,19 @@ bool rt_snapshot_answered(const struct rt_snapshot *snapshot, const struct rt_sn
 {
 	const struct rt_entry *state =
 		rt_snapshot_entry(snapshot, stored, rt_role_name(RT_LINK_STATE));
-	size_t i = 0;
+	bool asked = false;
 
 	if (state)
 		return state->known;
-	while (i < stored->n_entries && !stored->entries[i].known)
-		i++;
-	return i < stored->n_entries || !i;
+	for (size_t i = 0; i < stored->n_entries; i++) {
+		/* Those come from the kernel, whether or not the card answers. */
+		if (snapshot->counters[stored->entries[i].counter].class == RT_CLASS_INFO)
+			continue;
+		if (stored->entries[i].known)
+			return true;
+		asked = true;
+	}
+	return !asked;
 }
 
 int rt_snapshot_too_large(struct rt_input_buffer *input)

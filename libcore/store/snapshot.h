@@ -6,7 +6,7 @@
 #include "libcore/store/input_buffer.h"
 #include "libcore/util/map.h"
 
-#define RT_SNAPSHOT_FORMAT 1
+#define RT_SNAPSHOT_FORMAT 2
 #define RT_SNAPSHOT_MAX_PORTS 2000000
 /* From here on a double, and so jq, cannot hold every integer. */
 #define RT_EXACT_IN_DOUBLE (UINT64_C(1) << 53)
@@ -50,6 +50,8 @@ struct rt_snapshot {
 	size_t n_ports, n_counters;
 	struct rt_map port_index, counter_index;
 	struct rt_map host_sizes; /* how many ports each host has */
+	char **texts;		  /* each once */
+	struct rt_map text_index; /* by raw value */
 	bool has_duplicate_names; /* some name has more than one description */
 	bool json;		  /* the form of the file that it came from */
 };
@@ -72,6 +74,16 @@ int rt_snapshot_rename(struct rt_snapshot *snapshot, struct rt_snapshot_port *st
 void rt_snapshot_port_reset(struct rt_snapshot_port *stored, const struct rt_port *port);
 /* Returns its place in snapshot->counters. */
 ssize_t rt_snapshot_counter(struct rt_snapshot *snapshot, const struct rt_counter *counter);
+/* Keeps a copy of the text of an entry of RT_KIND_TEXT. */
+int rt_snapshot_add_text(struct rt_snapshot *snapshot, const char *text);
+/* The text of such an entry. NULL for any other, for one that is unknown, and for NULL. */
+const char *rt_snapshot_text(const struct rt_snapshot *snapshot, const struct rt_entry *entry);
+/* The text of the port's counter of that name, or NULL. */
+const char *rt_snapshot_fact(const struct rt_snapshot *snapshot,
+			     const struct rt_snapshot_port *stored, const char *name);
+/* Whether it is a management port that is listed, and was not read. */
+bool rt_snapshot_left_alone(const struct rt_snapshot *snapshot,
+			    const struct rt_snapshot_port *stored);
 /* Keeps the newer of this and what the port has of the same name. -E2BIG past RT_MAX_COUNTERS. */
 int rt_snapshot_put(const struct rt_snapshot *snapshot, struct rt_snapshot_port *stored,
 		    const struct rt_entry *entry, uint64_t wall_ns);

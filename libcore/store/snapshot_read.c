@@ -178,6 +178,17 @@ static int read_counter(struct reading *reading, struct rt_counter *counter)
 	return index < 0 ? (int)index : 0;
 }
 
+static int read_text(struct reading *reading, struct rt_entry *entry)
+{
+	const char *text = reading->parser.values[SNAP_TEXT].text;
+
+	if (!text)
+		return complain(reading, SNAP_COUNTER,
+				"is a text, and the field 'text' is missing");
+	entry->raw = rt_text_raw(text);
+	return rt_snapshot_add_text(reading->snapshot, text);
+}
+
 static int read_real(struct reading *reading, struct rt_entry *entry)
 {
 	const char *text = reading->parser.values[SNAP_VALUE].text;
@@ -201,6 +212,8 @@ static int read_value(struct reading *reading, const struct rt_counter *counter,
 	entry->known = text;
 	if (!text)
 		return 0;
+	if (counter->kind == RT_KIND_TEXT)
+		return read_text(reading, entry);
 	if (counter->kind == RT_KIND_REAL)
 		return read_real(reading, entry);
 	if (!whole_number(text, &value) && (low < 0 || !large_number(text, &value)))
@@ -227,11 +240,11 @@ static int read_row(struct reading *reading)
 	const struct rt_field *values = reading->parser.values;
 	struct rt_counter counter = { .parent = RT_NO_COUNTER };
 	struct rt_entry entry = { 0 };
-	int64_t host_ports;
+	int64_t format = number_or_none(reading, SNAP_FORMAT), host_ports;
 	uint64_t wall_ns;
 	int err;
 
-	if (number_or_none(reading, SNAP_FORMAT) > RT_SNAPSHOT_FORMAT)
+	if (format > RT_SNAPSHOT_FORMAT)
 		return complain(reading, SNAP_FORMAT, "is newer than this rdmatop can read");
 	for (int field = 0; field < SNAP_COLUMNS; field++)
 		if (is_required[field] && !values[field].given)
@@ -252,8 +265,12 @@ static int read_row(struct reading *reading)
 		return complain(reading, reading->bad, "is not what a snapshot has there");
 	if (err || !reading->stored)
 		return err;
-	if (entry.mono_ns >= reading->stored->mono_ns)
+	if (entry.mono_ns >= reading->stored->mono_ns) {
 		reading->stored->host_ports = host_ports;
+		reading->stored->port.old_format = format == 1;
+	}
+	if (counter.kind == RT_KIND_TEXT && entry.known && rt_same(counter.name, "type"))
+		reading->stored->port.type = (uint8_t)MAX(rt_type_parse(values[SNAP_TEXT].text), 0);
 	entry.counter = reading->counter;
 	return rt_snapshot_put(reading->snapshot, reading->stored, &entry, wall_ns);
 }
@@ -264,6 +281,7 @@ int rt_snapshot_read(struct rt_snapshot *snapshot, struct rt_input_buffer *input
 	int got;
 
 	rt_row_parser_init(&reading.parser, input, names, SNAP_COLUMNS);
+	reading.parser.fixed_width = UINT64_C(1) << SNAP_FORMAT | UINT64_C(1) << SNAP_REGISTRATION;
 	while ((got = rt_row_parser_next(&reading.parser)) > 0) {
 		got = read_row(&reading);
 		if (got)

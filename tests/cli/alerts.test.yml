@@ -3,10 +3,12 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'rdmatop_link_state{device="a",port="1"}', values: 4x5 1x10}
+      - {series: 'rdmatop_link_state{device="idle",port="1"}', values: 1x15}
+      - {series: 'rdmatop_port_info{device="idle",port="1",type="virtual",pci="0000:41:00.2"}', values: 1x15}
       - {series: 'rdmatop_events_total{device="a",port="1",class="errors",counter="symbol_error"}', values: 7x5 9x10}
       - {series: 'rdmatop_saturated{device="a",port="1",class="errors",counter="link_downed"}', values: 0x5 1x10}
       - {series: 'rdmatop_port_answered{device="a",port="1"}', values: 1x5 0x10}
-      - {series: rdmatop_ports, values: 8x5 7x10}
+      - {series: rdmatop_physical_ports, values: 8x5 7x10}
       - {series: rdmatop_snapshot_timestamp_seconds, values: 0+60x4 240x10}
     alert_rule_test:
       - {eval_time: 5m, alertname: RdmaPortDown, exp_alerts: []}

@@ -153,7 +153,7 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 	refused "no field 'counter'" diff <(rdmatop list --json)
 	refused 'longer than 64 KiB' diff <(head -c 50000000 /dev/zero | tr '\0' x)
 	refused 'UTF-16' diff <(iconv -t UTF-16 t)
-	refused 'newer than' diff <(jq -c '.format = 2' a)
+	refused 'newer than' diff <(jq -c '.format = 3' a)
 	refused 'all its digits' diff <(sed 's/"value":0/"value":1.23457E+13/' a)
 	refused 'No such file' diff nosuch
 	RDMATOP_HOST=node2 refused 'snapshot of node1, and this is node2' diff a
@@ -245,4 +245,16 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 	holds 'map([.counter, .before, .after, .delta]) == [["lifespan", -4.5, 1.25e-12, null]]'
 	run -1 rdmatop diff before.json after.json --fail-if 'before<-4.4'
 	run -0 rdmatop diff before.json after.json --fail-if 'before<-4.6'
+}
+
+@test "the stored samples of format 2 open whole" {
+	local snapshot=$ROOT/tests/formats/snapshot/2 recording=$ROOT/tests/formats/recording/2.rec
+	run -0 rdmatop diff "$snapshot.tsv" "$snapshot.json" --all --json
+	holds "length == $(wc -l <"$snapshot.json") and every(.status == \"ok\")"
+	holds 'map({(.counter): (.after_text // .after)}) | add | .firmware == "28.0.0001" and
+		.temperature_celsius == -4.5 and .rx_crc_errors_phy == 7 and .type == "physical"'
+	run -0 rdmatop diff "$recording" --json --where class==errors --where class==quality
+	holds 'map([.counter, .class, .delta]) == [["rx_crc_errors_phy", "errors", 7], ["rx_corrected_bits_phy", "quality", 9]]'
+	run -0 rdmatop export "$recording" --json --fields tx_gbps,temperature_celsius
+	holds '(known(.tx_gbps) | median | near(200; 0.01)) and (known(.temperature_celsius) | every(. == -4.5))'
 }

@@ -16,7 +16,9 @@ load tree
 		phys_state: "LinkUp", link_layer: "InfiniBand", rate_gbps: 100, netdev: "ib0",
 		driver: "mlx5_core", firmware: "28.39.1002", guid: "0c42:a103:0016:054c", lid: 42,
 		pci: "0000:3b:00.0", numa_node: 1, pcie_gts: 16, pcie_width: 8, pcie_gts_max: 32,
-		pcie_width_max: 16}]'
+		pcie_width_max: 16, type: "physical", parent_pci: null, board_id: null, hca_type: null, lanes: 4,
+		mtu: null, sm_lid: null, gids: null, pkeys: null, netdev_state: null, netdev_mtu: null,
+		links: null, links_down: null, down_reason: null}]'
 	run -1 rdmatop list -q --fail-if 'pcie_width<16'
 }
 

@@ -27,13 +27,14 @@ setup() {
 	documented list --counters
 	documented watch -i 10ms -c 1
 	documented diff job.rec
+	documented quality -d 1ms
 	documented record -c 1
 	documented report job.rec
 	documented export job.rec
 }
 
 @test "the manual's examples run" {
-	examples_run rdmatop rdmatop-{list,watch,diff,record,report,export,mark}
+	examples_run rdmatop rdmatop-{list,watch,diff,quality,record,report,export,mark}
 }
 
 @test "completion knows commands, options and ports" {

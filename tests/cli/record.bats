@@ -38,7 +38,7 @@ setup() {
 	refused 'would destroy' diff --update file
 	refused "no port matches 'mlx5_9'; there are mlx5_0/1" report file -p mlx5_9
 	refused 'it is empty' export /dev/null
-	header() { printf 'RDMATOP\x1a\x02\0\0\0'; }
+	header() { printf 'RDMATOP\x1a\x03\0\0\0'; }
 	refused 'newer than' report <(header && header | gzip | tail -c 8 | head -c 4)
 }
 

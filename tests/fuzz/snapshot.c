@@ -10,7 +10,7 @@ static void compare_ends(const struct rt_snapshot *snapshot)
 	struct rt_pair pair = { snapshot->ports[0], snapshot->ports[snapshot->n_ports - 1] };
 
 	REQUIRE(rt_compare(&comparison, &pair, &side, &side) == 0);
-	for (int class = RT_CLASS_ERRORS; class < RT_CLASSES; class ++)
+	for (int class = RT_CLASS_ERRORS; rt_class_has_sum(class); class ++)
 		REQUIRE(rt_class_sum(&comparison.meter, class).least == 0 ||
 			pair.before != pair.after);
 }

@@ -251,12 +251,14 @@ struct rt_port *rt_sampler_port(const struct rt_sampler *sampler, size_t index)
 	return NULL;
 }
 
-int rt_sampler_unlisted(const struct rt_sampler *sampler, const struct rt_port *port,
-			const char **what)
+const struct rt_inventory *rt_sampler_inventory(const struct rt_sampler *sampler,
+						const struct rt_port *port)
 {
+	static const struct rt_inventory whole,
+		unlisted = { .error = -EACCES, .unlisted = "hw_counters" };
+
 	(void)sampler;
-	*what = "hw_counters";
-	return port->role[RT_UNREAD] < 0 ? 0 : -EACCES;
+	return port->role[RT_UNREAD] < 0 ? &whole : &unlisted;
 }
 
 enum rt_lack rt_sampler_lack(const struct rt_sampler *sampler, const struct rt_port *port)

@@ -76,18 +76,23 @@ TEST(every_name_in_the_class_table_gets_its_own_class)
 	}
 }
 
-TEST(every_whole_is_known_has_the_class_of_its_parts_and_is_no_part)
+TEST(every_whole_is_known_has_the_class_of_its_parts_and_is_no_part_of_itself)
 {
 	const struct rt_class_entry *entry;
-	char parent[RT_NAME_MAX];
 
 	rt_drivers_for_each(entry, classes) {
-		if (!entry->parent)
-			continue;
-		CHECK(rt_catalogue_knows(entry->parent));
-		CHECK(entry->class >= RT_CLASS_ERRORS);
-		CHECK(class_of(entry->parent) == entry->class);
-		CHECK(!rt_catalogue_parent(entry->parent, has_all_but_the_devices, NULL, parent));
+		for (size_t i = 0; i < RT_COUNT(entry->parents) && entry->parents[i]; i++) {
+			char name[RT_NAME_MAX], parent[RT_NAME_MAX];
+			int depth = 0;
+
+			CHECK(rt_catalogue_knows(entry->parents[i]));
+			CHECK(rt_class_has_sum(entry->class));
+			CHECK(class_of(entry->parents[i]) == entry->class);
+			for (RT_COPY(name, entry->parents[i]);
+			     rt_catalogue_parent(name, has_all_but_the_devices, NULL, parent);
+			     RT_COPY(name, parent))
+				CHECK(++depth < 3);
+		}
 	}
 }
 

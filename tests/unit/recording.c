@@ -38,10 +38,10 @@ static void invent(uint64_t tick, size_t port)
 	own->sample = (struct rt_sample){ tick,
 					  now,
 					  now + 1800000000 * RT_SEC - step,
-					  { now, now + 5, now - 9 },
+					  { now, now + 5, now - 9, now - 70 },
 					  own->present,
 					  own->values,
-					  tick % 3,
+					  .missed = tick % 3,
 					  .late = tick % 5 == 4 };
 }
 
@@ -148,7 +148,7 @@ TEST(a_recording_cut_at_any_byte_keeps_what_came_before)
 		rt_put_bytes(&both, file.data, file.used);
 		CHECK(size < 8 || replay(both.data, both.used).samples >= last + TICKS * PORTS);
 	}
-	CHECK(last == TICKS * PORTS && whole == 8);
+	CHECK(last == TICKS * PORTS && whole == 10);
 	free(file.data);
 	free(both.data);
 }
