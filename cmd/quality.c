@@ -73,6 +73,9 @@ static struct cell figure_cell(struct rt_figure figure, enum column_type type)
 	if (figure.certainty == RT_MEASURED)
 		return type == COL_UINT ? cell_uint((uint64_t)figure.value) :
 					  cell_real(figure.value);
+	if (figure.certainty == RT_AT_LEAST)
+		return type == COL_UINT ? cell_at_least((uint64_t)figure.value) :
+					  cell_real_at_least(figure.value);
 	if (figure.certainty == RT_AT_MOST)
 		return cell_at_most(figure.value);
 	return figure.certainty == RT_IN_DOUBT ? UNKNOWN_CELL : ABSENT_CELL;
@@ -104,29 +107,28 @@ static char *histogram_of(const struct rt_comparison *comparison, const char *le
 	return list;
 }
 
-static const struct rt_entry *latest(const struct measured *measured, const char *leg,
-				     const char *name)
+static const struct rt_entry *latest(const struct measured *measured, const struct rt_pair *pair,
+				     const char *leg, const char *name)
 {
-	int id = rt_leg_counter(&measured->comparison.port, leg, name);
-	const struct rt_entry *entry = id < 0 ? NULL : measured->comparison.entries[id][1];
+	char full[2 * RT_NAME_MAX];
+	const struct rt_entry *entry = rt_snapshot_entry(
+		&measured->after, pair->after, rt_name_of_leg(leg, name, full, sizeof(full)));
 
 	return entry && entry->known ? entry : NULL;
 }
 
-static void fill_state(struct cell *cells, const struct measured *measured, const char *leg)
+static void fill_state(struct cell *cells, const struct measured *measured,
+		       const struct rt_pair *pair, const char *leg)
 {
-	const struct rt_entry *state = latest(measured, NULL, rt_role_name(RT_LINK_STATE));
+	const struct rt_entry *state = latest(measured, pair, leg, rt_role_name(RT_LINK_STATE));
 	const struct rt_entry *phys_state =
-		latest(measured, NULL, rt_role_name(RT_LINK_PHYS_STATE));
+		latest(measured, pair, leg, rt_role_name(RT_LINK_PHYS_STATE));
 	const char *reason =
-		rt_snapshot_text(&measured->after, latest(measured, leg, "down_reason"));
-	bool down = state && (state->raw == RT_STATE_DOWN ||
-			      (leg && !latest(measured, leg, rt_role_name(RT_LINK_RATE))));
+		rt_snapshot_text(&measured->after, latest(measured, pair, leg, "down_reason"));
 
-	cells[STATE] =
-		cell_state_name(state ? rt_state_name(down ? RT_STATE_DOWN : state->raw) : NULL);
+	cells[STATE] = cell_state_name(state ? rt_state_name(state->raw) : NULL);
 	/* InfiniBand gives no reason but the state of its physical layer. */
-	if (!reason && down && !leg && phys_state)
+	if (!reason && state && state->raw == RT_STATE_DOWN && phys_state)
 		reason = rt_phys_state_name(phys_state->raw);
 	cells[DOWN_REASON] = cell_text(reason);
 }
@@ -143,7 +145,7 @@ static void put_link(struct measured *measured, const struct rt_pair *pair, cons
 		append(&lanes, (char[]){ (char)('0' + lane), '\0' }, quality.lane_errors[lane]);
 	cells_of_port(cells, &pair->after->port, pair->after->wall_ns);
 	cells[LINK] = cell_text(netdev);
-	fill_state(cells, measured, leg);
+	fill_state(cells, measured, pair, leg);
 	cells[WINDOW] = quality.window_ns ? cell_uint(quality.window_ns) : UNKNOWN_CELL;
 	FIGURES(FIGURE_CELL)
 	cells[LANE_ERRORS] = cell_text(lanes);
@@ -269,7 +271,7 @@ const struct command quality_command = {
 	.usage = "  rdmatop quality [PORTS...] [-d TIME | --since SNAPSHOT] [OPTION...]\n",
 	.examples =
 		"  rdmatop quality\n"
-		"  rdmatop quality -d 10s --fail-if 'effective_ber>1e-12'\n"
+		"  rdmatop quality -d 1m --fail-if 'effective_ber>1e-12'\n"
 		"  rdmatop list --quality -o night.json; sleep 3h; rdmatop quality --since night.json\n",
 	.main = quality_main,
 	.options = OPTS_ROWS | OPTS_LIVE | OPT(TIMEOUT) | OPT(DURATION),

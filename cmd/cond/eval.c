@@ -22,7 +22,8 @@ static struct range exactly(long double value)
 static struct range range_of_cell(const struct column *column, const struct cell *cell)
 {
 	if (cell->state == CELL_UNKNOWN && cell->is_real)
-		return (struct range){ CELL_UNKNOWN, 0, cell->real };
+		return cell->is_least ? (struct range){ CELL_UNKNOWN, cell->real, INFINITY } :
+					(struct range){ CELL_UNKNOWN, 0, cell->real };
 	if (cell->state != CELL_KNOWN)
 		return (struct range){ cell->state,
 				       column->type == COL_UINT && cell->uint ?

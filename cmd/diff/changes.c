@@ -187,7 +187,9 @@ static void put_port(struct changes *changes, const struct rt_pair *pair,
 			     changes->all;
 		char *change = fill_texts(cells, changes, id);
 
-		if (conditions->n_gates)
+		if (conditions->n_gates &&
+		    (!is_noise(comparison, id) ||
+		     conditions_needs(conditions, &comparison->port.counters[id])))
 			conditions_test(conditions, &eval_input, SCOPE_ROW, NULL);
 		if (shown)
 			rows_print(changes->rows, &eval_input);

@@ -99,8 +99,9 @@ static bool value_in(enum family family, const struct rt_counter *counter,
 	     full = known && rt_counter_saturated(counter, entry->raw);
 
 	*value = cell_uint(family == UNREADABLE || (family == SATURATED && full));
+	/* A link that is down has no rate. */
 	if (family == UNREADABLE)
-		return !known;
+		return !known && rt_role_of(rt_base_name(counter->name)) != RT_LINK_RATE;
 	if (family == SATURATED)
 		return known && counter->kind == RT_KIND_SATURATES;
 	*value = family == LINK_RATE ? cell_uint(cell.uint * (1000000 / 8)) : cell;

@@ -42,7 +42,7 @@ char *put_cell(char *to, const struct column *column, const struct cell *cell, e
 	bool human = format == FORMAT_TABLE;
 
 	if (rt_unlikely(cell->state == CELL_UNKNOWN && cell->is_real && human))
-		return put_human(stpcpy(to, "<"), cell->real, column->unit);
+		return put_human(stpcpy(to, cell->is_least ? ">" : "<"), cell->real, column->unit);
 	if (cell->state != CELL_KNOWN)
 		return format == FORMAT_JSON ? stpcpy(to, "null") : stpcpy(to, "-");
 	switch (column->type) {

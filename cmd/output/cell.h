@@ -41,7 +41,8 @@ enum cell_state {
 
 struct cell {
 	enum cell_state state;
-	bool is_real; /* a column of whole numbers has a fraction where it shows a real gauge */
+	bool is_real;  /* a column of whole numbers has a fraction where it shows a real gauge */
+	bool is_least; /* an unknown real is at least `real`, and otherwise at most that */
 	union {
 		const char *text;
 		uint64_t uint; /* also a truth, and a time in nanoseconds */
@@ -94,6 +95,11 @@ static inline struct cell cell_at_least(uint64_t least)
 static inline struct cell cell_at_most(double most)
 {
 	return (struct cell){ CELL_UNKNOWN, true, .real = most };
+}
+
+static inline struct cell cell_real_at_least(double least)
+{
+	return (struct cell){ CELL_UNKNOWN, true, true, .real = least };
 }
 
 /* For figures that are negative where there is none. */

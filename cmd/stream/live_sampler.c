@@ -195,6 +195,11 @@ static void warn_of_lack(const struct live *live, const struct rt_port *port)
 		warn_unlisted(live, port);
 	else if (lack == RT_LACKS_FOLDERS && !live->quiet)
 		log_warn("%s/%u has no counter folders: " NO_FOLDERS, port->device, port->number);
+	else if (lack == RT_LACKS_ETHTOOL)
+		log_warn(
+			"%s/%u: ethtool cannot reach %s from this network namespace, so of the cable's "
+			"faults only CRC and frame errors are seen",
+			port->device, port->number, port->netdev);
 	else if (lack == RT_LACKS_RXE_BYTES && live->config.bpf && !live->request.once &&
 		 live->host.root.live)
 		log_warn("%s/%u: Soft-RoCE's bytes are unknown, since counting them takes BPF; %s",

@@ -32,6 +32,23 @@ bool rt_pair_has_moved(const struct rt_pair *pair, const struct rt_side *before,
 	return false;
 }
 
+/* Only its parent's rows tell a virtual function that is in a pod from one that is lost. */
+static bool may_have_moved(const struct rt_snapshot_port *stored, const struct rt_side *before,
+			   const struct rt_side *after)
+{
+	const char *parent = rt_snapshot_fact(before->snapshot, stored, "parent_pci");
+	bool has_facts = false;
+
+	for (size_t i = 0; parent && i < after->count; i++) {
+		const char *address = rt_snapshot_fact(after->snapshot, after->ports[i], "pci");
+
+		if (address && rt_same(address, parent))
+			return false;
+		has_facts |= address != NULL;
+	}
+	return parent && (!has_facts || rt_side_is_partial(after));
+}
+
 static bool differ(const char *a, const char *b)
 {
 	return a[0] && b[0] && strcmp(a, b) != 0;
@@ -44,6 +61,8 @@ static enum rt_port_change change_of(const struct rt_pair *pair, const struct rt
 
 	if (pair->after && pair->after->vanished)
 		return RT_PORT_VANISHED;
+	if (!pair->after && may_have_moved(pair->before, before, after))
+		return RT_PORT_LEFT_OUT_AFTER;
 	if (!pair->after)
 		return truly_absent(after, before) ? RT_PORT_VANISHED : RT_PORT_LEFT_OUT_AFTER;
 	if (!pair->before)
@@ -90,7 +109,7 @@ static bool may_be_one_sided(const struct rt_comparison *comparison, const struc
 		return true;
 	if (!pair->before->port.old_format || pair->after->port.old_format)
 		return false;
-	return comparison->was_switchdev ||
+	return (comparison->was_switchdev && (!in_after || role == RT_CARRIER_DOWNS)) ||
 	       (in_after && (counter->kind == RT_KIND_REAL || (entry && entry->in_format_2) ||
 			     rt_base_name(counter->name) != counter->name));
 }
@@ -117,10 +136,52 @@ static bool drop_one_sided(struct rt_comparison *comparison, const struct rt_pai
 	return kept != all;
 }
 
+/*
+ * Puts an earlier entry beside the later one of its name, which is most likely at `guess`, or else
+ * at the end of the list. Returns what place() does.
+ */
+static bool add_earlier(struct rt_comparison *comparison, const struct rt_side *before,
+			const struct rt_entry *entry, size_t guess, size_t n_after, size_t *count)
+{
+	const struct rt_counter *counter = &before->snapshot->counters[entry->counter];
+
+	for (size_t step = 0; step < n_after; step++) {
+		size_t id = (guess + step) % n_after;
+		const struct rt_counter *later = &comparison->port.counters[id];
+
+		if (strcmp(later->name, counter->name) != 0)
+			continue;
+		if (later->scale != counter->scale || later->bits != counter->bits)
+			break;
+		comparison->entries[id][0] = entry;
+		return false;
+	}
+	comparison->entries[*count][0] = entry;
+	comparison->entries[*count][1] = NULL;
+	return place(comparison, (*count)++, counter);
+}
+
+static bool has(const struct rt_side *side, const struct rt_snapshot_port *stored, const char *name)
+{
+	return stored && rt_snapshot_entry(side->snapshot, stored, name);
+}
+
+/* Format 1 has a switchdev device's counters on its first port. This finds that for the uplink. */
+static const struct rt_snapshot_port *
+former_holder(const struct rt_pair *pair, const struct rt_side *before, const struct rt_side *after)
+{
+	for (size_t i = 0; has(after, pair->after, "rx_write_requests") && i < before->count; i++)
+		if (rt_same(before->ports[i]->port.device, pair->before->port.device))
+			return before->ports[i] == pair->before ? NULL : before->ports[i];
+	return NULL;
+}
+
 static void merge_counters(struct rt_comparison *comparison, const struct rt_pair *pair,
 			   const struct rt_side *before, const struct rt_side *after)
 {
 	size_t n_after = pair->after ? pair->after->n_entries : 0, count = n_after;
+	const struct rt_snapshot_port *first =
+		comparison->was_switchdev ? former_holder(pair, before, after) : NULL;
 	struct rt_port *port = &comparison->port;
 	bool other = false;
 
@@ -131,23 +192,18 @@ static void merge_counters(struct rt_comparison *comparison, const struct rt_pai
 		comparison->entries[id][0] = NULL;
 		comparison->entries[id][1] = entry;
 	}
-	for (size_t i = 0; pair->before && i < pair->before->n_entries; i++) {
-		const struct rt_entry *entry = &pair->before->entries[i];
-		const struct rt_counter *counter = &before->snapshot->counters[entry->counter];
-		size_t step = 0, id = count;
+	for (size_t i = 0; pair->before && i < pair->before->n_entries; i++)
+		other |= add_earlier(comparison, before, &pair->before->entries[i], i, n_after,
+				     &count);
+	for (size_t i = 0; first && i < first->n_entries; i++) {
+		const struct rt_counter *counter =
+			&before->snapshot->counters[first->entries[i].counter];
 
-		while (step < n_after &&
-		       strcmp(port->counters[(i + step) % n_after].name, counter->name) != 0)
-			step++;
-		if (step < n_after &&
-		    port->counters[(i + step) % n_after].scale == counter->scale &&
-		    port->counters[(i + step) % n_after].bits == counter->bits) {
-			id = (i + step) % n_after;
-		} else {
-			other |= place(comparison, count++, counter);
-			comparison->entries[id][1] = NULL;
-		}
-		comparison->entries[id][0] = entry;
+		if (counter->class != RT_CLASS_LINK &&
+		    !rt_snapshot_entry(before->snapshot, pair->before, counter->name) &&
+		    count < 2 * RT_MAX_COUNTERS)
+			other |= add_earlier(comparison, before, &first->entries[i], i, n_after,
+					     &count);
 	}
 	other |= drop_one_sided(comparison, pair, &count);
 	other |= count != port->n_counters || !count;
@@ -274,19 +330,25 @@ static void apply_history(struct rt_comparison *comparison, const struct rt_pair
 			MAX(comparison->meter.departures, history->departures);
 }
 
-static bool has(const struct rt_side *side, const struct rt_snapshot_port *stored, const char *name)
+/* Format 1 has the driver's word for an Ethernet link's rate, and the carrier of its top netdev. */
+static void allow_for_old_link(struct rt_comparison *comparison, const struct rt_snapshot *snapshot,
+			       const struct rt_snapshot_port *after)
 {
-	return stored && rt_snapshot_entry(side->snapshot, stored, name);
-}
-
-/* Format 1 has the driver's word for an Ethernet link's rate. Its carrier still shows a change. */
-static void forgive_old_rate(struct rt_comparison *comparison, const struct rt_pair *pair)
-{
+	const struct rt_entry *legs_down = rt_snapshot_entry(snapshot, after, "links_down");
+	const char *links = rt_snapshot_fact(snapshot, after, "links");
+	struct rt_reading *readings = comparison->meter.readings;
 	const int16_t *role = comparison->port.role;
 
-	if (pair->before && pair->after && pair->before->port.old_format &&
-	    !pair->after->port.old_format && role[RT_LINK_RATE] >= 0 && role[RT_CARRIER_DOWNS] >= 0)
-		comparison->meter.readings[role[RT_LINK_RATE]].delta.value = 0;
+	if (role[RT_CARRIER_DOWNS] < 0)
+		return;
+	if (role[RT_LINK_RATE] >= 0)
+		readings[role[RT_LINK_RATE]].delta.value = 0;
+	/* There is no telling when that leg went down. */
+	if (legs_down && legs_down->raw)
+		readings[role[RT_CARRIER_DOWNS]].delta.status = RT_STATUS_UNREAD;
+	else if (!legs_down && links && !rt_same(links, after->port.netdev))
+		readings[role[RT_CARRIER_DOWNS]].delta =
+			(struct rt_delta){ .status = RT_STATUS_OK };
 }
 
 int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
@@ -313,14 +375,15 @@ int rt_compare(struct rt_comparison *comparison, const struct rt_pair *pair,
 		(!pair->before || rt_snapshot_answered(before->snapshot, pair->before)) &&
 		(!pair->after || rt_snapshot_answered(after->snapshot, pair->after));
 	comparison->has_info = has(before, pair->before, "type") && has(after, pair->after, "type");
-	/* Format 1 has a switchdev device's counters on its first port, and not on its uplink. */
 	comparison->was_switchdev = pair->before && pair->before->port.old_format &&
 				    has(before, pair->before, "vport_rx_write_requests");
 	merge_counters(comparison, pair, before, after);
 	measure(comparison, newest->mono_ns);
 	for (size_t id = 0; id < port->n_counters; id++)
 		settle(comparison, id);
-	forgive_old_rate(comparison, pair);
+	if (pair->before && pair->after && pair->before->port.old_format &&
+	    !pair->after->port.old_format)
+		allow_for_old_link(comparison, after->snapshot, pair->after);
 	/* A device that registered anew has been away in between. */
 	comparison->meter.departures =
 		comparison->change == RT_PORT_VANISHED || comparison->change == RT_PORT_RELOADED;
@@ -347,7 +410,10 @@ int rt_carry_over(const struct rt_comparison *comparison, const struct rt_pair *
 		struct rt_entry carried;
 		ssize_t counter;
 
+		/* A link that is down has no rate, and that is no failure to read it. */
 		if (!old || port->counters[id].kind == RT_KIND_TEXT ||
+		    (comparison->answered &&
+		     rt_role_of(rt_base_name(port->counters[id].name)) == RT_LINK_RATE) ||
 		    (new ? new->known || !old->known : !newly_unread))
 			continue;
 		counter = rt_snapshot_counter(after, &port->counters[id]);

@@ -16,8 +16,7 @@ int rt_leg_counter(const struct rt_port *port, const char *leg, const char *name
 {
 	char full[2 * RT_NAME_MAX];
 
-	snprintf(full, sizeof(full), "%s%s%s", leg ? leg : "", leg ? ":" : "", name);
-	return rt_port_find(port, full);
+	return rt_port_find(port, rt_name_of_leg(leg, name, full, sizeof(full)));
 }
 
 static const struct rt_entry *known_entry(const struct rt_comparison *comparison, int id, int side)
@@ -34,6 +33,8 @@ struct rt_figure rt_rise_of(const struct rt_comparison *comparison, int id)
 
 	if (delta && rt_delta_exact(delta))
 		return (struct rt_figure){ RT_MEASURED, (double)delta->value };
+	if (delta && delta->value)
+		return (struct rt_figure){ RT_AT_LEAST, (double)delta->value };
 	if (whole && !known_entry(comparison, id, 0) && !known_entry(comparison, id, 1))
 		return (struct rt_figure){ RT_NOT_COUNTED };
 	return (struct rt_figure){ RT_IN_DOUBT };
@@ -63,7 +64,10 @@ static struct rt_figure plus(struct rt_figure a, struct rt_figure b)
 {
 	if (!a.certainty || !b.certainty)
 		return a.certainty ? a : b;
-	return (struct rt_figure){ MIN(a.certainty, b.certainty), a.value + b.value };
+	a = (struct rt_figure){ MIN(a.certainty, b.certainty), a.value + b.value };
+	return a.certainty == RT_IN_DOUBT && a.value > 0 ?
+		       (struct rt_figure){ RT_AT_LEAST, a.value } :
+		       a;
 }
 
 /* The latest value. */
@@ -120,11 +124,16 @@ static struct rt_figure bits_received(const struct link *link, int errors)
 
 static struct rt_figure error_rate(struct rt_figure errors, struct rt_figure bits)
 {
-	if (errors.certainty != RT_MEASURED || bits.certainty != RT_MEASURED)
+	if (errors.certainty <= RT_IN_DOUBT || bits.certainty != RT_MEASURED)
 		return (struct rt_figure){ MIN(errors.certainty, bits.certainty) };
 	if (errors.value > 0)
-		return (struct rt_figure){ RT_MEASURED, errors.value / bits.value };
+		return (struct rt_figure){ errors.certainty, errors.value / bits.value };
 	return (struct rt_figure){ RT_AT_MOST, EVENTS_AT_95_PCT / bits.value };
+}
+
+static bool is_infiniband(const struct rt_comparison *comparison)
+{
+	return rt_same(comparison->port.link_layer, "InfiniBand");
 }
 
 static void find_error_rates(struct rt_link_quality *quality, const struct link *link)
@@ -134,7 +143,7 @@ static void find_error_rates(struct rt_link_quality *quality, const struct link 
 	int corrected = find(link, "rx_corrected_bits_phy,rx_corrected_bits,fec_corrected_bits");
 	struct rt_figure bits;
 
-	if (symbols < 0 && rt_port_find(&link->comparison->port, "sm_lid") >= 0)
+	if (symbols < 0 && is_infiniband(link->comparison))
 		symbols = find(link, "symbol_error");
 	quality->symbol_errors = rt_rise_of(link->comparison, symbols);
 	quality->corrected_bits = rt_rise_of(link->comparison, corrected);
@@ -160,21 +169,23 @@ void rt_link_quality(struct rt_link_quality *quality, const struct rt_comparison
 		.window_ns = state ? state->dt_ns : 0,
 		.rate_gbps = level(&link, "link_rate_mbps"),
 		.crc_errors = rise(&link, "rx_crc_errors_phy,rx_fcs_err_frames,frames_rx_bad_fcs,"
-					  "netdev_rx_crc_errors,port_rcv_errors"),
+					  "netdev_rx_crc_errors"),
 		.fec_corrected_blocks = rise(&link, "fec_corrected_blocks,rx_fec_corrected_blocks"),
 		.fec_uncorrectable_blocks =
 			rise(&link, "fec_uncorrectable_blocks,rx_fec_uncorrectable_blocks"),
 		.temperature = level(&card, "temperature_celsius"),
 		.module_temperature = level(&link, "module_temperature_celsius"),
-		.pcie_stalls = plus(rise(&link, "outbound_pci_stalled_rd_events"),
-				    rise(&link, "outbound_pci_stalled_wr_events")),
-		.pcie_signal_errors = plus(rise(&link, "rx_pci_signal_integrity"),
-					   rise(&link, "tx_pci_signal_integrity")),
+		.pcie_stalls = plus(rise(&card, "outbound_pci_stalled_rd_events"),
+				    rise(&card, "outbound_pci_stalled_wr_events")),
+		.pcie_signal_errors = plus(rise(&card, "rx_pci_signal_integrity"),
+					   rise(&card, "tx_pci_signal_integrity")),
 		.pcie_aer_errors =
 			plus(rise(&card, "pcie_aer_correctable"),
 			     plus(rise(&card, "pcie_aer_nonfatal"), rise(&card, "pcie_aer_fatal"))),
 	};
 	quality->rate_gbps.value /= 1000;
+	if (is_infiniband(comparison))
+		quality->crc_errors = rise(&link, "port_rcv_errors");
 	for (int lane = 0; lane < RT_MAX_LANES; lane++) {
 		char name[RT_NAME_MAX];
 

@@ -10,6 +10,7 @@
 enum rt_certainty {
 	RT_NOT_COUNTED, /* the link has no such counter */
 	RT_IN_DOUBT,	/* it has, but that was not followed over the window */
+	RT_AT_LEAST,	/* likewise, but it was seen to rise by `value` */
 	RT_AT_MOST,	/* no event was seen, and `value` is the bound that the window supports */
 	RT_MEASURED,
 };

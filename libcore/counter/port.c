@@ -1,4 +1,14 @@
+#include <stdio.h>
+
 #include "libcore/counter/catalogue.h"
+
+const char *rt_name_of_leg(const char *leg, const char *name, char *buffer, size_t size)
+{
+	if (!leg)
+		return name;
+	snprintf(buffer, size, "%s:%s", leg, name);
+	return buffer;
+}
 
 int rt_port_find(const struct rt_port *port, const char *name)
 {

@@ -185,6 +185,8 @@ enum rt_end {
 /* Finds the roles and wholes of a finished list of counters. */
 void rt_port_index(struct rt_port *port);
 int rt_port_find(const struct rt_port *port, const char *name);
+/* The name of a leg's counter, in `buffer`; or `name` itself if `leg` is NULL. */
+const char *rt_name_of_leg(const char *leg, const char *name, char *buffer, size_t size);
 /* As rt_port_find(). Where only a bond's legs have such a counter, it finds the first leg's. */
 int rt_port_find_any_leg(const struct rt_port *port, const char *name);
 /* Natural order of host, device and number: mlx5_2 comes before mlx5_10. */

@@ -21,12 +21,13 @@ const struct rt_driver rt_driver_common = {
 		{ RT_CLASS_GAUGE, "lifespan|active_*|watermark_*|db_fifo_register|current_rate|"
 		  "num_qps_congested" },
 
-		{ RT_CLASS_ERRORS, "netdev_rx_crc_errors|netdev_rx_frame_errors",
+		{ RT_CLASS_ERRORS, "netdev_rx_crc_errors|netdev_rx_frame_errors|pcie_aer_nonfatal|"
+		  "pcie_aer_fatal",
 		  .in_format_2 = true },
 		{ RT_CLASS_ERRORS, "fec_uncorrectable_blocks",
 		  .parents = { "rx_pcs_symbol_err_phy", "rx_pcs_symbol_err" }, .in_format_2 = true },
 		{ RT_CLASS_QUALITY, "fec_corrected_blocks|fec_corrected_bits|fec_bin_*|"
-		  "pcie_aer_correctable|pcie_aer_nonfatal|pcie_aer_fatal", .in_format_2 = true },
+		  "pcie_aer_correctable", .in_format_2 = true },
 		{ RT_CLASS_GAUGE, "temperature_celsius|module_temperature_celsius|"
 		  "rx_power_dbm_lane*|tx_power_dbm_lane*", .kind = RT_KIND_REAL },
 		{ RT_CLASS_GAUGE, "uncounted_processes", .in_format_2 = true },

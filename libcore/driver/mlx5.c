@@ -37,8 +37,10 @@ const struct rt_driver rt_driver_mlx5 = {
 		{ RT_CLASS_ERRORS, "rx_prio*_buf_discard|rx_prio*_cong_discard",
 		  .parents = { "rx_prio*_discards", "rx_discards_phy" }, RT_ETHTOOL },
 		/* Firmware may copy an Ethernet fault into counters/, so the two are not added. */
-		{ RT_CLASS_ERRORS, "rx_crc_errors_phy|rx_symbol_err_phy",
-		  .parents = { "port_rcv_errors" }, RT_NEW_ETHTOOL },
+		{ RT_CLASS_ERRORS, "rx_crc_errors_phy", .parents = { "port_rcv_errors" },
+		  RT_NEW_ETHTOOL },
+		{ RT_CLASS_ERRORS, "rx_symbol_err_phy",
+		  .parents = { "rx_crc_errors_phy", "port_rcv_errors" }, RT_NEW_ETHTOOL },
 		{ RT_CLASS_ERRORS, "rx_pcs_symbol_err_phy", .parents = { "symbol_error" },
 		  RT_NEW_ETHTOOL },
 		{ RT_CLASS_ERRORS, "tx_discards_phy", .parents = { "port_xmit_discards" },

@@ -125,6 +125,11 @@ static int add_name(struct rt_inventory *inventory, size_t leg, const char *key)
 	if (strchr(key, ':') ||
 	    !(is_kept(inventory, key) || rt_inventory_wishes_for(inventory, leg, name)))
 		return 0;
+	/* A bond's legs share the card's PCIe link, whose events must not count once for each. */
+	if (strstr(key, "_pci_"))
+		return rt_inventory_add(
+			inventory, &rt_source_ethtool, name,
+			&(struct rt_counter_file){ rt_leg_name(inventory, leg, key, full_key) });
 	return rt_inventory_add(
 		inventory, &rt_source_ethtool, rt_leg_name(inventory, leg, name, full_name),
 		&(struct rt_counter_file){ rt_leg_name(inventory, leg, key, full_key) });

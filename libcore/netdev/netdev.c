@@ -1,5 +1,4 @@
 /* What sysfs has of a RoCE port's netdevs: how often they lost the carrier, and bad frames. */
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -19,7 +18,8 @@ static int add_file(struct rt_inventory *inventory, int dir, const char *netdev,
 
 	snprintf(path, sizeof(path), "%s/%s", inventory->addr.links.n_legs > 1 ? netdev : ".",
 		 file);
-	if (faccessat(dir, path, F_OK, 0))
+	/* Reading it, and not just looking for it, makes mlx5 refresh it for the first sample. */
+	if (rt_read_number(dir, path, &(uint64_t){ 0 }) == -ENOENT)
 		return 0;
 	return rt_inventory_add(inventory, &rt_source_netdev, name,
 				&(struct rt_counter_file){ path, rt_parse_number });
@@ -33,8 +33,10 @@ static int add_leg(struct rt_inventory *inventory, int dir, size_t leg)
 		{ "statistics/rx_crc_errors", "netdev_rx_crc_errors" },
 		{ "statistics/rx_frame_errors", "netdev_rx_frame_errors" },
 	};
-	/* mlx5 answers with the statistics of the previous reader, however long ago that was. */
-	size_t count = inventory->mlx5 || inventory->addr.links.shares_cable ? 1 : RT_COUNT(files);
+	/* mlx5 refreshes these files only after a read, so there they are a last resort. */
+	bool by_ethtool =
+		inventory->mlx5 && (inventory->ifindex[leg] || !inventory->wishes.optional);
+	size_t count = by_ethtool || inventory->addr.links.shares_cable ? 1 : RT_COUNT(files);
 	char name[RT_NAME_MAX];
 	int err = 0;
 
@@ -75,6 +77,8 @@ static int discover(struct rt_inventory *inventory, const struct rt_discovery *a
 		find_indexes(inventory, &at->host->root);
 	if (!links->n_legs || !ethernet)
 		return 0;
+	inventory->lacks_ethtool = at->host->root.live && wishes->optional && has_own_faults &&
+				   links->type != RT_TYPE_SOFTWARE && !inventory->ifindex[0];
 	dir = open_folder(&at->host->root, links);
 	if (dir < 0) {
 		rt_inventory_unlisted(inventory, dir == -ENOENT ? 0 : dir, "netdev's folder");

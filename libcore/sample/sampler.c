@@ -368,6 +368,8 @@ enum rt_lack rt_sampler_lack(const struct rt_sampler *sampler, const struct rt_p
 		return RT_LACKS_NAMES;
 	if (!sampled->reader.plan.inventory.has_folders)
 		return RT_LACKS_FOLDERS;
+	if (sampled->reader.plan.inventory.lacks_ethtool)
+		return RT_LACKS_ETHTOOL;
 	return rt_sources_lack(&sampled->reader.sources, &rt_source_rxe) ? RT_LACKS_RXE_BYTES :
 									   RT_LACKS_NOTHING;
 }

@@ -32,6 +32,7 @@ enum rt_lack {
 	RT_LACKS_NOTHING,
 	RT_LACKS_NAMES,	    /* not all its counters could be listed; see its inventory's `error` */
 	RT_LACKS_FOLDERS,   /* the device is only shared with this network namespace */
+	RT_LACKS_ETHTOOL,   /* its netdev is in another network namespace */
 	RT_LACKS_RXE_BYTES, /* Soft-RoCE, without BPF */
 };
 

@@ -57,8 +57,8 @@ static int read_netlink(struct rt_source_handle *handle, struct rt_read_group *g
 	int err = handle->why_files;
 
 	if (!err || err == -EINVAL)
-		err = handle->why_files = rt_sources_netlink(handle->port, &netlink);
-	if (err)
+		handle->why_files = rt_sources_netlink(handle->port, &netlink);
+	if (handle->why_files)
 		return RT_USE_FILES;
 	err = rt_netlink_stats(netlink, RDMA_NLDEV_CMD_STAT_GET, (uint32_t)inventory->dev_index,
 			       inventory->addr.number, set_value, group);

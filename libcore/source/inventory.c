@@ -39,10 +39,10 @@ int rt_inventory_add(struct rt_inventory *inventory, const struct rt_source *sou
 const char *rt_leg_name(const struct rt_inventory *inventory, size_t leg, const char *name,
 			char buffer[RT_NAME_MAX])
 {
-	if (inventory->addr.links.n_legs < 2)
-		return name;
-	snprintf(buffer, RT_NAME_MAX, "%.15s:%.47s", inventory->addr.links.legs[leg], name);
-	return buffer;
+	const struct rt_links *links = &inventory->addr.links;
+
+	return rt_name_of_leg(links->n_legs > 1 ? links->legs[leg] : NULL, name, buffer,
+			      RT_NAME_MAX);
 }
 
 bool rt_inventory_wishes_for(const struct rt_inventory *inventory, size_t leg, const char *name)

@@ -50,6 +50,7 @@ struct rt_inventory {
 	bool has_folders;     /* false in a network namespace that the device is only shared with */
 	bool needs_query;     /* even the usual counters take rt_inventory_complete() */
 	bool has_optional;    /* rt_inventory_complete() may find more counters */
+	bool lacks_ethtool;   /* it has faults there, which cannot be asked for */
 	bool mlx5;
 	bool flits;	/* counters/ has no bytes, though it seems to */
 	bool stale_pma; /* counters/ moves once a second, and wraps */

@@ -60,9 +60,10 @@ static int discover(struct rt_inventory *inventory, const struct rt_discovery *a
 		err = rt_inventory_add(inventory, &rt_source_link, "lanes",
 				       &(struct rt_counter_file){ .optional = true });
 	for (size_t leg = 0; !err && legs > 1 && leg < legs; leg++)
-		err = rt_inventory_add(
-			inventory, &rt_source_link,
-			rt_leg_name(inventory, leg, rt_role_name(RT_LINK_RATE), name), NULL);
+		for (int role = RT_LINK_STATE; !err && role <= RT_LINK_RATE; role++)
+			err = rt_inventory_add(
+				inventory, &rt_source_link,
+				rt_leg_name(inventory, leg, rt_role_name(role), name), NULL);
 	return err;
 }
 
@@ -161,7 +162,8 @@ static void read_rate(struct rt_source_handle *handle, struct rt_read_group *gro
 {
 	const struct rt_inventory *inventory = handle->port->inventory;
 	struct rt_input *lanes = rt_group_find(group, "lanes");
-	size_t legs = rt_same(inventory->link_layer, "Ethernet") ? inventory->addr.links.n_legs : 0;
+	bool ethernet = rt_same(inventory->link_layer, "Ethernet");
+	size_t legs = ethernet ? inventory->addr.links.n_legs : 0;
 	struct link *link = handle->state;
 	uint64_t mbps, own_mbps;
 
@@ -178,8 +180,23 @@ static void read_rate(struct rt_source_handle *handle, struct rt_read_group *gro
 	if (lanes && rate->value >> LANES_SHIFT && mbps == own_mbps && (!legs || inventory->mlx5))
 		rt_input_set(lanes, rate->value >> LANES_SHIFT);
 	rate->value = mbps;
-	if (!mbps && legs > 1)
+	/* A virtual function whose netdev is in a pod has nothing to check a made-up rate against.
+	 */
+	if ((!mbps && legs > 1) ||
+	    (inventory->addr.links.shares_cable && ethernet && !legs && mbps <= MAX_MADE_UP_MBPS))
 		rt_input_withdraw(rate);
+}
+
+static void read_leg_states(const struct rt_sources *port, struct rt_read_group *group)
+{
+	const struct rt_links *links = &port->inventory->addr.links;
+	char name[RT_NAME_MAX];
+
+	for (size_t leg = 0; links->n_legs > 1 && leg < links->n_legs; leg++)
+		rt_group_set(group,
+			     rt_leg_name(port->inventory, leg, rt_role_name(RT_LINK_STATE), name),
+			     rt_netdev_is_up(port->root, links->legs[leg]) ? RT_STATE_ACTIVE :
+									     RT_STATE_DOWN);
 }
 
 static void read_pkeys(const struct rt_source_handle *handle, struct rt_input *pkeys)
@@ -228,6 +245,7 @@ static int read_link(struct rt_source_handle *handle, struct rt_read_group *grou
 		rt_input_withdraw(rate);
 	else if (rate)
 		read_rate(handle, group, rate);
+	read_leg_states(handle->port, group);
 	if (pkeys)
 		read_pkeys(handle, pkeys);
 	return by_netlink ? 0 : RT_USE_FILES;

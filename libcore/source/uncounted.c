@@ -8,9 +8,13 @@
 #include "libcore/source/source.h"
 #include "libcore/util/map.h"
 
+/* Reading a process's mappings holds a lock that the process needs too. */
+#define LOOK_EVERY_NS (5 * RT_SEC)
+
 struct users {
 	struct rt_map earlier, now; /* from pids to whether they have such a transport */
-	uint64_t count;
+	uint64_t count, next_look;
+	bool look_again; /* at the processes that had none, since a job may load one late */
 };
 
 static int discover(struct rt_inventory *inventory, const struct rt_discovery *at)
@@ -22,7 +26,6 @@ static int discover(struct rt_inventory *inventory, const struct rt_discovery *a
 	return rt_inventory_add(inventory, &rt_source_uncounted, rt_role_name(RT_UNCOUNTED), NULL);
 }
 
-/* A transport is loaded before it opens the device, so one look at a process is enough. */
 static bool has_transport(uint32_t pid)
 {
 	static const char *const libraries[] = { "/nvshmem_transport_ibgda.so",
@@ -63,7 +66,7 @@ static int take_domains(const struct nlmsghdr *reply, void *context)
 		if (!pid || rt_map_get(&users->now, &pid, sizeof(pid)) >= 0)
 			continue;
 		has = rt_map_get(&users->earlier, &pid, sizeof(pid));
-		if (has < 0)
+		if (has < 0 || (!has && users->look_again))
 			has = has_transport(pid);
 		if (rt_map_put(&users->now, &pid, sizeof(pid), (size_t)has))
 			return -ENOMEM;
@@ -84,7 +87,11 @@ static int read_users(struct rt_source_handle *handle, struct rt_read_group *gro
 	if (err)
 		return err;
 	rt_map_free(&users->earlier);
-	*users = (struct users){ .earlier = users->now };
+	*users = (struct users){ .earlier = users->now,
+				 .next_look = users->next_look,
+				 .look_again = group->started >= users->next_look };
+	if (users->look_again)
+		users->next_look = group->started + LOOK_EVERY_NS;
 	mnl_attr_put_u32(rt_netlink_begin(netlink, RDMA_NLDEV_CMD_RES_PD_GET, NLM_F_DUMP),
 			 RDMA_NLDEV_ATTR_DEV_INDEX, (uint32_t)handle->port->inventory->dev_index);
 	err = rt_netlink_run(netlink, take_domains, users);

@@ -269,6 +269,8 @@ static int read_row(struct reading *reading)
 		reading->stored->host_ports = host_ports;
 		reading->stored->port.old_format = format == 1;
 	}
+	if (counter.kind == RT_KIND_TEXT && entry.known && rt_same(counter.name, "link_layer"))
+		RT_COPY(reading->stored->port.link_layer, values[SNAP_TEXT].text);
 	if (counter.kind == RT_KIND_TEXT && entry.known && rt_same(counter.name, "type"))
 		reading->stored->port.type = (uint8_t)MAX(rt_type_parse(values[SNAP_TEXT].text), 0);
 	entry.counter = reading->counter;

@@ -253,7 +253,7 @@ changes() { holds "map([.counter, .delta, .status]) == $1"; }
 	holds "length == $(wc -l <"$snapshot.json") and every(.status == \"ok\")"
 	holds 'map({(.counter): (.after_text // .after)}) | add | .firmware == "28.0.0001" and
 		.temperature_celsius == -4.5 and .rx_crc_errors_phy == 7 and .type == "physical"'
-	run -0 rdmatop diff "$recording" --json --where class==errors --where class==quality
+	run -0 rdmatop diff "$recording" --json --where 'counter==rx_*_phy'
 	holds 'map([.counter, .class, .delta]) == [["rx_crc_errors_phy", "errors", 7], ["rx_corrected_bits_phy", "quality", 9]]'
 	run -0 rdmatop export "$recording" --json --fields tx_gbps,temperature_celsius
 	holds '(known(.tx_gbps) | median | near(200; 0.01)) and (known(.temperature_celsius) | every(. == -4.5))'

@@ -61,6 +61,11 @@ virtual_function() {
 }
 
 snapshot() { rdmatop list --counters -o "${1-before}"; }
+# old_snapshot FILTER: a snapshot of format 1, after the jq filter has had its rows.
+old_snapshot() {
+	rdmatop list --counters --json | jq -c 'select(.class != "info" and (.counter | test(":|phys_state|netdev_") | not)) |
+		.format = 1 | del(.text) | '"$1" >before
+}
 gate() { run "-$1" rdmatop diff -q before --fail-if "$2" "${@:3}"; }
 
 @test "bad frames on the netdev are errors, also below a VLAN" {
@@ -92,6 +97,10 @@ gate() { run "-$1" rdmatop diff -q before --fail-if "$2" "${@:3}"; }
 	files "$NET/eth1" operstate=down speed=-1
 	run -0 rdmatop list --json
 	holds 'map([.rate_gbps, .links_down]) == [[200, 1]]'
+	files "$NET/eth0" speed=-1
+	run -0 rdmatop quality -d 1ms --json
+	holds 'map([.link, .state]) == [["eth0", "ACTIVE"], ["eth1", "DOWN"]]'
+	files "$NET/eth0" speed=200000
 	files "$NET/eth1" operstate=up speed=200000 bonding_slave/state=backup
 	run -0 rdmatop list --json
 	holds 'map([.rate_gbps, .links_down]) == [[200, 0]]'
@@ -181,7 +190,7 @@ gate() { run "-$1" rdmatop diff -q before --fail-if "$2" "${@:3}"; }
 	finish 0
 	gate 0 'link_changes>0' --fail-if 'errors>0'
 	gate 3 'errors>0' -p mlx5_2
-	snapshot after
+	gate 3 'link_changes>0' -x mlx5_0
 	rmdir "$BUS/0000:41:00.2/infiniband"
 	gate 1 'link_changes>0'
 }
@@ -263,12 +272,13 @@ gate() { run "-$1" rdmatop diff -q before --fail-if "$2" "${@:3}"; }
 
 @test "quality gives a bit error rate, or the bound that the time supports" {
 	mlx5 mlx5_0
-	put mlx5_0 sm_lid=0x1
 	rdmatop list --quality --json -o before.json
 	run -0 rdmatop quality --since before.json --json --fail-if 'effective_ber>1e-6'
 	holds 'every(.effective_ber == null and .symbol_errors == 0 and (.ber_bound * .dt_ns * 100 | near(3; 1e-5)))'
 	run -3 rdmatop quality --since before.json --fail-if 'effective_ber>1e-15'
 	[[ $output == *'effective_ber is at most '* ]]
+	put mlx5_0 counters/symbol_error=65535
+	run -1 rdmatop quality --since before.json --fail-if 'effective_ber>1e-15 && symbol_errors>65000'
 	put mlx5_0 counters/symbol_error=500
 	run -1 --separate-stderr rdmatop quality --since before.json --json --fail-if 'effective_ber>1e-15'
 	holds 'every(.effective_ber * .dt_ns * 100 | near(500; 1e-5))'
@@ -279,10 +289,40 @@ gate() { run "-$1" rdmatop diff -q before --fail-if "$2" "${@:3}"; }
 @test "a snapshot of format 1 leaves no gate undecided for the counters that are new" {
 	bond
 	files "$NET/eth1" statistics/rx_crc_errors=9 carrier_down_count=2
-	rdmatop list --counters --json | jq -c 'select(.class != "info" and (.counter | test(":|phys_state") | not)) |
-		.format = 1 | del(.text) | if .counter == "link_rate_mbps" then .value = 200000 else . end' >before
+	old_snapshot 'if .counter == "link_rate_mbps" then .value = 200000 else . end'
 	run -0 rdmatop diff before --json --fail-if 'errors>0' --fail-if 'link_changes>0' --fail-if 'status!=ok'
 	[ -z "$output" ]
+	files "$NET/eth1" operstate=down
+	gate 3 'link_changes>0'
 	sed -i 's/"format":1/"format":2/' before
 	gate 3 'errors>0'
+}
+
+@test "a snapshot of format 1 has a VLAN's own carrier, and a switchdev device's counters on port 1" {
+	roce mlx5_1 eth0.7
+	netdev eth0
+	netdev eth0.7
+	ln -s ../eth0 "$NET/eth0.7/lower_eth0"
+	files "$NET/eth0" carrier_down_count=3
+	for port in 1 2 3; do
+		link "mlx5_0/$port"
+		put "mlx5_0/$port" counters/symbol_error=4 hw_counters/vport_rx_write_requests=0
+	done
+	files "$CLASS/mlx5_0" hw_counters/{rx_write_requests,local_ack_timeout_err}=7
+	old_snapshot 'if .counter == "carrier_down_count" then .value = 1
+		elif .port == 3 and .counter == "link_state" then ., (.counter = "vport_rx_write_requests")
+		elif .port == 3 and .class != "link" then .port = 1 else . end'
+	gate 0 'errors>0' --fail-if 'link_changes>0' --fail-if 'retransmits>0'
+	files "$CLASS/mlx5_0" hw_counters/local_ack_timeout_err=507
+	gate 1 'retransmits==500 && port==3'
+}
+
+@test "mlx5's CRC errors come from the netdev where ethtool is out of reach" {
+	roce mlx5_0 eth0
+	on_bus mlx5_0 0000:41:00.0
+	ln -s ../mlx5_core "$BUS/0000:41:00.0/driver"
+	netdev eth0 0000:41:00.0
+	snapshot
+	files "$NET/eth0" statistics/rx_crc_errors=13
+	gate 1 'errors==13'
 }

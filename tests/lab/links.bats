@@ -25,8 +25,9 @@ speed_of() { ethtool "$1" | sed -n 's/.*Speed: \([0-9]*\)000Mb.*/\1/p'; }
 	rdmatop list bond0 --counters -o before
 	set_counter 0 rx_pause_ctrl_phy 3
 	set_counter 1 rx_pause_ctrl_phy 4
+	for card in 0 1; do set_counter $card rx_pci_signal_integrity 5; done
 	run -1 --separate-stderr rdmatop diff before -p bond0 --json --where class==congestion \
-		--fail-if 'congestion==7 && rx_pause_ctrl_phy==7 && link_changes==0'
+		--fail-if 'congestion==7 && rx_pause_ctrl_phy==7 && errors==5 && link_changes==0'
 	holds 'map([.counter, .delta]) == [["eth0:rx_pause_ctrl_phy", 3], ["eth1:rx_pause_ctrl_phy", 4]]'
 	set_card unplugged 2
 	eventually is_down eth1
@@ -43,7 +44,7 @@ speed_of() { ethtool "$1" | sed -n 's/.*Speed: \([0-9]*\)000Mb.*/\1/p'; }
 @test "in switchdev mode the uplink has the netdev and the traffic; a function in a pod has not failed" {
 	cards devices=1 vfs=2 styles=roce
 	echo 1 >"/sys/bus/pci/devices/$(pci_address 0)/sriov_numvfs"
-	eventually test -e $CLASS/mlx5_1/ports/1/state
+	eventually test -e "$CLASS"/mlx5_1/ports/1/state
 	devlink dev eswitch set "pci/$(pci_address 0)" mode switchdev
 	ip link set eth0 up
 	eventually is_active mlx5_0/ports/4

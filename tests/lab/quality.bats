@@ -19,7 +19,8 @@ has_rows() { (($(grep -c -- "$1" "$OUT") >= $2)); }
 	rdmatop list eth0 --counters -o before
 	for name in "${faults[@]}"; do set_counter 1 "$name" $((value *= 2)); done
 	set_counter 1 port_rcv_errors 2
-	run -1 --separate-stderr rdmatop diff before -p eth0 --json --fail-if 'errors==510' \
+	# The 2 CRC errors may be the same frames as those with the 4 symbol errors.
+	run -1 --separate-stderr rdmatop diff before -p eth0 --json --fail-if 'errors==508' \
 		--where 'class==errors && counter!=port_rcv_errors'
 	holds "length == 8 and every(.after == $(statistics eth0)[.counter])"
 	ethtool -I --show-fec eth0 | grep -q 'uncorrectable_blocks: 1000$'
@@ -87,7 +88,7 @@ has_rows() { (($(grep -c -- "$1" "$OUT") >= $2)); }
 
 @test "list has what ibstat gives" {
 	set_counter 0 port/pkey1 0x8012
-	eventually grep -q 0x8012 $CLASS/mlx5_0/ports/1/pkeys/1
+	eventually grep -q 0x8012 "$CLASS"/mlx5_0/ports/1/pkeys/1
 	run -0 rdmatop list mlx5_0 --json
 	holds '.[0] | .pkeys == "0=0xffff 1=0x8012" and .lanes == 4 and .board_id == "MT_0000000001"'
 	jq -r '"CA type: \(.hca_type)", "Firmware version: \(.firmware)", "Physical state: \(.phys_state)",
@@ -110,7 +111,7 @@ has_rows() { (($(grep -c -- "$1" "$OUT") >= $2)); }
 @test "a link that is down has no rate, and says why" {
 	set_card unplugged 3
 	eventually grep -q down /sys/class/net/eth0/operstate
-	grep -q Gb/sec $CLASS/mlx5_1/ports/1/rate
+	grep -q Gb/sec "$CLASS"/mlx5_1/ports/1/rate
 	run -0 rdmatop list mlx5_0,mlx5_1 --json
 	holds 'map([.state, .rate_gbps, .down_reason]) == [["DOWN", null, null], ["DOWN", null, "no cable"]]'
 	ethtool eth0 | grep -q 'Link detected: no (No cable)'
