@@ -44,8 +44,8 @@ static struct bytes read_bytes(struct eeprom *eeprom, uint8_t page, uint32_t off
 	request = rt_leg_begin(eeprom->call, ETHTOOL_MSG_MODULE_EEPROM_GET, 0);
 	mnl_attr_put_u32(request, ETHTOOL_A_MODULE_EEPROM_OFFSET, offset);
 	mnl_attr_put_u32(request, ETHTOOL_A_MODULE_EEPROM_LENGTH, length);
-	mnl_attr_put(request, ETHTOOL_A_MODULE_EEPROM_PAGE, 1, &page);
-	mnl_attr_put(request, ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS, 1, &eeprom->address);
+	mnl_attr_put_u8(request, ETHTOOL_A_MODULE_EEPROM_PAGE, page);
+	mnl_attr_put_u8(request, ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS, eeprom->address);
 	eeprom->error = rt_netlink_run(eeprom->call->netlink, take, &bytes);
 	return bytes;
 }

@@ -60,7 +60,7 @@ virtual_function() {
 	ln -s "../$2" "$BUS/0000:41:00.0/virtfn0"
 }
 
-snapshot() { rdmatop list --counters -o "${1-before}"; }
+snapshot() { rdmatop list --counters -o before; }
 # old_snapshot FILTER: a snapshot of format 1, after the jq filter has had its rows.
 old_snapshot() {
 	rdmatop list --counters --json | jq -c 'select(.class != "info" and (.counter | test(":|phys_state|netdev_") | not)) |
