@@ -25,7 +25,9 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 	fill_counters 0 >/dev/null
 	rdmatop record mlx5_0 -c 1 -v --no-header --fields counter,value 2>"$ERR" | sort -u >probe
 	grep -q 'the rest of counters/ from the BPF probe' "$ERR"
-	rdmatop list mlx5_0 --counters --no-header --fields counter,value | sort | diff - probe
+	# A recording leaves out the settings and the sensors.
+	rdmatop list mlx5_0 --counters --no-header --fields counter,value \
+		--where 'class!=info && kind!=real && counter!=link_lid && counter!=link_phys_state' | sort | diff - probe
 }
 
 @test "a step of the wall clock changes no rate" {
