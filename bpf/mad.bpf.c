@@ -8,6 +8,7 @@
 
 #define BLOCK_OFFSET 64
 #define SUCCESS_AND_REPLY 3
+#define RELEASE_BITS 10
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -25,6 +26,18 @@ struct {
 	__type(key, __u32);
 	__type(value, struct mad_slot);
 } slots SEC(".maps");
+
+struct release {
+	__u64 command, at_ns;
+};
+
+/* The latest release of each of mlx5's commands, by a hash of its address. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1 << RELEASE_BITS);
+	__type(key, __u32);
+	__type(value, struct release);
+} releases SEC(".maps");
 
 static __always_inline struct mad_slot *own_slot(void)
 {
@@ -47,7 +60,30 @@ int mad_enter(struct pt_regs *regs)
 	bpf_probe_read_kernel(&slot->request, sizeof(slot->request), (void *)ARG6(regs));
 	slot->port = (__u32)PT_REGS_PARM3(regs);
 	slot->out = ARG7(regs);
+	slot->answer_after_ns = 0;
 	slot->enter_ns = bpf_ktime_get_ns();
+	return 0;
+}
+
+/*
+ * mlx5 releases a command twice: in the interrupt that brings the answer, and in the thread that
+ * waited for it. The first time leaves out how long the thread took to wake.
+ */
+SEC("kprobe")
+int command_release(struct pt_regs *regs)
+{
+	__u64 now = bpf_ktime_get_ns(), command = PT_REGS_PARM1(regs);
+	__u32 key = (__u32)(command * 0x9e3779b97f4a7c15 >> (64 - RELEASE_BITS));
+	struct release *latest = bpf_map_lookup_elem(&releases, &key), previous;
+	struct mad_slot *slot = own_slot();
+
+	if (!latest)
+		return 0;
+	previous = *latest;
+	*latest = (struct release){ command, now };
+	if (slot && slot->out && previous.command == command &&
+	    previous.at_ns - slot->enter_ns <= 0xffffffff)
+		slot->answer_after_ns = (__u32)(previous.at_ns - slot->enter_ns);
 	return 0;
 }
 

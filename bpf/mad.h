@@ -19,7 +19,8 @@ struct mad_slot {
 	__u32 sequence; /* advances with each whole block */
 	__u32 port;
 	struct mad_header request;
-	__u8 padding[6];
+	__u16 padding;
+	__u32 answer_after_ns; /* from `enter_ns` to the card's interrupt; 0 if that was not seen */
 	__u8 block[MAD_BLOCK_SIZE];
 };
 

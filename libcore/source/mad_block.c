@@ -37,3 +37,10 @@ bool rt_mad_block_valid(const struct mad_slot *slot, const struct rt_mad_read *r
 	       slot->leave_ns <= read->end_ns && rt_mad_block_get(slot, read->field, &value) &&
 	       value == read->value;
 }
+
+uint64_t rt_mad_block_time(const struct mad_slot *slot)
+{
+	uint64_t answered_ns = slot->enter_ns + slot->answer_after_ns;
+
+	return slot->answer_after_ns ? MIN(answered_ns, slot->leave_ns) : slot->leave_ns;
+}

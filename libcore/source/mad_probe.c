@@ -15,6 +15,7 @@ static const char *const symbols[] = {
 struct rt_mad_probe {
 	struct mad_bpf *bpf;
 	struct bpf_link *links[RT_COUNT(symbols)][2];
+	struct bpf_link *release; /* NULL where mlx5 is not loaded, or has no such function */
 	char hooks[128];
 	struct mad_slot *slots;
 	uint32_t *owners; /* the id of the thread that has each slot, or 0 */
@@ -73,6 +74,7 @@ void rt_mad_probe_close(struct rt_mad_probe *probe)
 		return;
 	for (size_t i = 0; i < RT_COUNT(symbols); i++)
 		rt_links_destroy(probe->links[i], 2);
+	rt_links_destroy(&probe->release, 1);
 	if (probe->slots)
 		munmap(probe->slots, probe->n_slots * sizeof(*probe->slots));
 	mad_bpf__destroy(probe->bpf);
@@ -107,6 +109,10 @@ int rt_mad_probe_attach(struct rt_mad_probe *probe)
 		if (err && err != -ENOENT)
 			cause = err;
 	}
+	rt_links_destroy(&probe->release, 1);
+	if (probe->links[0][0])
+		rt_kprobe_attach(&probe->release, probe->bpf->progs.command_release, "cmd_ent_put",
+				 RT_AT_ENTRY);
 	rt_probe_leave(&scope);
 	return length ? 0 : cause;
 }

@@ -27,6 +27,8 @@ struct rt_mad_read {
 
 /* Whether a copy of the slot holds the block behind that very read. */
 bool rt_mad_block_valid(const struct mad_slot *slot, const struct rt_mad_read *read);
+/* When the card answered, or else when the driver returned, by which time the block was true. */
+uint64_t rt_mad_block_time(const struct mad_slot *slot);
 /* False if the block has no such field. */
 bool rt_mad_block_get(const struct mad_slot *slot, const struct rt_pma_field *field,
 		      uint64_t *value);

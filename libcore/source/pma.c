@@ -100,8 +100,8 @@ static int read_block(struct rt_source_handle *handle, struct rt_read_group *gro
 		if (rt_mad_block_get(&slot, input->native->field, &value))
 			rt_input_set(input, value);
 	}
-	group->stamp = slot.leave_ns;
-	group->uncertainty_ns = slot.leave_ns - slot.enter_ns;
+	group->stamp = rt_mad_block_time(&slot);
+	group->uncertainty_ns = group->stamp - slot.enter_ns;
 	return 0;
 }
 

@@ -44,3 +44,12 @@ TEST(narrow_fields_are_cut_at_their_bits)
 	      value == 5);
 	CHECK(!rt_mad_block_get(&slot, rt_pma_field("unicast_rcv_packets"), &value));
 }
+
+TEST(a_blocks_time_is_that_of_the_interrupt_if_that_lies_within_the_call)
+{
+	CHECK(rt_mad_block_time(&(struct mad_slot){
+		      .enter_ns = 10, .leave_ns = 50, .answer_after_ns = 7 }) == 17);
+	CHECK(rt_mad_block_time(&(struct mad_slot){
+		      .enter_ns = 10, .leave_ns = 50, .answer_after_ns = 70 }) == 50);
+	CHECK(rt_mad_block_time(&(struct mad_slot){ .enter_ns = 10, .leave_ns = 50 }) == 50);
+}
