@@ -47,7 +47,9 @@ void rt_side_reader_start(struct rt_side_reader *side, bool afresh)
 	if (side->running)
 		return;
 	for_each_side_group(group, side->plan) group->retry.at = afresh ? 0 : group->retry.at;
-	side->due = rt_now() + (side->plan->side_is_asked_for ? RT_SEC : RT_SIDE_PERIOD_NS);
+	/* The second read comes soon, since there is no rate before it. */
+	side->due = rt_now() +
+		    (side->plan->side_is_asked_for || !side->due ? RT_SEC : RT_SIDE_PERIOD_NS);
 	side->running = rt_thread_start(&side->thread, run) == 0;
 }
 

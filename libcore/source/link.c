@@ -5,8 +5,8 @@
 #include "libcore/source/source.h"
 
 #define LANES_SHIFT 48 /* the `rate` file gives two values, and one read of it is dear enough */
-/* mlx5 says 10 or 40 Gb/s where it does not know the link's mode. */
-#define MAX_MADE_UP_MBPS 40000
+/* What mlx5 says where it does not know an Ethernet link's mode. */
+#define MADE_UP_MBPS 40000
 /* Each partition key costs a command, so a longer gap is taken for the table's end. */
 #define MAX_PKEY_GAP 4
 #define MAX_PKEYS 256
@@ -172,7 +172,7 @@ static void read_rate(struct rt_source_handle *handle, struct rt_read_group *gro
 		return;
 	mbps = own_mbps = rate->value & ((UINT64_C(1) << LANES_SHIFT) - 1);
 	/* Other drivers round a netdev's speed to one of the few that InfiniBand has. */
-	if (legs > 1 || (legs && (!inventory->mlx5 || mbps <= MAX_MADE_UP_MBPS))) {
+	if (legs > 1 || (legs && (!inventory->mlx5 || mbps == MADE_UP_MBPS))) {
 		refresh_speeds(handle->port, link, rate->value);
 		if (legs > 1 || link->speeds[0])
 			mbps = legs > 1 ? bond_rate(handle->port, link, group) : link->speeds[0];
@@ -183,7 +183,7 @@ static void read_rate(struct rt_source_handle *handle, struct rt_read_group *gro
 	/* A virtual function whose netdev is in a pod has nothing to check a made-up rate against.
 	 */
 	if ((!mbps && legs > 1) ||
-	    (inventory->addr.links.shares_cable && ethernet && !legs && mbps <= MAX_MADE_UP_MBPS))
+	    (inventory->addr.links.shares_cable && ethernet && !legs && mbps == MADE_UP_MBPS))
 		rt_input_withdraw(rate);
 }
 

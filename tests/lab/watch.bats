@@ -156,11 +156,11 @@ load lab
 		(of("hw_2") | known(.tx_gbps) | length >= 3 and every(near(200; 0.12)))'
 }
 
-@test "ports have their own rates, a switchdev device counts once, and a full 32-bit counter is unknown" {
+@test "ports have their own rates, a switchdev device counts once, on its uplink, and a full 32-bit counter is unknown" {
 	sim devices=3 ports=2 styles=mlx5,switchdev,pma32
 	run -0 --separate-stderr rdmatop watch 'mlx5_*' -i 100ms -c 5 --json
 	holds 'group_by([.device, .port]) | map(known(.tx_gbps) | median | if . then . / 10 | round else . end) ==
-		[20, 10, 20, null, null, null]'
+		[20, 10, null, 20, null, null]'
 }
 
 @test "a card so slow that its baseline is late still gets its row" {
