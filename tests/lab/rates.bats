@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What `watch` gives, and what it costs, on cards that nothing disturbs.
 # shellcheck disable=SC2154,SC2016
+# bats file_tags=both-kernels
 load lab
 
 setup_file() { share_cards percent=100,50; }
