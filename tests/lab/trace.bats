@@ -38,7 +38,9 @@ control_path() {
 		.[0] == ["rxe1", 1, "GID_CHANGE (GID table change)"] and (map(select(.[2] | startswith("PORT_ERR"))) | length == 1)' "$OUT"
 }
 
+# bats test_tags=both-kernels
 @test "queue pairs, connections, a refused registration, a new GID and a pulled cable, by ringbuf" { control_path ringbuf; }
+# bats test_tags=both-kernels
 @test "queue pairs, connections, a refused registration, a new GID and a pulled cable, by perf" { control_path perf; }
 
 @test "--failed shows only the refused registration, and with its errno" {
